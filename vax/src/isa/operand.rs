@@ -1,0 +1,96 @@
+//! How an instruction uses each of its operands.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Access {
+    Read,
+    Write,
+    Modify,
+    /// Only the operand's address is taken.
+    Address,
+    /// The base of a bit field: an address or a register.
+    Field,
+    /// A displacement in the instruction stream, with no specifier.
+    Branch,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum DataType {
+    Byte,
+    Word,
+    Long,
+    Quad,
+    Octa,
+    F,
+    D,
+    G,
+    H,
+}
+
+impl DataType {
+    /// Size in bytes.
+    pub const fn size(self) -> u32 {
+        match self {
+            Self::Byte => 1,
+            Self::Word => 2,
+            Self::Long | Self::F => 4,
+            Self::Quad | Self::D | Self::G => 8,
+            Self::Octa | Self::H => 16,
+        }
+    }
+
+    pub const fn is_float(self) -> bool {
+        matches!(self, Self::F | Self::D | Self::G | Self::H)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct OperandKind {
+    pub access: Access,
+    pub data: DataType,
+}
+
+pub(super) mod notation {
+    use super::{Access, DataType, OperandKind};
+
+    macro_rules! kinds {
+        ($($name:ident $access:ident $data:ident,)*) => {
+            $(pub const $name: OperandKind = OperandKind { access: Access::$access, data: DataType::$data };)*
+        };
+    }
+
+    kinds! {
+        AB Address Byte,
+        AL Address Long,
+        AO Address Octa,
+        AQ Address Quad,
+        AW Address Word,
+        BB Branch Byte,
+        BW Branch Word,
+        MB Modify Byte,
+        MD Modify D,
+        MF Modify F,
+        MG Modify G,
+        MH Modify H,
+        ML Modify Long,
+        MW Modify Word,
+        RB Read Byte,
+        RD Read D,
+        RF Read F,
+        RG Read G,
+        RH Read H,
+        RL Read Long,
+        RO Read Octa,
+        RQ Read Quad,
+        RW Read Word,
+        VB Field Byte,
+        WB Write Byte,
+        WD Write D,
+        WF Write F,
+        WG Write G,
+        WH Write H,
+        WL Write Long,
+        WO Write Octa,
+        WQ Write Quad,
+        WW Write Word,
+    }
+}

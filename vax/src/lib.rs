@@ -1,0 +1,3 @@
+//! The original machine: instruction set, assembler, linker and interpreter. It knows nothing of C.
+
+pub mod isa;
