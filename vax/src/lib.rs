@@ -1,3 +1,8 @@
 //! The original machine: instruction set, assembler, linker and interpreter. It knows nothing of C.
 
+pub mod asm;
+pub mod diagnostic;
 pub mod isa;
+pub mod link;
+pub mod object;
+pub mod source;

@@ -1,0 +1,242 @@
+//! What the assembler hands on besides bytes: each statement as it was written and understood.
+
+use crate::isa::{DataType, Opcode, OperandKind};
+use crate::object::{Operator, PsectId, SymbolId, Value};
+use crate::source::Span;
+
+/// One assembled line. Macro bodies and the arms of conditionals that were skipped have none.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Statement {
+    /// The labels on this line, local ones too. `.ENTRY` lists its name here.
+    pub labels: Vec<SymbolId>,
+    /// Where the statement starts. For [`StatementKind::Psect`], where assembly goes on.
+    pub psect: PsectId,
+    pub offset: u32,
+    /// The bytes that it stores or reserves.
+    pub size: u32,
+    /// From its first label to its last operand.
+    pub span: Span,
+    /// The text after the semicolon. A continued statement gives its first comment.
+    pub comment: Option<Span>,
+    /// The index of the innermost [`StatementKind::MacroCall`] that it came from.
+    pub call: Option<usize>,
+    pub kind: StatementKind,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum StatementKind {
+    /// A line with nothing but labels or a comment, or a blank line of a file.
+    Empty,
+    Instruction(Instruction),
+    /// An `.OPDEF` opcode that the VAX does not have, or a lone specifier from `.REFn`.
+    Specifiers(Vec<Operand>),
+    /// `.BYTE`, `.LONG`, `.ADDRESS`, `.F_FLOATING` and their like.
+    Data {
+        unit: Unit,
+        items: Vec<Item>,
+    },
+    /// `.BLKB` and its like.
+    Block {
+        unit: Unit,
+        count: Expression,
+    },
+    Text {
+        form: TextForm,
+        pieces: Vec<Piece>,
+    },
+    /// `.PACKED`, with the symbol that receives its number of digits.
+    Packed {
+        digits: u32,
+        symbol: Option<SymbolId>,
+    },
+    /// `NAME = value`, and the directives that assign a symbol, such as `.NARG`.
+    Equate {
+        symbol: SymbolId,
+        value: Expression,
+    },
+    /// The mask word of a procedure, from `.ENTRY` or `.CALL_ENTRY`.
+    Entry {
+        mask: Expression,
+    },
+    /// `.PSECT` or `.RESTORE_PSECT`.
+    Psect,
+    /// `.ALIGN`, `.EVEN` or `.ODD`; the statement's size is the padding.
+    Align {
+        boundary: u32,
+    },
+    /// `. = target`. A move forwards counts as the statement's size.
+    Origin {
+        target: Expression,
+    },
+    /// The statements that it expands to follow it.
+    MacroCall(MacroCall),
+    /// Any other directive, by its full name with the dot.
+    Directive(&'static str),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Instruction {
+    pub opcode: Opcode,
+    pub operands: Vec<Operand>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Operand {
+    pub kind: OperandKind,
+    /// The mode as encoded, which for `0(R1)` is [`Mode::Deferred`].
+    pub mode: Mode,
+    /// The register in `[Rx]`.
+    pub index: Option<u8>,
+    /// The literal, displacement, address or branch target, if one was written.
+    pub expression: Option<Expression>,
+    /// Where its bytes start in the psect.
+    pub offset: u32,
+    pub size: u8,
+}
+
+/// An addressing mode. A `u8` alone is a register, and a `width` is 1, 2 or 4 bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    /// `S^#n`
+    Literal,
+    /// `I^#n`
+    Immediate,
+    /// `Rn`
+    Register(u8),
+    /// `(Rn)`
+    Deferred(u8),
+    /// `-(Rn)`
+    Decrement(u8),
+    /// `(Rn)+`
+    Increment(u8),
+    /// `@(Rn)+`
+    IncrementDeferred(u8),
+    /// `d(Rn)` or `@d(Rn)`
+    Displacement {
+        register: u8,
+        width: u8,
+        deferred: bool,
+    },
+    /// `address` or `@address`
+    Relative { width: u8, deferred: bool },
+    /// `@#address`
+    Absolute,
+    /// `G^address`
+    General,
+    /// A branch displacement; the expression is the target.
+    Branch,
+}
+
+/// The element of a data or block directive.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unit {
+    Plain(DataType),
+    /// `.SIGNED_BYTE` or `.SIGNED_WORD`
+    Signed(DataType),
+    /// `.ADDRESS` or `.BLKA`
+    Address,
+}
+
+impl Unit {
+    pub const fn data_type(self) -> DataType {
+        match self {
+            Self::Plain(data) | Self::Signed(data) => data,
+            Self::Address => DataType::Long,
+        }
+    }
+
+    pub const fn size(self) -> u32 {
+        self.data_type().size()
+    }
+}
+
+/// `value` or `value[repeat]` in a data directive.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Item {
+    pub value: Expression,
+    pub repeat: Option<Box<Expression>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TextForm {
+    /// `.ASCII`
+    Plain,
+    /// `.ASCIZ`: a zero byte follows.
+    Terminated,
+    /// `.ASCIC`: a count byte leads.
+    Counted,
+    /// `.ASCID`: an 8-byte descriptor leads.
+    Described,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Piece {
+    /// `/characters/`
+    Characters(Vec<u8>),
+    /// `<expression>`
+    Byte(Expression),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct MacroCall {
+    pub name: String,
+    /// The actual arguments in the order of the formals, defaults filled in.
+    pub arguments: Vec<Vec<u8>>,
+    /// Whether the macro is one of the built-in system macros.
+    pub system: bool,
+}
+
+/// An expression as written, with the value that it had at its statement.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Expression {
+    pub tree: Expr,
+    /// Of a constant wider than 32 bits, the low longword.
+    pub value: Value,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Expr {
+    Number {
+        value: u32,
+        radix: u8,
+    },
+    /// `^A/text/`, packed with the first character lowest.
+    Ascii(u32),
+    /// `^M<R2,R3>`
+    Mask(u16),
+    /// A number or `^A` text of more than 32 bits.
+    Wide(Box<u128>),
+    /// A floating-point constant, and its encoding in the type that its place calls for.
+    Float(Box<FloatConstant>),
+    /// A symbol, with the value that it had here.
+    Symbol(SymbolId, Value),
+    /// `.`, the location counter.
+    Here(Value),
+    Negate(Box<Expr>),
+    /// `^C`
+    Complement(Box<Expr>),
+    Binary(Operator, Box<[Expr; 2]>),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct FloatConstant {
+    pub text: String,
+    /// As it lies in memory, read as a little-endian integer.
+    pub bits: u128,
+}
+
+impl Expr {
+    pub fn value(&self) -> Value {
+        match self {
+            Self::Number { value, .. } | Self::Ascii(value) => Value::Absolute(*value as i32),
+            Self::Mask(mask) => Value::Absolute(i32::from(*mask)),
+            Self::Wide(bits) => Value::Absolute(**bits as i32),
+            Self::Float(constant) => Value::Absolute(constant.bits as i32),
+            Self::Symbol(_, value) | Self::Here(value) => value.clone(),
+            Self::Negate(term) => Value::Absolute(0).combine(Operator::Subtract, term.value()),
+            Self::Complement(term) => term.value().combine(Operator::Xor, Value::Absolute(-1)),
+            Self::Binary(operator, terms) => terms[0].value().combine(*operator, terms[1].value()),
+        }
+    }
+}

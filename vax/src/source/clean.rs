@@ -1,0 +1,69 @@
+//! Turns a text file, however it left VMS, into lines that each end in a line feed.
+
+const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
+const CONTROL_Z: u8 = 0x1A;
+/// A record count that sends the reader on to the next disk block.
+const END_OF_BLOCK: usize = 0xFFFF;
+const BLOCK: usize = 512;
+const MAX_RECORD: usize = 0x7FFF;
+
+/// The lines of a stream or variable-length-record file. Other bytes are kept as they are.
+pub fn clean(file: &[u8]) -> Vec<u8> {
+    let mut text = Vec::with_capacity(file.len() + 1);
+    let mut add = |line: &[u8]| {
+        let length = line
+            .iter()
+            .rposition(|&byte| byte != b'\r')
+            .map_or(0, |last| last + 1);
+        text.extend_from_slice(&line[..length]);
+        text.push(b'\n');
+    };
+    match variable_records(file) {
+        Some(records) => records.into_iter().map(trim_record).for_each(&mut add),
+        None => stream_lines(file).for_each(&mut add),
+    }
+    text
+}
+
+fn without_padding(text: &[u8]) -> &[u8] {
+    let is_padding = |byte: &u8| matches!(*byte, 0 | CONTROL_Z | b'\r' | b'\n');
+    &text[..text
+        .iter()
+        .rposition(|byte| !is_padding(byte))
+        .map_or(0, |last| last + 1)]
+}
+
+fn trim_record(record: &[u8]) -> &[u8] {
+    without_padding(record.strip_prefix(BYTE_ORDER_MARK).unwrap_or(record))
+}
+
+fn stream_lines(file: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let text = trim_record(file);
+    // Stream_CR files have no line feeds at all.
+    let terminator = if text.contains(&b'\n') { b'\n' } else { b'\r' };
+    text.split(move |&byte| byte == terminator)
+}
+
+/// The records, if the whole file is a chain of 16-bit counts, each followed by that many bytes.
+fn variable_records(file: &[u8]) -> Option<Vec<&[u8]>> {
+    // Two characters of text read as a count of 2,304 or more, which no first line reaches.
+    if *file.get(1)? >= b'\t' {
+        return None;
+    }
+    let end = without_padding(file).len();
+    let mut records = Vec::new();
+    let mut at = 0;
+    while at < end {
+        let count = usize::from(u16::from_le_bytes([file[at], *file.get(at + 1)?]));
+        if count == END_OF_BLOCK {
+            at = (at + 2).next_multiple_of(BLOCK);
+            continue;
+        }
+        if count > MAX_RECORD {
+            return None;
+        }
+        records.push(file.get(at + 2..at + 2 + count)?);
+        at += 2 + count.next_multiple_of(2);
+    }
+    Some(records)
+}
