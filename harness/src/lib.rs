@@ -1,1 +1,8 @@
 //! The checker and the `vaxeq` command.
+
+pub mod build;
+pub mod cleanup;
+pub mod cli;
+pub mod inspect;
+pub mod pair;
+pub mod report;

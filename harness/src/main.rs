@@ -1,1 +1,5 @@
-fn main() {}
+//! The `vaxeq` binary.
+
+fn main() -> std::process::ExitCode {
+    vaxeq::cli::main()
+}

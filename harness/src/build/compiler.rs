@@ -1,0 +1,163 @@
+//! Finds the C compiler and makes its commands.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, bail};
+
+use crate::cleanup::{Process, Scratch};
+
+const TARGET: &str = env!("VAXEQ_TARGET");
+
+/// The user's choice of compiler.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct CompilerOptions {
+    /// The program and any leading arguments; empty for `$CC`, or else `cc`.
+    pub cc: Vec<String>,
+    /// Flags that follow the base flags and `$CFLAGS`.
+    pub flags: Vec<String>,
+    /// Build with the address and undefined-behaviour sanitizers.
+    pub sanitize: bool,
+    /// The command that runs what a cross compiler builds; empty to run it directly.
+    pub runner: Vec<String>,
+}
+
+/// A C compiler that is known to work, with the flags that every one of its runs gets.
+#[derive(Debug)]
+pub struct Compiler {
+    pub program: PathBuf,
+    pub flags: Vec<String>,
+    /// Such as `gcc 12.2.0`.
+    pub version: String,
+    /// In bytes.
+    pub pointer_size: u32,
+    pub options: CompilerOptions,
+    /// Holds the compiler's own temporary files, which it leaves behind when it is killed.
+    scratch: Scratch,
+}
+
+/// A compiler run that did not succeed.
+#[derive(Debug, thiserror::Error)]
+#[error("{}", .messages.trim_end())]
+pub struct Failure {
+    pub messages: String,
+}
+
+impl Compiler {
+    pub fn find(options: &CompilerOptions) -> Result<Self> {
+        let scratch = Scratch::new().context("cannot make a scratch folder")?;
+        let (program, mut flags) = base_command(&options.cc, scratch.path())?;
+        flags.extend(options.flags.iter().cloned());
+        if options.sanitize {
+            flags.push("-fsanitize=address,undefined".into());
+            flags.push("-fno-sanitize-recover=all".into());
+        }
+        let mut compiler = Self {
+            program,
+            flags,
+            version: String::new(),
+            pointer_size: 0,
+            options: options.clone(),
+            scratch,
+        };
+        compiler.identify()?;
+        Ok(compiler)
+    }
+
+    /// The compiler with its flags, for compiling or linking. Give it to [`Compiler::run`].
+    pub fn command(&self) -> Command {
+        let mut command = Command::new(&self.program);
+        command.args(&self.flags).env("TMPDIR", self.scratch.path());
+        command
+    }
+
+    /// Runs a compiler command, and gives its standard output.
+    pub fn run(&self, command: &mut Command) -> Result<String, Failure> {
+        let program = self.program.display();
+        let output = Process::output(command).map_err(|error| Failure {
+            messages: format!(
+                "cannot run `{program}`: {error}; install a C compiler, or name one with --cc"
+            ),
+        })?;
+        if output.status.success() {
+            return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
+        }
+        let messages = match String::from_utf8_lossy(&output.stderr).trim() {
+            "" => format!("`{program}` ended with {}", output.status),
+            messages => messages.to_owned(),
+        };
+        Err(Failure { messages })
+    }
+
+    /// A command that runs a program which this compiler linked.
+    pub fn execute(&self, program: &Path) -> Command {
+        let Some((runner, arguments)) = self.options.runner.split_first() else {
+            return Command::new(program);
+        };
+        let mut command = Command::new(runner);
+        command.args(arguments).arg(program);
+        command
+    }
+
+    /// Asks the compiler what it is and what it builds for, which also tries the flags.
+    fn identify(&mut self) -> Result<()> {
+        let macros = self
+            .run(self.command().args(["-w", "-dM", "-E", "-x", "c", "-"]))
+            .context("the C compiler does not work")?;
+        let value = |name: &str| {
+            let definition = format!("#define {name} ");
+            macros
+                .lines()
+                .find_map(|line| line.strip_prefix(&definition))
+        };
+        let (Some(version), Some(pointer_size)) =
+            (value("__VERSION__"), value("__SIZEOF_POINTER__"))
+        else {
+            bail!(
+                "`{}` does not answer as gcc or clang would",
+                self.program.display()
+            );
+        };
+        if value("__BYTE_ORDER__") != Some("__ORDER_LITTLE_ENDIAN__") {
+            bail!(
+                "`{}` builds for a big-endian machine, which vaxeq cannot check",
+                self.program.display()
+            );
+        }
+        self.version = match value("__clang_version__") {
+            Some(version) => format!("clang {}", version.trim_matches(['"', ' '])),
+            None => format!("gcc {}", version.trim_matches('"')),
+        };
+        self.pointer_size = pointer_size.parse()?;
+        Ok(())
+    }
+}
+
+/// The program and base flags that `cc` chooses, with `$CFLAGS`.
+fn base_command(cc: &[String], scratch: &Path) -> Result<(PathBuf, Vec<String>)> {
+    let mut build = cc::Build::new();
+    build
+        .target(TARGET)
+        .host(TARGET)
+        .opt_level(0)
+        .debug(false)
+        .pic(false)
+        .warnings(false)
+        .out_dir(scratch)
+        .cargo_metadata(false)
+        .cargo_warnings(false);
+    if let Some(program) = cc.first() {
+        build.compiler(program);
+    }
+    let command = build
+        .try_get_compiler()
+        .context("cannot find a C compiler")?
+        .to_command();
+    let base = command
+        .get_args()
+        .map(|flag| flag.to_string_lossy().into_owned());
+    // `cc` aims at the machine that vaxeq was built for; a cross compiler knows its own target.
+    let base = base.filter(|flag| flag != "-m64" && !flag.starts_with("--target="));
+    let flags = cc.iter().skip(1).cloned().chain(base).collect();
+    Ok((command.get_program().into(), flags))
+}

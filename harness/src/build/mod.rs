@@ -1,0 +1,5 @@
+//! Compiling the C.
+
+mod compiler;
+
+pub use compiler::{Compiler, CompilerOptions, Failure};

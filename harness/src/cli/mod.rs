@@ -1,0 +1,59 @@
+//! The command line. Each subcommand has a file, with its `Args` and a `run`.
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand, ValueEnum};
+
+use crate::report::Verdict;
+
+/// Checks that C does what the VAX MACRO-32 it replaces did.
+#[derive(Debug, Parser)]
+#[command(name = "vaxeq", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    /// The form of the output
+    #[arg(long, global = true, value_enum, default_value_t = Format::Text)]
+    format: Format,
+}
+
+#[derive(Debug, Subcommand)]
+enum Command {}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+}
+
+/// Runs the command line. An `Err` from a subcommand is printed, and gives status 2.
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    run(cli).unwrap_or_else(|error| {
+        let _ = writeln!(io::stderr(), "error: {error:#}");
+        ExitCode::from(Verdict::Error.exit_status())
+    })
+}
+
+fn run(cli: Cli) -> Result<ExitCode> {
+    let Cli { command, format } = cli;
+    let Some(command) = command else {
+        anyhow::bail!("no subcommand was given for {format:?} output");
+    };
+    match command {}
+}
+
+/// Writes to standard output. A reader that has gone, such as `head`, is not an error.
+pub fn print(text: &str) -> Result<()> {
+    match io::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(()),
+    }
+}
+
+/// Writes one JSON document to standard output.
+pub fn print_json(value: &impl serde::Serialize) -> Result<()> {
+    print(&(serde_json::to_string_pretty(value)? + "\n"))
+}

@@ -1,0 +1,5 @@
+//! Decides which piece of the C stands for which piece of the MACRO.
+
+mod model;
+
+pub use model::*;

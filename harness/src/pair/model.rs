@@ -1,0 +1,146 @@
+//! The result of pairing. Indices are into the lists of `inspect::Program` and the module's psects.
+
+use rustc_hash::FxHashMap;
+
+use crate::inspect::{TypeId, TypeKind, Types};
+
+#[derive(Debug, Default)]
+pub struct Pairing {
+    /// The C is our translation, or an edited copy of it.
+    pub ours: bool,
+    /// All paired static data, in the order of the VAX's memory.
+    pub fields: Vec<Field>,
+    /// Every global routine and fragment of the module, paired or not.
+    pub routines: Vec<Routine>,
+    pub externals: Vec<External>,
+    /// The globals `r0` to `r11` that the C defines or uses.
+    pub registers: Vec<Register>,
+    /// How the VAX lays out each struct and union of the C.
+    pub records: FxHashMap<TypeId, RecordLayout>,
+}
+
+/// A place in the module.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Location {
+    pub psect: usize,
+    pub offset: u32,
+}
+
+/// A run of `count` scalars that are adjacent on both sides, whatever the layout around them.
+#[derive(Clone, Debug)]
+pub struct Field {
+    /// `LN_BAUD`, or `MEMB3+2` where there is no label.
+    pub name: String,
+    pub at: Location,
+    pub count: u32,
+    pub element: Element,
+    /// The size of one element on the VAX.
+    pub vax_size: u32,
+    pub object: usize,
+    pub c_offset: u32,
+    /// The size of one element in the C. It can differ from `vax_size`.
+    pub c_size: u32,
+    /// `line.ln_baud`. `Types::path_at` names one element.
+    pub c_name: String,
+}
+
+/// What a scalar of a [`Field`] is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Element {
+    /// A C integer. Bit fields and other plain bytes are unsigned integers of size 1.
+    Integer { signed: bool },
+    /// A C pointer of type `ty`, for a VAX address.
+    Pointer { ty: TypeId },
+    /// A C integer, where the MACRO declares an address.
+    Address,
+    /// A C `float`, `double` or `long double`, for a VAX number of this format.
+    Float(FloatFormat),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FloatFormat {
+    F,
+    D,
+    G,
+    H,
+}
+
+#[derive(Clone, Debug)]
+pub struct Routine {
+    pub name: String,
+    /// Of the entry mask, for [`Linkage::Call`].
+    pub at: Location,
+    pub linkage: Linkage,
+    /// `None` when it has no partner; pairing has then made a `missing` finding.
+    pub function: Option<usize>,
+    pub style: Style,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Linkage {
+    Call,
+    Jsb,
+    /// Code that no global entry reaches. It is entered as by JSB, and may run off the end.
+    Fragment,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Style {
+    /// Parameters and a result.
+    Natural,
+    /// No parameters, and the globals `r0` to `r11`.
+    Register,
+    /// A uniform entry of our translator.
+    Ours,
+}
+
+/// A symbol that the module uses and does not define.
+#[derive(Clone, Debug)]
+pub struct External {
+    pub name: String,
+    pub partner: Option<Partner>,
+}
+
+/// A C symbol with a name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Partner {
+    Extern(usize),
+    Object(usize),
+    Function(usize),
+}
+
+#[derive(Clone, Debug)]
+pub struct Register {
+    pub number: usize,
+    /// Its name in the C.
+    pub name: String,
+    pub ty: TypeId,
+    /// `None` when the C only declares it, and the driver must define it.
+    pub object: Option<usize>,
+}
+
+/// From offset equates where they pair, else the C's layout with 4-byte pointers.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct RecordLayout {
+    pub size: u32,
+    /// One for each member of the record, in its order.
+    pub members: Vec<Extent>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Extent {
+    pub offset: u32,
+    pub size: u32,
+}
+
+impl Pairing {
+    /// How many bytes a value of a C type takes on the VAX.
+    pub fn vax_size(&self, types: &Types, ty: TypeId) -> u32 {
+        match &types[ty].kind {
+            TypeKind::Pointer { .. } => 4,
+            TypeKind::Array { element, count } => count * self.vax_size(types, *element),
+            TypeKind::Record(_) => self.records[&ty].size,
+            _ => types[ty].size,
+        }
+    }
+}
