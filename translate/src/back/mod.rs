@@ -1,0 +1,140 @@
+//! The back end: prints the C tree. It knows nothing of MACRO.
+
+mod declaration;
+mod expression;
+mod statement;
+mod text;
+
+use crate::c::{Expr, File};
+
+/// The text of a C file.
+pub fn print(file: &File) -> String {
+    let mut printer = Printer::default();
+    printer.file(file);
+    printer.out
+}
+
+/// The text of one expression.
+pub fn print_expression(expr: &Expr) -> String {
+    let mut printer = Printer::default();
+    printer.expression(expr);
+    printer.out
+}
+
+const INDENT: usize = 4;
+/// Indentation stops growing here, so that the text stays linear in the size of the tree.
+const DEEPEST_INDENT: usize = 24;
+const COMMENT_COLUMN: usize = 48;
+const LINE_WIDTH: usize = 100;
+
+#[derive(Default)]
+struct Printer {
+    out: String,
+    depth: usize,
+    line_start: usize,
+}
+
+impl Printer {
+    fn put(&mut self, text: &str) {
+        self.out.push_str(text);
+    }
+
+    fn column(&self) -> usize {
+        self.out.len() - self.line_start
+    }
+
+    fn pad_to(&mut self, column: usize) {
+        let missing = column.saturating_sub(self.column());
+        self.out.extend(std::iter::repeat_n(' ', missing));
+    }
+
+    fn indent(&mut self) {
+        self.pad_to(self.depth.min(DEEPEST_INDENT) * INDENT);
+    }
+
+    fn newline(&mut self) {
+        self.out.push('\n');
+        self.line_start = self.out.len();
+    }
+
+    /// One empty line, unless there is one already or a block has just opened.
+    fn blank(&mut self) {
+        if !(self.out.is_empty() || self.out.ends_with("\n\n") || self.out.ends_with("{\n")) {
+            self.newline();
+        }
+    }
+
+    fn drop_blank(&mut self) {
+        if self.out.ends_with("\n\n") {
+            self.out.pop();
+            self.line_start = self.out.len();
+        }
+    }
+
+    fn indented(&mut self, print: impl FnOnce(&mut Self)) {
+        self.depth += 1;
+        print(self);
+        self.depth -= 1;
+    }
+
+    fn close_brace(&mut self) {
+        self.drop_blank();
+        self.indent();
+        self.put("}");
+    }
+
+    /// Ends the line, with a comment beside it.
+    fn end_line(&mut self, comment: Option<&str>) {
+        let lines = comment.into_iter().flat_map(str::lines).map(str::trim);
+        let mut lines = lines.filter(|line| !line.is_empty());
+        let column = COMMENT_COLUMN.max(self.column() + 2);
+        if let Some(first) = lines.next() {
+            self.pad_to(column);
+            self.put("/* ");
+            text::comment(first, &mut self.out);
+            for line in lines {
+                self.newline();
+                self.pad_to(column + 3);
+                text::comment(line, &mut self.out);
+            }
+            self.put(" */");
+        }
+        self.newline();
+    }
+
+    /// A comment on lines of its own.
+    fn comment_block(&mut self, comment: &str) {
+        let lines = text::block_lines(comment);
+        match lines[..] {
+            [] => return,
+            [only] => {
+                self.indent();
+                self.put("/* ");
+                text::comment(only, &mut self.out);
+            }
+            _ => {
+                self.indent();
+                self.put("/*");
+                self.newline();
+                for line in lines {
+                    self.indent();
+                    self.put(if line.is_empty() { " *" } else { " * " });
+                    text::comment(line, &mut self.out);
+                    self.newline();
+                }
+                self.indent();
+            }
+        }
+        self.put(" */");
+        self.newline();
+    }
+
+    fn separated<T>(&mut self, items: &[T], mut print: impl FnMut(&mut Self, &T)) {
+        for (index, item) in items.iter().enumerate() {
+            if index > 0 {
+                self.put(", ");
+            }
+            print(self, item);
+        }
+    }
+}

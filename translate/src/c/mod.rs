@@ -1,0 +1,15 @@
+//! The C syntax tree: what the module stage builds and the back end prints.
+//!
+//! Nodes hold meaning only. Parentheses, braces, escapes and layout are the back end's business.
+
+mod declaration;
+mod expression;
+mod name;
+mod statement;
+mod types;
+
+pub use declaration::{Aggregate, File, Function, Item, Member, Parameter, Storage, Variable};
+pub use expression::{BinaryOp, Expr, Initializer, UnaryOp};
+pub use name::Name;
+pub use statement::{Case, Stmt, StmtKind};
+pub use types::{AggregateKind, Type};

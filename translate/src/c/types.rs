@@ -1,0 +1,73 @@
+//! C types.
+
+use super::{Expr, Name};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Type {
+    Void,
+    Bool,
+    /// Plain `char`, for text. Its sign depends on the host, so cast before widening or ordering.
+    Char,
+    /// `int8_t` to `uint64_t`.
+    Int {
+        bytes: u8,
+        signed: bool,
+    },
+    /// A typedef, or a keyword such as `int`.
+    Named(Name),
+    Tagged(AggregateKind, Name),
+    Const(Box<Type>),
+    Pointer(Box<Type>),
+    Array(Box<Type>, Option<Box<Expr>>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AggregateKind {
+    Struct,
+    Union,
+}
+
+impl Type {
+    pub const I8: Self = Self::signed(1);
+    pub const I16: Self = Self::signed(2);
+    pub const I32: Self = Self::signed(4);
+    pub const I64: Self = Self::signed(8);
+    pub const U8: Self = Self::unsigned(1);
+    pub const U16: Self = Self::unsigned(2);
+    pub const U32: Self = Self::unsigned(4);
+    pub const U64: Self = Self::unsigned(8);
+
+    pub const fn signed(bytes: u8) -> Self {
+        Self::Int {
+            bytes,
+            signed: true,
+        }
+    }
+
+    pub const fn unsigned(bytes: u8) -> Self {
+        Self::Int {
+            bytes,
+            signed: false,
+        }
+    }
+
+    pub fn named(name: impl Into<Name>) -> Self {
+        Self::Named(name.into())
+    }
+
+    pub fn structure(tag: impl Into<Name>) -> Self {
+        Self::Tagged(AggregateKind::Struct, tag.into())
+    }
+
+    pub fn constant(self) -> Self {
+        Self::Const(Box::new(self))
+    }
+
+    pub fn pointer(self) -> Self {
+        Self::Pointer(Box::new(self))
+    }
+
+    pub fn array(self, length: Option<Expr>) -> Self {
+        Self::Array(Box::new(self), length.map(Box::new))
+    }
+}
