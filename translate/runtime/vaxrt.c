@@ -1,0 +1,275 @@
+/* The core of the run-time: start-up, call frames, the dispatcher and exceptions. */
+#define _POSIX_C_SOURCE 200809L
+#include "vaxrt.h"
+
+#include <setjmp.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#define AP (vax.r[VAX_AP])
+#define FP (vax.r[VAX_FP])
+#define SP (vax.r[VAX_SP])
+#define PC (vax.r[VAX_PC])
+
+uintptr_t vax_base;
+struct vax_machine vax;
+uint8_t vax_stack[VAX_STACK_SIZE];
+void (*vax_on_exception)(enum vax_exception exception);
+
+/* A call that C is waiting for. Its return address is a token that stands for its depth. */
+struct activation {
+    struct activation *outer;
+    uint32_t token;
+    jmp_buf returned;
+};
+
+static struct activation *innermost;
+
+/* Tokens lie where no VAX program has memory, far enough apart that sums on one miss the rest. */
+#define FIRST_TOKEN 0xC0000000u
+#define TOKEN_SPACING 0x100u
+
+/* ---- Start-up ---- */
+
+/* The stack's VAX address. As on the VAX, addresses are positive and those near 0 are unmapped. */
+#define STACK_ADDRESS 0x20000000u
+/* A multiple of every host's page size. */
+#define GUARD_SIZE 0x10000u
+/* Routines read arguments that they were not given, so there is memory above the first frame. */
+#define HEADROOM 0x800u
+
+void vax_init(void)
+{
+    /* Through a volatile, so that no compiler ties the base to one object. */
+    static uint8_t *volatile anchor = vax_stack;
+    static bool done;
+    if (done)
+        return;
+    done = true;
+    uintptr_t stack = (uintptr_t)anchor;
+    vax_base = (stack & ~(uintptr_t)0xFFF) - STACK_ADDRESS;
+    uintptr_t guard = (stack + GUARD_SIZE - 1) & ~(uintptr_t)(GUARD_SIZE - 1);
+    if (mprotect((void *)guard, GUARD_SIZE, PROT_NONE) != 0) {
+        perror("cannot guard the VAX stack");
+        exit(1);
+    }
+    vax_reset();
+}
+
+void vax_reset(void)
+{
+    memset(&vax, 0, sizeof vax);
+    SP = (VAX_ADDR(vax_stack) + VAX_STACK_SIZE - HEADROOM) & ~15u;
+    innermost = NULL;
+}
+
+int vax_main(vax_code *entry)
+{
+    vax_init();
+    return vax_calls(entry, 0) & 1 ? 0 : 1;
+}
+
+/* ---- Code addresses ---- */
+
+static struct vax_label *labels; /* in order of address */
+static size_t label_count;
+
+static int by_address(const void *left, const void *right)
+{
+    uintptr_t a = (uintptr_t)((const struct vax_label *)left)->address;
+    uintptr_t b = (uintptr_t)((const struct vax_label *)right)->address;
+    return (a > b) - (a < b);
+}
+
+void vax_add_labels(const struct vax_label *more, size_t count)
+{
+    labels = realloc(labels, (label_count + count) * sizeof *labels);
+    if (!labels) {
+        perror("cannot record code addresses");
+        exit(1);
+    }
+    memcpy(labels + label_count, more, count * sizeof *labels);
+    label_count += count;
+    qsort(labels, label_count, sizeof *labels, by_address);
+}
+
+vax_code *vax_code_at(uint32_t address)
+{
+    if (address >= FIRST_TOKEN)
+        vax_fault(VAX_ACCESS_VIOLATION);
+    struct vax_label key = {vax_ptr(address), NULL};
+    const struct vax_label *label =
+        label_count ? bsearch(&key, labels, label_count, sizeof key, by_address) : NULL;
+    return label ? label->code : (vax_code *)(vax_base + address);
+}
+
+/* ---- Calls ---- */
+
+static uint32_t next_token(void)
+{
+    return innermost ? innermost->token + TOKEN_SPACING : FIRST_TOKEN;
+}
+
+static void dispatch(vax_code *entry)
+{
+    entry();
+    while (PC < FIRST_TOKEN)
+        vax_code_at(PC)();
+}
+
+/* Runs until control reaches next_token(). It may reach an outer call's instead, as when a
+   subroutine executes its caller's RET; the C functions in between are then abandoned. */
+static void run(vax_code *entry)
+{
+    struct activation self;
+    self.outer = innermost;
+    self.token = next_token();
+    innermost = &self;
+    if (setjmp(self.returned) == 0) {
+        dispatch(entry);
+        struct activation *waiting = &self;
+        while (waiting && waiting->token != PC)
+            waiting = waiting->outer;
+        if (!waiting)
+            vax_fault(VAX_ACCESS_VIOLATION);
+        if (waiting != &self)
+            longjmp(waiting->returned, 1);
+    }
+    innermost = self.outer;
+}
+
+static uint32_t call(vax_code *entry, enum vax_linkage linkage, uint32_t list)
+{
+    vax.linkage = linkage;
+    vax.arguments = list;
+    vax.return_address = next_token();
+    run(entry);
+    return vax.r[0];
+}
+
+uint32_t vax_calls(vax_code *entry, uint32_t count)
+{
+    vax_push(count);
+    return call(entry, VAX_BY_CALLS, SP);
+}
+
+uint32_t vax_callg(vax_code *entry, uint32_t list)
+{
+    return call(entry, VAX_BY_CALLG, list);
+}
+
+uint32_t vax_call_list(vax_code *entry, const uint32_t *arguments, uint32_t count)
+{
+    for (uint32_t i = count; i > 0; i--)
+        vax_push(arguments[i - 1]);
+    return vax_calls(entry, count);
+}
+
+void vax_jsb(vax_code *entry)
+{
+    vax.linkage = VAX_BY_JSB;
+    vax_push(next_token());
+    run(entry);
+}
+
+/* ---- Frames ---- */
+
+#define MASK_REGISTERS 0x0FFFu
+#define MASK_RESERVED 0x3000u
+#define MASK_IV 0x4000u
+#define MASK_DV 0x8000u
+#define FRAME_BY_CALLS (1u << 29)
+
+void vax_enter(uint32_t mask)
+{
+    /* A jump past the mask carries on in the frame that is there. */
+    if (vax.linkage != VAX_BY_CALLS && vax.linkage != VAX_BY_CALLG)
+        return;
+    if (mask & MASK_RESERVED)
+        vax_fault(VAX_RESERVED_OPERAND);
+    uint32_t status = SP << 30 | (mask & MASK_REGISTERS) << 16 | (vax.psw & 0xFFE0);
+    if (vax.linkage == VAX_BY_CALLS)
+        status |= FRAME_BY_CALLS;
+    SP &= ~3u;
+    for (uint32_t left = mask & MASK_REGISTERS; left;) {
+        int highest = 31 - __builtin_clz(left);
+        vax_push(vax.r[highest]);
+        left ^= 1u << highest;
+    }
+    vax_push(vax.return_address);
+    vax_push(FP);
+    vax_push(AP);
+    vax_push(status);
+    vax_push(0); /* no condition handler */
+    FP = SP;
+    AP = vax.arguments;
+    vax.psw = (vax.psw & VAX_T) | (mask & MASK_IV ? VAX_IV : 0) | (mask & MASK_DV ? VAX_DV : 0);
+    vax.linkage = VAX_BY_JUMP;
+}
+
+void vax_ret(void)
+{
+    uint32_t status = VAX_LONG(FP + 4);
+    if (status & 0xFF00)
+        vax_fault(VAX_RESERVED_OPERAND);
+    SP = FP + 8;
+    AP = vax_pop();
+    FP = vax_pop();
+    PC = vax_pop();
+    for (uint32_t left = status >> 16 & MASK_REGISTERS; left; left &= left - 1)
+        vax.r[__builtin_ctz(left)] = vax_pop();
+    SP += status >> 30;
+    if (status & FRAME_BY_CALLS) {
+        uint32_t count = vax_pop() & 0xFF;
+        SP += 4 * count;
+    }
+    vax.psw = status & 0xFF;
+    vax.linkage = VAX_BY_JUMP;
+}
+
+/* ---- Exceptions ---- */
+
+const char *vax_exception_name(enum vax_exception exception)
+{
+    static const char *const names[] = {
+        [VAX_INTEGER_OVERFLOW] = "integer_overflow",
+        [VAX_INTEGER_DIVIDE_BY_ZERO] = "integer_divide_by_zero",
+        [VAX_DECIMAL_OVERFLOW] = "decimal_overflow",
+        [VAX_DECIMAL_DIVIDE_BY_ZERO] = "decimal_divide_by_zero",
+        [VAX_SUBSCRIPT_RANGE] = "subscript_range",
+        [VAX_FLOATING_OVERFLOW] = "floating_overflow",
+        [VAX_FLOATING_UNDERFLOW] = "floating_underflow",
+        [VAX_FLOATING_DIVIDE_BY_ZERO] = "floating_divide_by_zero",
+        [VAX_RESERVED_OPERAND] = "reserved_operand",
+        [VAX_RESERVED_ADDRESSING_MODE] = "reserved_addressing_mode",
+        [VAX_PRIVILEGED_INSTRUCTION] = "privileged_instruction",
+        [VAX_CUSTOMER_INSTRUCTION] = "customer_instruction",
+        [VAX_BREAKPOINT] = "breakpoint",
+        [VAX_TRACE] = "trace",
+        [VAX_CHANGE_MODE] = "change_mode",
+        [VAX_ACCESS_VIOLATION] = "access_violation",
+    };
+    return names[exception];
+}
+
+static _Noreturn void stop(enum vax_exception exception)
+{
+    fflush(stdout);
+    fprintf(stderr, "unhandled VAX exception: %s\n", vax_exception_name(exception));
+    exit(1);
+}
+
+void vax_trap(enum vax_exception exception)
+{
+    if (!vax_on_exception)
+        stop(exception);
+    vax_on_exception(exception);
+}
+
+void vax_fault(enum vax_exception exception)
+{
+    vax_trap(exception);
+    stop(exception);
+}
