@@ -5,7 +5,6 @@
 #include <setjmp.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
 
 #define AP (vax.r[VAX_AP])
@@ -61,7 +60,7 @@ void vax_init(void)
 void vax_reset(void)
 {
     memset(&vax, 0, sizeof vax);
-    SP = (VAX_ADDR(vax_stack) + VAX_STACK_SIZE - HEADROOM) & ~15u;
+    SP = (vax_addr(vax_stack) + VAX_STACK_SIZE - HEADROOM) & ~15u;
     innermost = NULL;
 }
 

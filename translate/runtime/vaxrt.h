@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #if __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
 #error "translated VAX code needs a little-endian host"
@@ -12,6 +13,8 @@
 
 /* Exactly the VAX's layout, which any VAX address may refer to. */
 #define VAX_PACKED __attribute__((packed, may_alias))
+
+#define VAX_FALLTHROUGH __attribute__((fallthrough))
 
 /* ---- Addresses ---- */
 
@@ -21,7 +24,9 @@ extern uintptr_t vax_base;
 static inline void *vax_ptr(uint32_t address) { return (void *)(vax_base + address); }
 
 /* The VAX address of a static object or a uniform entry. Never give it a C local. */
-#define VAX_ADDR(pointer) ((uint32_t)((uintptr_t)(pointer) - vax_base))
+#define vax_addr(pointer) vax_offset((uintptr_t)(pointer))
+
+static inline uint32_t vax_offset(uintptr_t host) { return (uint32_t)(host - vax_base); }
 
 typedef struct VAX_PACKED { uint64_t low, high; } vax_octa;
 
