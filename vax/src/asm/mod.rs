@@ -1,12 +1,66 @@
 //! The MACRO-32 assembler.
+//!
+//! The first pass (`assembler`) reads each line once, expands macros, and makes a [`Statement`]
+//! whose size is final, as DEC's assembler did. `resolve` then gives forward references their
+//! values, and `emit` turns the statements into bytes.
 
+mod assembler;
+mod conditional;
+mod cursor;
+mod data;
+mod directive;
+mod emit;
+mod expression;
+mod float;
+mod input;
+mod instruction;
+mod limits;
+mod listing;
+mod macros;
+mod operand;
+mod operators;
+mod resolve;
+mod sections;
 mod statement;
+mod symbols;
+mod word;
 
+pub use limits::MAX_FILE_SIZE;
+pub use listing::Listing;
 pub use statement::*;
 
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, Report};
 use crate::object::Module;
 use crate::source::Sources;
+
+type Parsed<T> = Result<T, Diagnostic>;
+
+/// A file's name, for messages, and its bytes as they are stored.
+#[derive(Clone, Debug)]
+pub struct File {
+    pub name: String,
+    pub bytes: Vec<u8>,
+}
+
+/// Fetches the file that a `.LIBRARY` directive names, given the VMS file specification.
+pub type FindLibrary<'a> = &'a dyn Fn(&str) -> Option<File>;
+
+#[derive(Clone, Copy, Default)]
+pub struct Options<'a> {
+    /// Symbols that have a value before the first line.
+    pub defines: &'a [(String, i32)],
+    /// Macro libraries, as `.MLB` files or source; the last is searched first. Source that holds
+    /// more than macro definitions is assembled ahead of the module, as a prefix file.
+    pub libraries: &'a [File],
+    pub find_library: Option<FindLibrary<'a>>,
+}
+
+/// Assembles one source file, or reports everything that is wrong with it.
+pub fn assemble(name: &str, bytes: &[u8], options: &Options) -> Result<Assembly, Report> {
+    let mut assembler = assembler::Assembler::new(options);
+    assembler.read(name, bytes, options.libraries);
+    assembler.finish()
+}
 
 /// An assembled source file.
 #[derive(Clone, Debug)]

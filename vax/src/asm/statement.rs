@@ -29,7 +29,10 @@ pub enum StatementKind {
     Empty,
     Instruction(Instruction),
     /// An `.OPDEF` opcode that the VAX does not have, or a lone specifier from `.REFn`.
-    Specifiers(Vec<Operand>),
+    Specifiers {
+        code: Option<u16>,
+        operands: Vec<Operand>,
+    },
     /// `.BYTE`, `.LONG`, `.ADDRESS`, `.F_FLOATING` and their like.
     Data {
         unit: Unit,
@@ -48,6 +51,7 @@ pub enum StatementKind {
     Packed {
         digits: u32,
         symbol: Option<SymbolId>,
+        bytes: Vec<u8>,
     },
     /// `NAME = value`, and the directives that assign a symbol, such as `.NARG`.
     Equate {
@@ -63,6 +67,7 @@ pub enum StatementKind {
     /// `.ALIGN`, `.EVEN` or `.ODD`; the statement's size is the padding.
     Align {
         boundary: u32,
+        fill: Option<u8>,
     },
     /// `. = target`. A move forwards counts as the statement's size.
     Origin {

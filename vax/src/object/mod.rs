@@ -126,6 +126,11 @@ impl Attributes {
         (Self::VEC, "VEC", "NOVEC"),
     ];
 
+    /// One keyword for each attribute, set or clear.
+    pub fn keywords(self) -> [&'static str; 10] {
+        Self::KEYWORDS.map(|(attribute, on, off)| if self.has(attribute) { on } else { off })
+    }
+
     pub const fn has(self, attribute: Self) -> bool {
         self.0 & attribute.0 != 0
     }

@@ -67,3 +67,16 @@ fn variable_records(file: &[u8]) -> Option<Vec<&[u8]>> {
     }
     Some(records)
 }
+
+/// What cleaned text really is, if its start shows that it is not 8-bit text.
+pub(crate) fn foreign_format(text: &[u8]) -> Option<&'static str> {
+    const SAMPLE: usize = 256;
+    if matches!(text, [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..]) {
+        return Some("UTF-16 text (save it as UTF-8 or Latin-1)");
+    }
+    let sample = &text[..text.len().min(SAMPLE)];
+    let controls = sample
+        .iter()
+        .filter(|byte| matches!(byte, 0..=6 | 0x10..=0x19 | 0x1C..=0x1F));
+    (controls.count() * 25 > sample.len()).then_some("a binary file")
+}

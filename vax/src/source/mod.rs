@@ -6,6 +6,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 pub use clean::clean;
+pub(crate) use clean::foreign_format;
 
 /// A range of bytes in [`Sources`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -109,6 +110,19 @@ impl Sources {
                 }
             }
         }
+    }
+
+    /// Every line of every file, without its line feed, and its number in that file.
+    pub fn file_lines(&self) -> impl Iterator<Item = (u32, Span)> {
+        let files = self.regions.iter().filter_map(|(_, origin)| match origin {
+            Origin::File { line_starts, .. } => Some(line_starts),
+            Origin::Expansion { .. } => None,
+        });
+        let line = |starts: &[u32]| Span {
+            start: starts[0],
+            end: starts[1] - 1,
+        };
+        files.flat_map(move |starts| (1..).zip(starts.windows(2).map(line)))
     }
 
     /// The whole lines that a span touches, without the last line feed.
