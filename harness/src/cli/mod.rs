@@ -1,5 +1,7 @@
 //! The command line. Each subcommand has a file, with its `Args` and a `run`.
 
+mod asm;
+
 use std::io::{self, Write};
 use std::process::ExitCode;
 
@@ -13,14 +15,17 @@ use crate::report::Verdict;
 #[command(name = "vaxeq", version)]
 struct Cli {
     #[command(subcommand)]
-    command: Option<Command>,
+    command: Command,
     /// The form of the output
     #[arg(long, global = true, value_enum, default_value_t = Format::Text)]
     format: Format,
 }
 
 #[derive(Debug, Subcommand)]
-enum Command {}
+enum Command {
+    /// Assemble source files, and print their listings
+    Asm(asm::Args),
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Format {
@@ -38,11 +43,9 @@ pub fn main() -> ExitCode {
 }
 
 fn run(cli: Cli) -> Result<ExitCode> {
-    let Cli { command, format } = cli;
-    let Some(command) = command else {
-        anyhow::bail!("no subcommand was given for {format:?} output");
-    };
-    match command {}
+    match &cli.command {
+        Command::Asm(args) => asm::run(args, cli.format),
+    }
 }
 
 /// Writes to standard output. A reader that has gone, such as `head`, is not an error.

@@ -5,9 +5,9 @@ use std::rc::Rc;
 use super::assembler::Assembler;
 use super::cursor::Cursor;
 use super::word::Word;
-use super::{Instruction, Operand, Parsed, StatementKind};
+use super::{Instruction, Mode, Operand, Parsed, StatementKind};
 use crate::diagnostic::Diagnostic;
-use crate::isa::{Access, DataType, Opcode, OperandKind};
+use crate::isa::{Access, DataType, Opcode, OperandKind, SP};
 use crate::source::Span;
 
 const MAX_OPERANDS: usize = 16;
@@ -87,6 +87,24 @@ impl Assembler<'_> {
             return Err(miscount("more"));
         }
         Ok(operands)
+    }
+
+    /// `POPL x`, which is no opcode but short for `MOVL (SP)+,x`.
+    pub fn pop(&mut self, cursor: &mut Cursor) -> Parsed<StatementKind> {
+        let opcode = Opcode::MOVL;
+        self.advance(2, cursor.span_from(cursor.at))?;
+        let (_, after) = self.sections.position();
+        let (kind, mode) = (opcode.operands()[0], Mode::Increment(SP));
+        let top = Operand {
+            kind,
+            mode,
+            index: None,
+            expression: None,
+            offset: after.wrapping_sub(1),
+            size: 1,
+        };
+        let operands = vec![top, self.operand(cursor, opcode.operands()[1])?];
+        Ok(StatementKind::Instruction(Instruction { opcode, operands }))
     }
 
     /// `.REF1` to `.REF16`

@@ -28,6 +28,7 @@ mod word;
 pub use limits::MAX_FILE_SIZE;
 pub use listing::Listing;
 pub use statement::*;
+pub use word::is_symbol_name;
 
 use crate::diagnostic::{Diagnostic, Report};
 use crate::object::Module;

@@ -86,6 +86,7 @@ const DIRECTIVES: &[(&[&str], Action)] = &[
     (&[".ERROR"], Control(|a, c, span| a.message(c, span, Severity::Error))),
     (&[".END"], Control(|a, c, _| a.end(c))),
 
+    (&["POPL"], Statement(|a, c| a.pop(c))),
     (&[".OPDEF"], Control(|a, c, _| a.define_opcode(c))),
     (&[".REF1"], Statement(|a, c| a.lone_operand(c, Byte))),
     (&[".REF2"], Statement(|a, c| a.lone_operand(c, DataType::Word))),

@@ -28,7 +28,7 @@ pub(super) struct Sections {
 impl Sections {
     pub fn new() -> Self {
         Self {
-            psects: vec![Psect::new(". BLANK .", Attributes::DEFAULT, 1)],
+            psects: vec![Psect::new(Psect::BLANK, Attributes::DEFAULT, 1)],
             counters: vec![0],
             by_name: FxHashMap::from_iter([(Word::default(), BLANK)]),
             current: BLANK,

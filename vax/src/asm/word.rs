@@ -14,6 +14,15 @@ pub(super) const fn is_word_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | b'.')
 }
 
+/// Whether source could define a symbol of this name.
+pub fn is_symbol_name(name: &str) -> bool {
+    let word = Word::new(name);
+    !matches!(name, "" | ".")
+        && name.bytes().all(is_word_byte)
+        && !word.starts_with_digit()
+        && word.register().is_none()
+}
+
 impl Word {
     pub fn new(text: impl AsRef<[u8]>) -> Self {
         let mut word = Self::default();

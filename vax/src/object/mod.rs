@@ -49,6 +49,9 @@ pub struct Psect {
 }
 
 impl Psect {
+    /// The name of the psect that a module starts in.
+    pub const BLANK: &str = ". BLANK .";
+
     pub fn new(name: impl Into<String>, attributes: Attributes, alignment: u32) -> Self {
         Self {
             name: name.into(),
