@@ -6,3 +6,4 @@ pub mod isa;
 pub mod link;
 pub mod object;
 pub mod source;
+pub mod vms;

@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::{LinkError, Options, Problem};
 use crate::object::{Module, Symbol, Value};
+use crate::vms::system_symbol;
 
 /// The global symbols of a link, each with the index of the module that defines it.
 pub(super) struct Globals<'a> {
@@ -49,8 +50,8 @@ impl<'a> Globals<'a> {
     }
 }
 
-/// The symbols that the modules need and none defines, in order of name. Weak references are
-/// not needs.
+/// The symbols that the modules need and none defines, in order of name. Weak references and
+/// the constants of the system library are not needs.
 pub fn undefined<'a>(modules: &[&'a Module]) -> Vec<&'a str> {
     unresolved(modules).into_keys().collect()
 }
@@ -61,7 +62,11 @@ fn unresolved<'a>(modules: &[&'a Module]) -> BTreeMap<&'a str, Vec<&'a str>> {
     let mut users: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
     for module in modules {
         for symbol in &module.symbols {
-            if symbol.value.is_none() && !symbol.weak && !defined.contains(symbol.name.as_str()) {
+            let needed = symbol.value.is_none() && !symbol.weak;
+            if needed
+                && !defined.contains(symbol.name.as_str())
+                && system_symbol(&symbol.name).is_none()
+            {
                 users.entry(&symbol.name).or_default().push(&module.name);
             }
         }

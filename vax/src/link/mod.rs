@@ -3,10 +3,12 @@
 mod globals;
 mod layout;
 mod relocate;
+mod search;
 
 use std::collections::BTreeMap;
 
 pub use globals::undefined;
+pub use search::search;
 
 use crate::object::{MAX_IMAGE_SIZE, Module, PsectId};
 

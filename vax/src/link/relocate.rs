@@ -3,6 +3,7 @@
 use super::globals::Globals;
 use super::{Image, LinkError, Placement, Problem, Segment};
 use crate::object::{Module, Relocation, RelocationKind, Symbol, Value};
+use crate::vms::system_symbol;
 
 /// How many modules a symbol's definition may pass through before it counts as circular.
 const MAX_INDIRECTION: u32 = 2;
@@ -138,12 +139,14 @@ impl Resolver<'_> {
         match self.globals.defined.get(symbol.name.as_str()) {
             Some(_) if depth > MAX_INDIRECTION => None,
             Some(&(module, symbol)) => self.symbol(module, symbol, depth + 1),
-            None => Some(
-                self.globals
-                    .supplied
-                    .get(&symbol.name)
-                    .map_or(0, |&value| value as i32),
-            ),
+            None => {
+                let supplied = self.globals.supplied.get(&symbol.name).copied();
+                Some(
+                    supplied
+                        .or_else(|| system_symbol(&symbol.name))
+                        .unwrap_or(0) as i32,
+                )
+            }
         }
     }
 

@@ -1,9 +1,11 @@
 //! Object modules: what the assembler and the object-file readers make, and the linker takes.
 
+mod file;
 mod value;
 
 use std::ops::Range;
 
+pub use file::{Library, LibraryKind, ReadError, is_object, read_modules};
 pub use value::{Formula, Operator, Value};
 
 /// An index into [`Module::psects`].
