@@ -6,6 +6,8 @@ use crate::source::{Origin, Sources, Span};
 
 /// How many of the innermost and outermost macro calls are shown around an error.
 const CALLS_SHOWN: usize = 3;
+/// The most bytes shown of a span, and of its line on either side.
+const MAX_EXCERPT: u32 = 400;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Severity {
@@ -79,7 +81,15 @@ fn excerpt<'a>(
     span: Span,
     label: Option<&'a str>,
 ) -> Snippet<'a, annotate_snippets::Annotation<'a>> {
+    let span = Span {
+        end: span.end.min(span.start + MAX_EXCERPT),
+        ..span
+    };
     let lines = sources.lines(span);
+    let lines = Span {
+        start: lines.start.max(span.start.saturating_sub(MAX_EXCERPT)),
+        end: lines.end.min(span.end + MAX_EXCERPT),
+    };
     // Each part is decoded alone, so that the carets fall between characters.
     let mut text = sources
         .text(Span {

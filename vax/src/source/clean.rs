@@ -18,9 +18,10 @@ pub fn clean(file: &[u8]) -> Vec<u8> {
         text.extend_from_slice(&line[..length]);
         text.push(b'\n');
     };
-    match variable_records(file) {
-        Some(records) => records.into_iter().map(trim_record).for_each(&mut add),
-        None => stream_lines(file).for_each(&mut add),
+    let (records, stream) = variable_records(file);
+    records.iter().for_each(|record| add(trim_record(record)));
+    if records.is_empty() || !stream.is_empty() {
+        stream_lines(stream).for_each(add);
     }
     text
 }
@@ -44,28 +45,29 @@ fn stream_lines(file: &[u8]) -> impl Iterator<Item = &[u8]> {
     text.split(move |&byte| byte == terminator)
 }
 
-/// The records, if the whole file is a chain of 16-bit counts, each followed by that many bytes.
-fn variable_records(file: &[u8]) -> Option<Vec<&[u8]>> {
+/// The leading chain of 16-bit counts, each followed by that many bytes, and what comes after it.
+fn variable_records(file: &[u8]) -> (Vec<&[u8]>, &[u8]) {
+    let mut records = Vec::new();
     // Two characters of text read as a count of 2,304 or more, which no first line reaches.
-    if *file.get(1)? >= b'\t' {
-        return None;
+    if file.get(1).is_none_or(|&high| high >= b'\t') {
+        return (records, file);
     }
     let end = without_padding(file).len();
-    let mut records = Vec::new();
     let mut at = 0;
-    while at < end {
-        let count = usize::from(u16::from_le_bytes([file[at], *file.get(at + 1)?]));
-        if count == END_OF_BLOCK {
-            at = (at + 2).next_multiple_of(BLOCK);
-            continue;
+    while at < end
+        && let Some(&[low, high]) = file.get(at..at + 2)
+    {
+        let count = usize::from(u16::from_le_bytes([low, high]));
+        match file.get(at + 2..at + 2 + count) {
+            _ if count == END_OF_BLOCK => at = (at + 2).next_multiple_of(BLOCK),
+            Some(record) if count <= MAX_RECORD => {
+                records.push(record);
+                at += 2 + count.next_multiple_of(2);
+            }
+            _ => break,
         }
-        if count > MAX_RECORD {
-            return None;
-        }
-        records.push(file.get(at + 2..at + 2 + count)?);
-        at += 2 + count.next_multiple_of(2);
     }
-    Some(records)
+    (records, file.get(at..end).unwrap_or_default())
 }
 
 /// What cleaned text really is, if its start shows that it is not 8-bit text.
