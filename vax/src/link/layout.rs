@@ -22,11 +22,7 @@ pub(super) fn place(modules: &[&Module], options: &Options) -> Option<Image> {
         let first = parts[0].2;
         if options.gap > 0 || section != Some(image_section(first)) {
             section = Some(image_section(first));
-            let gap = if image.segments.is_empty() {
-                0
-            } else {
-                options.gap
-            };
+            let gap = if used == 0 { 0 } else { options.gap };
             next = next.checked_add(gap)?.checked_next_multiple_of(PAGE)?;
             let writable = first.is_writable();
             image.segments.push(Segment {

@@ -74,7 +74,7 @@ fn repeat_blocks() {
         ),
         (".IRPC C,<a b>|.ASCII /C/|.ENDR", "612062"),
         (
-            ".IRP A,<1,2>|.IRP B,<3,4>|.BYTE A'B|.ENDR|.ENDR",
+            ".IRP A,<1,2>|.IRP B,<3,4>|.BYTE A''B|.ENDR|.ENDR",
             "0D0E1718",
         ),
         (
