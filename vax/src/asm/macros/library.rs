@@ -11,7 +11,9 @@ use crate::asm::symbols::Symbols;
 use crate::asm::word::Word;
 use crate::asm::{File, FindLibrary, Parsed};
 use crate::diagnostic::Diagnostic;
+use crate::object::{Library, LibraryKind};
 use crate::source::{self, Span};
+use crate::vms;
 
 const FIRST_CREATED_LABEL: u32 = 30000;
 
@@ -33,6 +35,7 @@ enum MacroLibrary {
         text: Vec<u8>,
         starts: FxHashMap<Word, usize>,
     },
+    Binary(Library),
 }
 
 pub(in crate::asm) struct Contents {
@@ -41,6 +44,12 @@ pub(in crate::asm) struct Contents {
 
 impl MacroLibrary {
     fn read(file: &File) -> Result<(Self, Contents), String> {
+        let binary = Library::parse(&file.bytes)
+            .and_then(|library| library.map(|l| l.of_kind(LibraryKind::Macro)).transpose());
+        if let Some(library) = binary.map_err(|fault| fault.to_string())? {
+            let more_than_macros = false;
+            return Ok((Self::Binary(library), Contents { more_than_macros }));
+        }
         let text = source::clean(&file.bytes);
         if let Some(kind) = source::foreign_format(&text) {
             return Err(format!("this is {kind}, not a macro library"));
@@ -73,6 +82,11 @@ impl MacroLibrary {
                 .get(&name)
                 .map(|&start| parse(&text[start..], false))
                 .transpose(),
+            Self::Binary(library) => {
+                let text = library.macro_text(&name.to_string());
+                let text = text.map_err(|fault| fault.to_string())?;
+                text.map(|text| parse(&text, false)).transpose()
+            }
         }
     }
 }
@@ -183,8 +197,8 @@ impl<'a> Macros<'a> {
     }
 }
 
-fn system_macro(_name: Word) -> Option<Result<Definition, String>> {
-    None
+fn system_macro(name: Word) -> Option<Result<Definition, String>> {
+    vms::system_macro(&name.to_string()).map(|text| parse(text.as_bytes(), true))
 }
 
 impl Assembler<'_> {
@@ -210,6 +224,7 @@ impl Assembler<'_> {
                 added
                     .map_err(|fault| Diagnostic::error(span, format!("{}: {fault}", file.name)))?;
             }
+            None if vms::is_system_library(&specification) => {}
             None => macros.missing.push(specification),
         }
         Ok(())

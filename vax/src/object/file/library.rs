@@ -98,7 +98,7 @@ impl Library {
     }
 
     /// Fails, saying what the library is, unless it is of this kind.
-    pub fn expect(self, kind: LibraryKind) -> Result<Self> {
+    pub fn of_kind(self, kind: LibraryKind) -> Result<Self> {
         if self.kind == kind {
             Ok(self)
         } else {
