@@ -1,6 +1,7 @@
 //! The original machine: instruction set, assembler, linker and interpreter. It knows nothing of C.
 
 pub mod asm;
+pub mod cpu;
 pub mod diagnostic;
 pub mod isa;
 pub mod link;

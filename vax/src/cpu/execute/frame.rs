@@ -1,0 +1,160 @@
+//! Call frames, and saving registers on the stack.
+
+use super::Arguments;
+use crate::cpu::exception::{ExceptionKind, Outcome};
+use crate::cpu::psw::{DV, IV, Psw, T};
+use crate::cpu::state::{AP, Cpu, FP, SP, State};
+
+// The offsets of a frame's fields. The condition handler is first.
+const STATUS: u32 = 4;
+pub const SAVED_AP: u32 = 8;
+pub const SAVED_FP: u32 = 12;
+pub const SAVED_PC: u32 = 16;
+const SAVED_REGISTERS: u32 = 20;
+
+/// The bit of the status longword that says CALLS made the frame. Above it is the stack's
+/// misalignment; below it are the register mask and the PSW.
+const BY_CALLS: u32 = 1 << 29;
+
+// The parts of an entry mask.
+const REGISTERS: u32 = 0x0FFF;
+const MUST_BE_ZERO: u32 = 0x3000;
+const ENABLE_IV: u32 = 0x4000;
+const ENABLE_DV: u32 = 0x8000;
+
+#[derive(Clone, Copy)]
+pub enum ArgumentList {
+    /// CALLS, with its count.
+    Stacked(u32),
+    /// CALLG, with its address.
+    At(u32),
+}
+
+/// The bytes that the registers in a mask take. Baseline x86-64 cannot count bits, so this looks
+/// them up.
+#[inline(always)]
+fn saved_size(mask: u32) -> u32 {
+    static SIZES: [u8; 256] = {
+        let mut sizes = [0; _];
+        let mut byte = 0;
+        while byte < 256 {
+            sizes[byte] = 4 * byte.count_ones() as u8;
+            byte += 1;
+        }
+        sizes
+    };
+    let size = |byte: u32| u32::from(SIZES[byte as usize % 256]);
+    size(mask) + size(mask >> 8)
+}
+
+#[inline(always)]
+fn save(state: &mut State, mut mask: u32, mut address: u32) {
+    while mask != 0 {
+        let value = state.slots[mask.trailing_zeros() as u16];
+        state.memory.put(address, 4, value.into());
+        (mask, address) = (mask & (mask - 1), address + 4);
+    }
+}
+
+#[inline(always)]
+fn restore(state: &mut State, mut mask: u32, mut address: u32) {
+    while mask != 0 {
+        state.slots[mask.trailing_zeros() as u16] = state.memory.get(address, 4) as u32;
+        (mask, address) = (mask & (mask - 1), address + 4);
+    }
+}
+
+/// CALLS or CALLG; gives the address at which to go on. A gate has no entry mask.
+#[inline(always)]
+pub fn call(cpu: &mut Cpu, list: ArgumentList, entry: u32, return_to: u32) -> Outcome<u32> {
+    let is_gate = cpu.state.gates.contains(entry);
+    let mask = match is_gate {
+        true => 0,
+        false => cpu
+            .state
+            .memory
+            .read(entry, 2)
+            .map(|_| cpu.state.memory.get(entry, 2))? as u32,
+    };
+    if mask & MUST_BE_ZERO != 0 {
+        return Err(ExceptionKind::ReservedOperand);
+    }
+    let stack = cpu.state.slots[SP];
+    let (top, arguments, by_calls) = match list {
+        ArgumentList::Stacked(_) => (stack.wrapping_sub(4), stack.wrapping_sub(4), BY_CALLS),
+        ArgumentList::At(address) => (stack, address, 0),
+    };
+    let frame = (top & !3).wrapping_sub(SAVED_REGISTERS + saved_size(mask & REGISTERS));
+    cpu.will_write(frame, stack.wrapping_sub(frame))?;
+
+    let state = &mut *cpu.state;
+    if let ArgumentList::Stacked(count) = list {
+        state.memory.put(top, 4, count.into());
+    }
+    save(state, mask & REGISTERS, frame + SAVED_REGISTERS);
+    let status =
+        top << 30 | by_calls | (mask & REGISTERS) << 16 | u32::from(state.psw.enables & !T);
+    for (offset, value) in [
+        (0, 0),
+        (STATUS, status),
+        (SAVED_AP, state.slots[AP]),
+        (SAVED_FP, state.slots[FP]),
+        (SAVED_PC, return_to),
+    ] {
+        state.memory.put(frame + offset, 4, value.into());
+    }
+    (state.slots[AP], state.slots[FP], state.slots[SP]) = (arguments, frame, frame);
+    let enable = |bit: u32, enable: u16| if mask & bit != 0 { enable } else { 0 };
+    state.psw =
+        Psw::from_bits(state.psw.enables & T | enable(ENABLE_IV, IV) | enable(ENABLE_DV, DV));
+    state.gates.called = is_gate;
+    Ok(if is_gate { entry } else { entry + 2 })
+}
+
+/// RET; gives the address at which to go on.
+#[inline(always)]
+pub fn ret(cpu: &mut Cpu) -> Outcome<u32> {
+    let frame = cpu.state.slots[FP];
+    let status = cpu.read_long(frame.wrapping_add(STATUS))?;
+    if status & 0xFF00 != 0 {
+        return Err(ExceptionKind::ReservedOperand);
+    }
+    let mask = status >> 16 & REGISTERS;
+    let size = SAVED_REGISTERS + saved_size(mask) + (status >> 30);
+    let count_size = if status & BY_CALLS != 0 { 4 } else { 0 };
+    let field = |offset: u32| frame.wrapping_add(offset);
+    cpu.will_read(field(SAVED_AP), size + count_size - SAVED_AP)?;
+
+    let state = &mut *cpu.state;
+    let mut stack = field(size);
+    if status & BY_CALLS != 0 {
+        stack += 4 + 4 * state.memory.get(stack, 1) as u32;
+    }
+    restore(state, mask, field(SAVED_REGISTERS));
+    let saved = |offset: u32| state.memory.get(field(offset), 4) as u32;
+    (state.slots[AP], state.slots[FP], state.slots[SP]) = (saved(SAVED_AP), saved(SAVED_FP), stack);
+    state.psw = Psw::from_bits(status as u16);
+    Ok(saved(SAVED_PC))
+}
+
+/// The bits of a PUSHR or POPR mask that count: all but the PC's.
+const STACKABLE: u32 = 0x7FFF;
+
+#[inline(always)]
+pub fn push_registers(cpu: &mut Cpu, &[mask, ..]: &Arguments) -> Outcome {
+    let size = saved_size(mask & STACKABLE);
+    let top = cpu.state.slots[SP].wrapping_sub(size);
+    cpu.will_write(top, size)?;
+    save(cpu.state, mask & STACKABLE, top);
+    cpu.state.slots[SP] = top;
+    Ok(())
+}
+
+#[inline(always)]
+pub fn pop_registers(cpu: &mut Cpu, &[mask, ..]: &Arguments) -> Outcome {
+    let (top, size) = (cpu.state.slots[SP], saved_size(mask & STACKABLE));
+    cpu.will_read(top, size)?;
+    cpu.state.slots[SP] = top + size;
+    restore(cpu.state, mask & STACKABLE, top);
+    Ok(())
+}

@@ -1,0 +1,368 @@
+//! From one instruction to its operations.
+
+use super::builder::Builder;
+use super::handlers::compute::{self, Form};
+use super::handlers::{control, routine};
+use super::op::{Address, DISCARD, ZERO, handler};
+use crate::cpu::arithmetic::{self, FUNCTIONS};
+use crate::cpu::decode::{Base, Instruction, Mode, Operand, Reference};
+use crate::cpu::execute::{self, field};
+use crate::cpu::state::{SP, Slot};
+use crate::isa::{self, Access, DataType, Opcode, OperandKind, Operation};
+
+/// Whether control can reach the following instruction.
+#[derive(PartialEq, Eq)]
+pub enum After {
+    Next,
+    Conditional,
+    Never,
+}
+
+/// The target of an instruction whose last operand is a branch displacement.
+fn branch_target(operands: &[Operand]) -> Option<u32> {
+    match operands.last()? {
+        &Operand {
+            kind,
+            mode: Mode::Constant(target),
+        } if kind.access == Access::Branch => Some(target as u32),
+        _ => None,
+    }
+}
+
+fn is_output(operand: &Operand) -> bool {
+    matches!(operand.kind.access, Access::Write | Access::Modify)
+}
+
+fn input_count(operands: &[Operand]) -> usize {
+    let is_input =
+        |operand: &&Operand| matches!(operand.kind.access, Access::Read | Access::Address);
+    operands.iter().take_while(is_input).count()
+}
+
+/// An instruction with an implied operand, as one that has it written out: INCL is ADDL2 #1.
+fn spelled_out(instruction: &Instruction) -> Option<(Opcode, [Operand; 2])> {
+    use Opcode::*;
+    let [only, second, ..] = instruction.operands;
+    let operand = |access, data, mode| Operand {
+        kind: OperandKind { access, data },
+        mode,
+    };
+    let constant = |value| operand(Access::Read, only.kind.data, Mode::Constant(value));
+    let stack = Mode::Memory(Reference {
+        base: Base::Decrement(isa::SP),
+        deferred: false,
+        index: None,
+    });
+    let by_size = |opcodes: &[Opcode]| opcodes[only.size().ilog2() as usize];
+    Some(match instruction.opcode.operation() {
+        Operation::Increment => (by_size(&[ADDB2, ADDW2, ADDL2]), [constant(1), only]),
+        Operation::Decrement => (by_size(&[SUBB2, SUBW2, SUBL2]), [constant(1), only]),
+        Operation::Clear => (
+            by_size(&[MOVB, MOVW, MOVL, MOVQ, MOVO]),
+            [constant(0), only],
+        ),
+        Operation::Test => {
+            let compare = match only.kind.data {
+                DataType::F => CMPF,
+                DataType::D => CMPD,
+                DataType::G => CMPG,
+                DataType::H => CMPH,
+                _ => by_size(&[CMPB, CMPW, CMPL]),
+            };
+            (compare, [only, constant(0)])
+        }
+        Operation::MoveAddress => (MOVL, [only, second]),
+        Operation::Push | Operation::PushAddress => {
+            (MOVL, [only, operand(Access::Write, DataType::Long, stack)])
+        }
+        _ => return None,
+    })
+}
+
+/// The memory operand that a computation could access itself, and the form that does so. It is
+/// the last one, so that all are evaluated in order, and it steps no register that is read later.
+fn fusable_operand(operands: &[Operand]) -> Option<(usize, Reference, Form)> {
+    let in_memory = |(n, operand): (usize, &Operand)| match operand.mode {
+        Mode::Memory(reference) => Some((n, reference)),
+        _ => None,
+    };
+    let (n, reference) = operands.iter().enumerate().rev().find_map(in_memory)?;
+    let reads_stepped = |later: &Operand| match (later.mode, operands[n].stepped_register()) {
+        (Mode::Register(first), Some(stepped)) if later.kind.access != Access::Write => {
+            (first..first + later.size().div_ceil(4) as u8).contains(&stepped)
+        }
+        _ => false,
+    };
+    let form = match (operands[n].kind.access, n) {
+        (Access::Modify, _) => Form::Update,
+        (Access::Write, _) => Form::Store,
+        (Access::Address, _) => Form::Address,
+        (_, 0) => Form::LoadFirst,
+        _ => Form::LoadSecond,
+    };
+    (!operands[n + 1..].iter().any(reads_stepped)).then_some((n, reference, form))
+}
+
+impl Builder<'_> {
+    pub fn lower(&mut self, instruction: &Instruction) -> After {
+        let (opcode, operands) = (instruction.opcode, instruction.operands());
+        let ends_in_memory = matches!(
+            operands.last(),
+            Some(Operand {
+                mode: Mode::Memory(_),
+                ..
+            })
+        );
+        match opcode.operation() {
+            _ if instruction.unpredictable.is_some() => self.decline(),
+            // These have a rule about their destination's address.
+            Operation::AddInterlocked | Operation::RemoveRelative if ends_in_memory => {
+                self.decline()
+            }
+            Operation::Nop => self.nop(),
+            Operation::ExtractField | Operation::CompareField | Operation::FindFirst => {
+                self.examine_field(opcode, operands)
+            }
+            Operation::InsertField => self.insert_field(operands),
+            Operation::Polynomial => {
+                let slots: [Slot; 3] = self.inputs(operands, 3);
+                self.emit(handler!(routine::polynomial), &slots);
+                After::Next
+            }
+            _ if branch_target(operands).is_some() => self.branch(instruction),
+            _ if FUNCTIONS[opcode as usize].is_some() => match spelled_out(instruction) {
+                Some((opcode, operands)) => self.compute(opcode, &operands),
+                None => self.compute(opcode, operands),
+            },
+            _ if arithmetic::extended(opcode).is_some() => self.compute_extended(opcode, operands),
+            _ if execute::routine(opcode).is_some() => self.routine(opcode, operands),
+            _ => self.jump(instruction),
+        }
+    }
+
+    fn nop(&mut self) -> After {
+        self.fusion = None;
+        After::Next
+    }
+
+    fn compute(&mut self, opcode: Opcode, operands: &[Operand]) -> After {
+        let compares = !operands.iter().any(is_output);
+        // An observer is given a comparison's operands from slots.
+        let fused = fusable_operand(operands)
+            .filter(|_| !(compares && self.is_observed()))
+            .filter(|&(.., form)| compute::specialised(opcode, form).is_some());
+        let form = fused.map_or(Form::Slots, |(.., form)| form);
+        let (mut slots, mut at, mut output) = ([ZERO, ZERO, DISCARD], None, None);
+        for (n, operand) in operands.iter().enumerate() {
+            match fused {
+                Some((fused, reference, _)) if fused == n => {
+                    at = Some((self.address(reference, operand.size()), operand));
+                }
+                _ if is_output(operand) => {
+                    let slot = output.insert(self.output(operand)).slot;
+                    (slots[n], slots[2]) = (slot, slot);
+                }
+                _ => slots[n] = self.input(&operands[n..]),
+            }
+        }
+        if compares {
+            self.announce_comparison(slots[0], slots[1]);
+        }
+        if let Some((at, operand)) = at.filter(|_| form != Form::Address) {
+            self.announce(at, operand.size(), operand.kind.access);
+        }
+        let run = compute::specialised(opcode, form).unwrap_or(handler!(compute::any));
+        let op = self.emit(run, &slots);
+        (op.opcode, op.at) = (opcode, at.map_or(op.at, |(at, _)| at));
+        self.fusion = compute::with_branch(opcode, form);
+        if let Some(output) = output {
+            self.store(output);
+        }
+        After::Next
+    }
+
+    fn compute_extended(&mut self, opcode: Opcode, operands: &[Operand]) -> After {
+        let count = input_count(operands);
+        let [a, b, c] = self.inputs(operands, count);
+        let first = self.output(&operands[count]);
+        let second = operands.get(count + 1).map(|operand| self.output(operand));
+        let second_slot = second.map_or(DISCARD, |output| output.slot);
+        self.emit(
+            compute::extended(opcode),
+            &[a, b, c, first.slot, second_slot],
+        );
+        for output in std::iter::once(first).chain(second) {
+            self.store(output);
+        }
+        After::Next
+    }
+
+    fn routine(&mut self, opcode: Opcode, operands: &[Operand]) -> After {
+        let count = input_count(operands);
+        let mut slots: [Slot; 6] = self.inputs(operands, count);
+        let output = operands.get(count).map(|operand| self.output(operand));
+        if let Some(output) = output {
+            slots[routine::RESULT] = output.address.unwrap_or(output.slot);
+        }
+        let result_in_memory = output.is_some_and(|output| output.address.is_some());
+        self.emit(routine::runner(opcode, result_in_memory), &slots);
+        After::Next
+    }
+
+    /// The base of a bit field, which is the first of some operands, and whether it is in memory.
+    /// It is in the form of an address that steps nothing.
+    fn field_base(&mut self, operands: &[Operand]) -> (Address, bool) {
+        let is_last_in_memory =
+            !(operands[1..].iter()).any(|later| matches!(later.mode, Mode::Memory(_)));
+        match operands[0].mode {
+            Mode::Register(register) => (Address::new(register.into(), 0), false),
+            Mode::Memory(reference)
+                if is_last_in_memory && operands[0].stepped_register().is_none() =>
+            {
+                (self.address(reference, 1), true)
+            }
+            _ => (Address::new(self.input(operands), 0), true),
+        }
+    }
+
+    fn examine_field(&mut self, opcode: Opcode, operands: &[Operand]) -> After {
+        let [position, size] = self.inputs(operands, 2);
+        let (base, in_memory) = self.field_base(&operands[2..]);
+        let output = is_output(&operands[3]).then(|| self.output(&operands[3]));
+        let last = output.map_or_else(|| self.input(&operands[3..]), |output| output.slot);
+        let run = routine::field_examiner(opcode, in_memory);
+        self.emit(run, &[position, size, last]).at = base;
+        if let Some(output) = output {
+            self.store(output);
+        }
+        After::Next
+    }
+
+    fn insert_field(&mut self, operands: &[Operand]) -> After {
+        let slots: [Slot; 3] = self.inputs(operands, 3);
+        let (base, in_memory) = self.field_base(&operands[3..]);
+        self.emit(routine::field_inserter(in_memory), &slots).at = base;
+        After::Next
+    }
+
+    /// An instruction with a branch displacement.
+    fn branch(&mut self, instruction: &Instruction) -> After {
+        let (opcode, operands) = (instruction.opcode, instruction.operands());
+        let after = match opcode.operation() {
+            Operation::Jump | Operation::Subroutine => return self.jump(instruction),
+            Operation::Branch => self.conditional_branch(opcode),
+            Operation::BranchOnLowBit => {
+                let slots = [self.input(operands), self.constant(1, 4)];
+                self.emit(control::mask_tester(opcode), &slots);
+                After::Conditional
+            }
+            Operation::BranchOnBit => self.branch_on_bit(opcode, operands),
+            _ => self.count_and_branch(opcode, operands),
+        };
+        if let (Some(op), Some(target)) = (self.last_op(), branch_target(operands)) {
+            op.next = target;
+        }
+        after
+    }
+
+    fn conditional_branch(&mut self, opcode: Opcode) -> After {
+        let condition = self.constant(compute::condition(opcode).into(), 4);
+        match (self.fusion.take(), self.last_op()) {
+            (Some(fused), Some(op)) => (op.run, op.slots[compute::CONDITION]) = (fused, condition),
+            _ => _ = self.emit(control::brancher(opcode), &[]),
+        }
+        After::Conditional
+    }
+
+    fn branch_on_bit(&mut self, opcode: Opcode, operands: &[Operand]) -> After {
+        let only_tests = field::bit_branch(opcode).1.is_none();
+        let (value, bit) = match (operands[0].mode, operands[1].mode) {
+            (Mode::Constant(bit @ ..32), Mode::Register(register)) if only_tests => {
+                (register.into(), bit)
+            }
+            (Mode::Constant(position), Mode::Memory(reference)) if only_tests => {
+                let mut at = self.address(reference, 1);
+                at.displacement = field::byte_of(at.displacement as u32, position as u32) as i32;
+                (self.load(at, 1), position % 8)
+            }
+            _ => {
+                let position = self.input(operands);
+                let (base, in_memory) = self.field_base(&operands[1..]);
+                self.emit(routine::bit_brancher(opcode, in_memory), &[position])
+                    .at = base;
+                return After::Conditional;
+            }
+        };
+        let mask = self.constant(1 << bit, 4);
+        self.emit(control::mask_tester(opcode), &[value, mask]);
+        After::Conditional
+    }
+
+    fn count_and_branch(&mut self, opcode: Opcode, operands: &[Operand]) -> After {
+        let count = input_count(operands);
+        let [limit, mut step] = self.inputs(operands, count);
+        match opcode.operation() {
+            Operation::AddOneBranch => step = self.constant(1, 4),
+            Operation::SubtractOneBranch => step = self.constant(u32::MAX.into(), 4),
+            _ => {}
+        }
+        let index = self.output(&operands[count]);
+        let slots = [step, limit, index.slot];
+        match control::counter(opcode) {
+            Some(run) if index.address.is_none() && !self.is_observed() => {
+                _ = self.emit(run, &slots)
+            }
+            _ => {
+                let (taken, old_limit) = (self.temporary(), self.temporary());
+                self.emit(
+                    handler!(control::count),
+                    &[step, limit, index.slot, taken, old_limit],
+                );
+                self.store(index);
+                self.announce_comparison(index.slot, old_limit);
+                self.emit(control::mask_tester(Opcode::BLBS), &[taken, taken]);
+            }
+        }
+        After::Conditional
+    }
+
+    /// An instruction that never goes straight on.
+    fn jump(&mut self, instruction: &Instruction) -> After {
+        let (opcode, operands) = (instruction.opcode, instruction.operands());
+        let fixed = branch_target(operands).or(match instruction.operands[0].mode {
+            Mode::Memory(Reference {
+                base: Base::Fixed(target),
+                deferred: false,
+                index: None,
+            }) => Some(target),
+            _ => None,
+        });
+        let [a, b, c] = self.inputs(operands, input_count(operands));
+        match (opcode.operation(), fixed) {
+            (Operation::Jump, Some(target)) => {
+                self.emit(handler!(control::branch), &[]).next = target
+            }
+            (Operation::Jump, None) => _ = self.emit(handler!(control::jump), &[a]),
+            (Operation::Subroutine, _) => {
+                let back = self.constant(instruction.next.into(), 4);
+                self.announce(Address::new(SP, -4), 4, Access::Write);
+                match fixed {
+                    Some(target) => {
+                        self.emit(handler!(control::subroutine::<true>), &[back])
+                            .next = target
+                    }
+                    None => _ = self.emit(handler!(control::subroutine::<false>), &[back, a]),
+                }
+            }
+            (Operation::Rsb, _) => {
+                self.announce(Address::new(SP, 0), 4, Access::Read);
+                self.emit(handler!(control::return_from_subroutine), &[]);
+            }
+            _ => match routine::transferrer(opcode) {
+                Some(run) => _ = self.emit(run, &[a, b, c]),
+                None => return self.decline(),
+            },
+        }
+        After::Never
+    }
+}
