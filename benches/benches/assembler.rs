@@ -50,7 +50,7 @@ OK:\t.ENDM
 ";
 const CALLS: &str = "STEP_@@:\tINVOKE\tPUT,<R1,8(AP),STEP_@@>,FAIL=<BRW STEP_@@>\n";
 /// What one of those calls expands to.
-const EXPANDED_LINES: usize = 32;
+const EXPANDED_LINES: usize = 30;
 
 fn source(prologue: &str, unit: &str, copies: usize) -> String {
     let mut text = prologue.to_owned();
