@@ -81,14 +81,17 @@ fn excerpt<'a>(
     span: Span,
     label: Option<&'a str>,
 ) -> Snippet<'a, annotate_snippets::Annotation<'a>> {
+    let first_line = sources.lines(Span {
+        end: span.start,
+        ..span
+    });
     let span = Span {
-        end: span.end.min(span.start + MAX_EXCERPT),
+        end: span.end.min(first_line.end).min(span.start + MAX_EXCERPT),
         ..span
     };
-    let lines = sources.lines(span);
     let lines = Span {
-        start: lines.start.max(span.start.saturating_sub(MAX_EXCERPT)),
-        end: lines.end.min(span.end + MAX_EXCERPT),
+        start: first_line.start.max(span.start.saturating_sub(MAX_EXCERPT)),
+        end: first_line.end.min(span.end + MAX_EXCERPT),
     };
     // Each part is decoded alone, so that the carets fall between characters.
     let mut text = sources

@@ -70,7 +70,7 @@ impl<'a> Assembler<'a> {
             frames: Vec::new(),
             open_block: None,
             title: ".MAIN.".to_owned(),
-            ident: String::new(),
+            ident: "0".to_owned(),
             transfer: None,
             ended: false,
             abandoned: false,
@@ -166,6 +166,7 @@ impl<'a> Assembler<'a> {
                 b':' if !is_directive() => {
                     cursor.advance();
                     let global = cursor.eat(b':');
+                    self.count_part(span)?;
                     labels.extend(self.label(word, span, global));
                 }
                 b'=' if !is_directive() => return self.assignment(word, span, cursor),
@@ -250,6 +251,7 @@ impl<'a> Assembler<'a> {
             ..
         } = self;
         diagnostics.sort_by_cached_key(|each| sources.in_file(each.span).start);
+        diagnostics.dedup();
         if diagnostics
             .iter()
             .any(|each| each.severity == Severity::Error)

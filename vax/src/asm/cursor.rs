@@ -19,7 +19,7 @@ pub(super) struct Cursor<'t> {
 }
 
 pub(super) const fn is_blank(byte: u8) -> bool {
-    matches!(byte, b' ' | b'\t' | b'\x0B' | b'\x0C' | b'\r' | 0)
+    matches!(byte, b' ' | b'\t' | b'\x0B' | b'\x0C' | b'\r' | b'\x1A' | 0)
 }
 
 impl<'t> Cursor<'t> {
@@ -52,17 +52,29 @@ impl<'t> Cursor<'t> {
 
     fn pass_continuations(&mut self) -> u8 {
         while self.byte_at(self.at) == b'-' {
-            let mut after = self.at + 1;
-            while is_blank(self.byte_at(after)) {
-                after += 1;
-            }
+            let after = self.after_blanks(self.at + 1);
             if !matches!(self.byte_at(after), b';' | b'\n') {
                 break;
             }
             self.at = after;
             self.next_line();
+            self.pass_comment_lines();
         }
         self.byte_at(self.at)
+    }
+
+    /// Lines that hold only a comment do not end a continued statement.
+    fn pass_comment_lines(&mut self) {
+        while self.byte_at(self.after_blanks(self.at)) == b';' {
+            self.next_line();
+        }
+    }
+
+    fn after_blanks(&self, mut at: usize) -> usize {
+        while is_blank(self.byte_at(at)) {
+            at += 1;
+        }
+        at
     }
 
     /// The next character that is not blank.
@@ -191,6 +203,12 @@ impl<'t> Cursor<'t> {
         self.at = (end + 1).min(self.text.len());
     }
 
+    /// From the start of a line, moves back by whole lines.
+    pub fn back_up(&mut self, lines: usize) {
+        let mut ends = memchr::memrchr_iter(b'\n', &self.text[..self.at]);
+        self.at = ends.nth(lines).map_or(0, |end| end + 1);
+    }
+
     /// Where the next item starts, for [`Cursor::span_from`].
     pub fn mark(&mut self) -> usize {
         self.peek();
@@ -237,9 +255,7 @@ impl<'t> Cursor<'t> {
     /// The cursor stays before the directive.
     pub fn directive_ahead(&mut self) -> Option<Word> {
         loop {
-            while is_blank(self.byte_at(self.at)) {
-                self.advance();
-            }
+            self.at = self.after_blanks(self.at);
             let rest = self.text.get(self.at..)?;
             let in_name = |byte: &&u8| is_word_byte(**byte) || **byte == b'\'';
             let (name, after) = rest.split_at(rest.iter().take_while(in_name).count());

@@ -1,7 +1,7 @@
 //! The directives that describe the module: its name, entry points, symbols and options.
 
 use super::assembler::Assembler;
-use super::cursor::{Cursor, is_blank};
+use super::cursor::Cursor;
 use super::expression::as_offset;
 use super::macros::keyword_arguments;
 use super::word::{Word, is_word_byte};
@@ -17,20 +17,26 @@ const SAVED_REGISTERS: std::ops::RangeInclusive<u8> = 2..=11;
 impl Assembler<'_> {
     /// `.TITLE`
     pub fn title(&mut self, cursor: &mut Cursor) -> Parsed<()> {
-        if cursor.at_end() {
-            return Err(cursor.expected("the module's name"));
-        }
-        let text = cursor.free_text();
+        let text = cursor.free_text().trim_ascii_start();
         let name = text
-            .split(|&byte| is_blank(byte) || byte == b',' || !byte.is_ascii())
-            .next();
-        self.title = Word::new(name.unwrap_or_default()).to_string();
+            .split(|&byte| !is_word_byte(byte))
+            .next()
+            .unwrap_or_default();
+        if !name.is_empty() {
+            self.title = Word::new(name).to_string();
+        }
         Ok(())
     }
 
     /// `.IDENT`
     pub fn ident(&mut self, cursor: &mut Cursor) -> Parsed<()> {
-        self.ident = String::from_utf8_lossy(cursor.delimited()?).into_owned();
+        match cursor.delimited() {
+            Ok(text) => self.ident = String::from_utf8_lossy(text).to_ascii_uppercase(),
+            Err(fault) => self.report(Diagnostic {
+                severity: Severity::Warning,
+                ..fault
+            }),
+        }
         cursor.free_text();
         Ok(())
     }

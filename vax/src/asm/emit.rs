@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::data::DESCRIPTOR_SIZE;
 use super::expression::as_offset;
 use super::instruction::opcode_bytes;
+use super::limits::MAX_DIAGNOSTICS;
 use super::operand::short_literal;
 use super::{Expression, Item, Mode, Operand, Piece, Statement, StatementKind, TextForm, Unit};
 use crate::diagnostic::Diagnostic;
@@ -28,6 +29,9 @@ pub(super) fn emit(statements: &[Statement], psects: &mut [Psect]) -> Vec<Diagno
         let psect = &mut psects[statement.psect];
         if statement.size == 0 || psect.is_absolute() {
             continue;
+        }
+        if encoder.errors.len() > MAX_DIAGNOSTICS {
+            break;
         }
         encoder.encode(statement);
         if !encoder.bytes.is_empty() {

@@ -33,10 +33,10 @@ impl Assembler<'_> {
     pub fn read(&mut self, name: &str, bytes: &[u8], libraries: &[File]) {
         for library in libraries {
             match self.macros.add_library(library) {
-                Ok(contents) if contents.more_than_macros => {
+                Ok(true) => {
                     self.read_file(&library.name, &library.bytes);
                 }
-                Ok(_) => {}
+                Ok(false) => {}
                 Err(message) => self.refuse_file(&library.name, message),
             }
         }
@@ -103,7 +103,10 @@ impl Assembler<'_> {
         } else if depth > 0
             && let Some((line, span)) = self.apply_string_operators(&text, &mut cursor)?
         {
-            self.statement(&mut Cursor::new(&line, span.start, 0));
+            let mut rewritten = Cursor::new(&line, span.start, 0);
+            self.statement(&mut rewritten);
+            // A final hyphen that closed a string only seemed to continue the line.
+            cursor.back_up(memchr::memchr_iter(b'\n', &line[rewritten.at..]).count());
         } else {
             self.statement(&mut cursor);
         }

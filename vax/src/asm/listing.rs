@@ -17,11 +17,7 @@ pub struct Listing<'a>(pub &'a Assembly);
 impl Display for Listing<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let module = &self.0.module;
-        writeln!(
-            f,
-            "{}\n",
-            format!("Module {} {}", module.name, module.ident).trim_end()
-        )?;
+        writeln!(f, "Module {}, version {}\n", module.name, module.ident)?;
         self.lines(f)?;
         self.psects(f)?;
         self.symbols(f)

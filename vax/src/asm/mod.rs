@@ -50,8 +50,8 @@ pub type FindLibrary<'a> = &'a dyn Fn(&str) -> Option<File>;
 pub struct Options<'a> {
     /// Symbols that have a value before the first line.
     pub defines: &'a [(String, i32)],
-    /// Macro libraries, as `.MLB` files or source; the last is searched first. Source that holds
-    /// more than macro definitions is assembled ahead of the module, as a prefix file.
+    /// Macro libraries, as `.MLB` files or source; the last is searched first. Source that also
+    /// defines symbols is assembled ahead of the module, as a prefix file.
     pub libraries: &'a [File],
     pub find_library: Option<FindLibrary<'a>>,
 }

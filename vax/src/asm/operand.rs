@@ -103,7 +103,9 @@ impl Assembler<'_> {
         let prefix = length_prefix(cursor);
         deferred = deferred || (prefix.is_some() && cursor.eat(b'@'));
         let width = match (prefix, deferred, cursor.eat(b'#')) {
-            (None, true, true) => return Ok((Mode::Absolute, Some(self.expression(cursor)?))),
+            (None | Some(b'I'), true, true) => {
+                return Ok((Mode::Absolute, Some(self.expression(cursor)?)));
+            }
             (None | Some(b'S' | b'I'), false, true) => return self.literal(cursor, kind, prefix),
             (Some(b'G'), false, false) => {
                 return Ok((Mode::General, Some(self.expression(cursor)?)));

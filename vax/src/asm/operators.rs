@@ -108,7 +108,7 @@ const DIRECTIVES: &[(&[&str], Action)] = &[
     (&[".ENDR"], Control(|_, _, span| Err(Diagnostic::error(span, "no repeat block is open")))),
     (&[".MEXIT"], Control(|a, _, span| a.exit_expansion(span))),
     (&[".LIBRARY"], Control(|a, c, _| a.library(c))),
-    (&[".MCALL"], Control(|a, c, _| a.macros.load_all(c))),
+    (&[".MCALL"], Control(|a, c, _| a.load_macros(c))),
     (&[".MDELETE"], Control(|a, c, _| a.macros.delete_all(c))),
     (&[".NARG"], Statement(|a, c| a.argument_count(c))),
     (&[".NCHR"], Statement(|a, c| a.character_count(c))),
@@ -143,7 +143,7 @@ const ALIASES: &[(&str, Opcode)] = &[
     ("CLRF", Opcode::CLRL), ("CLRD", Opcode::CLRQ), ("CLRG", Opcode::CLRQ), ("CLRH", Opcode::CLRO),
     ("MOVAF", Opcode::MOVAL), ("MOVAD", Opcode::MOVAQ), ("MOVAG", Opcode::MOVAQ), ("MOVAH", Opcode::MOVAO),
     ("PUSHAF", Opcode::PUSHAL), ("PUSHAD", Opcode::PUSHAQ), ("PUSHAG", Opcode::PUSHAQ), ("PUSHAH", Opcode::PUSHAO),
-    ("BSB", Opcode::BSBB), ("BR", Opcode::BRB),
+    ("BSB", Opcode::BSBB),
 ];
 
 static OPERATORS: LazyLock<FxHashMap<Word, (&str, Action)>> = LazyLock::new(|| {

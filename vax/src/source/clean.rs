@@ -19,7 +19,10 @@ pub fn clean(file: &[u8]) -> Vec<u8> {
         text.push(b'\n');
     };
     let (records, stream) = variable_records(file);
-    records.iter().for_each(|record| add(trim_record(record)));
+    let header = if has_control_field(&records) { 2 } else { 0 };
+    records
+        .iter()
+        .for_each(|record| add(trim_record(&record[header..])));
     if records.is_empty() || !stream.is_empty() {
         stream_lines(stream).for_each(add);
     }
@@ -68,6 +71,13 @@ fn variable_records(file: &[u8]) -> (Vec<&[u8]>, &[u8]) {
         }
     }
     (records, file.get(at..end).unwrap_or_default())
+}
+
+/// Whether each record starts with two bytes of line number or carriage control (the VFC format).
+fn has_control_field(records: &[&[u8]]) -> bool {
+    const NEW_LINE: u8 = 0x8D;
+    matches!(records.first(), Some([_, 0..b'\t' | NEW_LINE, ..]))
+        && records.iter().all(|record| record.len() >= 2)
 }
 
 /// What cleaned text really is, if its start shows that it is not 8-bit text.

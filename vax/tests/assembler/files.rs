@@ -64,7 +64,13 @@ fn variable_length_records() {
     let mut blocked = [&records(&LINES[..3])[..], &[0xFF, 0xFF]].concat();
     blocked.resize(512, b'?');
     blocked.extend(records(&LINES[3..]));
+    let numbered = (100u16..)
+        .step_by(100)
+        .zip(LINES)
+        .map(|(n, line)| [&n.to_le_bytes(), line].concat());
+    let numbered: Vec<_> = numbered.collect();
     let variants = [
+        records(&numbered.iter().map(Vec::as_slice).collect::<Vec<_>>()),
         [&[0, 0], &whole[..], &[0; 400]].concat(),
         [&whole[..], b"\x7F\x7F left over in the last block"].concat(),
         whole[..whole.len() - 1].to_vec(),

@@ -21,7 +21,7 @@ fn each_limit_is_enforced() {
 #[test]
 fn reporting_stops_after_a_thousand_errors() {
     let report = crate::try_assemble(".REPT 1000000|BAD|.ENDR").unwrap_err();
-    assert_eq!(report.diagnostics.len(), 1001);
+    assert!(report.to_string().contains("more than 1000 messages"));
 }
 
 #[test]

@@ -18,6 +18,8 @@ fn arguments() {
         (&with("N=6|M \\N"), "060203"),
         (&text("T <a, <;>>"), "612C203C3B3E"),
         (&text("T ^%<b%"), "3C62"),
+        (&text("T a<b"), "613C62"),
+        (&with("M A=4,-|; B=5,-|  ; nor this|C=6"), "040206"),
         (&text("T x=1"), "783D31"),
         (&text("T <a,- ; comment|b>"), "612C62"),
     ]);
@@ -173,6 +175,14 @@ fn string_operators() {
             "0203",
         ),
         (&inside(".ASCII /5%/ ; %LENGTH(", "X"), "3525"),
+        (
+            &inside(".BYTE %LOCATE(<$>,S),%EXTRACT(0,1,S)", "< 7$A, B, C >"),
+            "0107",
+        ),
+        (
+            &inside(".ASCII -%LENGTH(S)-|.BYTE %LENGTH(S)", "XY"),
+            "3202",
+        ),
         (".ASCII /%LENGTH(A)/", "254C454E475448284129"),
     ]);
 }
@@ -188,7 +198,7 @@ fn file(name: &str, text: &str) -> File {
 fn the_last_library_is_searched_first_and_opcodes_need_mcall() {
     let libraries = [file(
         "a",
-        ".MACRO X|.BYTE 1|.ENDM|.MACRO Y|.BYTE 2|.ENDM|.MACRO NOP|.BYTE 3|.ENDM",
+        "Site macros, 1987|.MACRO X|.BYTE 1|.ENDM|.MACRO Y|.BYTE 2|.ENDM|.MACRO NOP|.BYTE 3|.ENDM",
     )];
     let find =
         |name: &str| (name == "LIB:SITE").then(|| file("b", "; site|.MACRO Y|.BYTE 4|.ENDM"));

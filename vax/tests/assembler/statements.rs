@@ -60,3 +60,16 @@ fn a_symbol_says_whether_its_value_changed() {
         [false, true]
     );
 }
+
+#[test]
+fn a_module_is_named_as_in_its_object_file() {
+    let names = |source| {
+        let module = assemble(source).module;
+        [module.name, module.ident]
+    };
+    assert_eq!(names("NOP"), [".MAIN.", "0"]);
+    assert_eq!(
+        names(".title scan-files -|.ident /v1.0a/"),
+        ["SCAN", "V1.0A"]
+    );
+}

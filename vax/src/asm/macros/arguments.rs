@@ -68,6 +68,7 @@ pub(super) fn string(cursor: &mut Cursor, ends: impl Fn(u8) -> bool) -> Parsed<A
             });
         }
     }
+    let mut nests = true;
     loop {
         cursor.take_while(|byte| !ends(byte) && byte != b'<', |byte| text.push(byte));
         if cursor.peek_adjacent() != b'<' {
@@ -76,7 +77,16 @@ pub(super) fn string(cursor: &mut Cursor, ends: impl Fn(u8) -> bool) -> Parsed<A
                 delimited: false,
             });
         }
-        bracketed(cursor, &mut text)?;
+        // Within plain text, a `<` with no partner is an ordinary character.
+        let (mut ahead, length) = (*cursor, text.len());
+        if nests && bracketed(&mut ahead, &mut text).is_ok() {
+            *cursor = ahead;
+        } else {
+            nests = false;
+            text.truncate(length);
+            text.push(b'<');
+            cursor.advance();
+        }
     }
 }
 

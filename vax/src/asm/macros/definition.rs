@@ -116,13 +116,13 @@ pub(super) fn body(text: &[u8], cursor: &mut Cursor, is_macro: bool) -> Option<V
 pub(in crate::asm) struct Template {
     text: Vec<u8>,
     /// What each argument replaces, concatenating apostrophes included, and which argument.
-    holes: Vec<(Range<usize>, usize)>,
+    holes: Vec<(Range<u32>, u32)>,
 }
 
 impl Template {
     /// Finds every whole word that names a formal, in strings and comments too.
     pub fn new(text: Vec<u8>, formals: &Formals) -> Self {
-        let mut holes: Vec<(Range<usize>, usize)> = Vec::new();
+        let mut holes: Vec<(Range<u32>, u32)> = Vec::new();
         let mut at = 0;
         while at < text.len() && !formals.list.is_empty() {
             let length = text[at..]
@@ -133,14 +133,18 @@ impl Template {
             if length > 0
                 && let Some(formal) = formals.position(&Word::new(&text[at..end]))
             {
-                let taken = holes.last().map_or(0, |(hole, _)| hole.end);
+                let taken = holes.last().map_or(0, |(hole, _)| hole.end as usize);
                 let before = usize::from(at > taken && text[at - 1] == b'\'');
                 let after = usize::from(text.get(end) == Some(&b'\''));
-                holes.push((at - before..end + after, formal));
+                holes.push(((at - before) as u32..(end + after) as u32, formal as u32));
             }
             at = end + 1;
         }
         Self { text, holes }
+    }
+
+    pub fn length(&self) -> u64 {
+        self.text.len() as u64
     }
 
     /// An upper bound on the length of [`Template::fill`], known before any memory is taken.
@@ -148,17 +152,17 @@ impl Template {
         let inserted = self
             .holes
             .iter()
-            .map(|&(_, formal)| values[formal].len() as u64);
-        self.text.len() as u64 + inserted.sum::<u64>()
+            .map(|&(_, formal)| values[formal as usize].len() as u64);
+        self.length() + inserted.sum::<u64>()
     }
 
     pub fn fill(&self, values: &[Vec<u8>]) -> Vec<u8> {
         let mut text = Vec::with_capacity(self.size(values) as usize);
         let mut at = 0;
         for (hole, formal) in &self.holes {
-            text.extend_from_slice(&self.text[at..hole.start]);
-            text.extend_from_slice(&values[*formal]);
-            at = hole.end;
+            text.extend_from_slice(&self.text[at..hole.start as usize]);
+            text.extend_from_slice(&values[*formal as usize]);
+            at = hole.end as usize;
         }
         text.extend_from_slice(&self.text[at..]);
         text

@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 use super::definition::{self, Definition, Template};
 use crate::asm::assembler::Assembler;
 use crate::asm::cursor::Cursor;
+use crate::asm::limits::{MAX_LIBRARIES, Resource};
 use crate::asm::symbols::Symbols;
 use crate::asm::word::Word;
 use crate::asm::{File, FindLibrary, Parsed};
@@ -34,33 +35,34 @@ enum MacroLibrary {
     Source {
         text: Vec<u8>,
         starts: FxHashMap<Word, usize>,
+        /// Whether it defines symbols or tests conditions outside its macros.
+        is_prefix: bool,
     },
     Binary(Library),
 }
 
-pub(in crate::asm) struct Contents {
-    pub more_than_macros: bool,
-}
-
 impl MacroLibrary {
-    fn read(file: &File) -> Result<(Self, Contents), String> {
+    fn read(file: &File) -> Result<Self, String> {
         let binary = Library::parse(&file.bytes)
             .and_then(|library| library.map(|l| l.of_kind(LibraryKind::Macro)).transpose());
-        if let Some(library) = binary.map_err(|fault| fault.to_string())? {
-            let more_than_macros = false;
-            return Ok((Self::Binary(library), Contents { more_than_macros }));
+        match binary.map_err(|fault| fault.to_string())? {
+            Some(library) => Ok(Self::Binary(library)),
+            None => Self::index(source::clean(&file.bytes)),
         }
-        let text = source::clean(&file.bytes);
+    }
+
+    /// Finds the definitions. Like VMS's librarian, it passes over the text between them.
+    fn index(text: Vec<u8>) -> Result<Self, String> {
         if let Some(kind) = source::foreign_format(&text) {
             return Err(format!("this is {kind}, not a macro library"));
         }
         let mut starts = FxHashMap::default();
-        let mut more_than_macros = false;
+        let mut is_prefix = false;
         let mut cursor = Cursor::new(&text, 0, 0);
         while cursor.at < text.len() {
             let start = cursor.at;
-            let is_blank = cursor.at_end();
             let operator = cursor.word();
+            is_prefix |= !operator.is_empty() && cursor.peek() == b'=';
             let name = cursor.word();
             cursor.next_line();
             match operator.bytes() {
@@ -69,16 +71,20 @@ impl MacroLibrary {
                     definition::body(&text, &mut cursor, true)
                         .ok_or_else(|| format!("macro {name} has no .ENDM"))?;
                 }
-                b".TITLE" | b".IDENT" | b".SBTTL" | b".SUBTITLE" | b".PAGE" | b".END" => {}
-                _ => more_than_macros |= !is_blank,
+                b".IF" | b".IIF" | b".LIBRARY" | [.., b'D', b'E', b'F'] => is_prefix = true,
+                _ => {}
             }
         }
-        Ok((Self::Source { text, starts }, Contents { more_than_macros }))
+        Ok(Self::Source {
+            text,
+            starts,
+            is_prefix,
+        })
     }
 
     fn find(&self, name: Word) -> Result<Option<Definition>, String> {
         match self {
-            Self::Source { text, starts } => starts
+            Self::Source { text, starts, .. } => starts
                 .get(&name)
                 .map(|&start| parse(&text[start..], false))
                 .transpose(),
@@ -134,10 +140,16 @@ impl<'a> Macros<'a> {
         format!("{}$", self.next_label - 1).into_bytes()
     }
 
-    pub fn add_library(&mut self, file: &File) -> Result<Contents, String> {
-        let (library, contents) = MacroLibrary::read(file)?;
-        self.libraries.push(library);
-        Ok(contents)
+    /// Adds a library, and says whether it is also a prefix file.
+    pub fn add_library(&mut self, file: &File) -> Result<bool, String> {
+        let library = self.libraries.push_mut(MacroLibrary::read(file)?);
+        Ok(matches!(
+            library,
+            MacroLibrary::Source {
+                is_prefix: true,
+                ..
+            }
+        ))
     }
 
     /// Defines a macro from the libraries, or else from the system macros.
@@ -178,16 +190,6 @@ impl<'a> Macros<'a> {
         .with_help(help)
     }
 
-    /// `.MCALL`
-    pub fn load_all(&mut self, cursor: &mut Cursor) -> Parsed<()> {
-        for (name, span) in cursor.names("a macro's name")? {
-            if !self.defined.contains_key(&name) {
-                self.load(name, span)?;
-            }
-        }
-        Ok(())
-    }
-
     /// `.MDELETE`
     pub fn delete_all(&mut self, cursor: &mut Cursor) -> Parsed<()> {
         for (name, _) in cursor.names("a macro's name")? {
@@ -198,10 +200,21 @@ impl<'a> Macros<'a> {
 }
 
 fn system_macro(name: Word) -> Option<Result<Definition, String>> {
-    vms::system_macro(&name.to_string()).map(|text| parse(text.as_bytes(), true))
+    vms::system_macro(name.as_str()).map(|text| parse(text.as_bytes(), true))
 }
 
 impl Assembler<'_> {
+    /// `.MCALL`
+    pub fn load_macros(&mut self, cursor: &mut Cursor) -> Parsed<()> {
+        for (name, span) in cursor.names("a macro's name")? {
+            if self.macros.defined(&name).is_none() {
+                let size = self.macros.load(name, span)?.body.length();
+                self.spend(Resource::Text, size, span)?;
+            }
+        }
+        Ok(())
+    }
+
     /// `.LIBRARY`. One that is missing matters only if a macro turns out to be unknown.
     pub fn library(&mut self, cursor: &mut Cursor) -> Parsed<()> {
         let start = cursor.mark();
@@ -213,7 +226,7 @@ impl Assembler<'_> {
         if macros.named.contains(&specification) {
             return Ok(());
         }
-        if macros.named.len() == crate::asm::limits::MAX_LIBRARIES {
+        if macros.named.len() == MAX_LIBRARIES {
             let message = format!("this exceeds the limit of {} libraries", macros.named.len());
             return Err(self.abandon(Diagnostic::error(span, message)));
         }

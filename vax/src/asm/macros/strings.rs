@@ -54,11 +54,9 @@ fn evaluate(cursor: &mut Cursor, symbols: &Symbols) -> Option<Vec<u8>> {
         b"LENGTH" => operand(cursor)?.len().to_string().into_bytes(),
         b"LOCATE" => {
             let (wanted, text) = (operand(cursor)?, operand(cursor)?);
-            let from = if cursor.peek() == b')' {
-                0
-            } else {
-                position(cursor)?
-            };
+            let from = position(cursor)
+                .filter(|_| cursor.peek() == b')')
+                .unwrap_or(0);
             let found = text
                 .get(from..)
                 .and_then(|rest| memchr::memmem::find(rest, &wanted));
@@ -77,6 +75,8 @@ fn evaluate(cursor: &mut Cursor, symbols: &Symbols) -> Option<Vec<u8>> {
         }
         _ => return None,
     };
+    // A list passed without its brackets leaves extra operands, which DEC's assembler ignores.
+    cursor.take_while(|byte| byte != b')', drop);
     cursor.eat(b')').then_some(result)
 }
 
