@@ -24,6 +24,12 @@ pub fn parse_define(text: &str) -> Result<(String, i32), String> {
     if !asm::is_symbol_name(name) {
         return Err(format!("`{name}` is not a MACRO symbol"));
     }
+    Ok((name.to_owned(), parse_longword(value)?))
+}
+
+/// Reads a decimal, `0x` or `^X` number that fits 32 bits, signed or not.
+pub fn parse_longword(text: &str) -> Result<i32, String> {
+    let value = text.to_ascii_uppercase();
     let number = match value
         .strip_prefix("0X")
         .or_else(|| value.strip_prefix("^X"))
@@ -33,8 +39,8 @@ pub fn parse_define(text: &str) -> Result<(String, i32), String> {
     };
     let longword = i64::from(i32::MIN)..=i64::from(u32::MAX);
     match number {
-        Ok(number) if longword.contains(&number) => Ok((name.to_owned(), number as i32)),
-        _ => Err(format!("`{value}` is not a 32-bit number")),
+        Ok(number) if longword.contains(&number) => Ok(number as i32),
+        _ => Err(format!("`{text}` is not a 32-bit number")),
     }
 }
 

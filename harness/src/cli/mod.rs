@@ -1,6 +1,7 @@
 //! The command line. Each subcommand has a file, with its `Args` and a `run`.
 
 mod asm;
+mod run;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -25,6 +26,8 @@ struct Cli {
 enum Command {
     /// Assemble source files, and print their listings
     Asm(asm::Args),
+    /// Run a program, or one routine, on the VAX interpreter
+    Run(run::Args),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
@@ -45,6 +48,7 @@ pub fn main() -> ExitCode {
 fn run(cli: Cli) -> Result<ExitCode> {
     match &cli.command {
         Command::Asm(args) => asm::run(args, cli.format),
+        Command::Run(args) => run::run(args, cli.format),
     }
 }
 

@@ -4,12 +4,12 @@ use std::io;
 use std::ops::Range;
 
 use super::exception::ExceptionKind;
-use super::execute::frame::{self, ArgumentList};
+use super::execute::frame::{self, ArgumentList, Frame};
 use super::fast::Cache;
 use super::memory::{Memory, Protection, WrittenPage};
 use super::psw::Psw;
 use super::run::HOST_RETURN;
-use super::state::{AP, Cpu, FP, PC, State};
+use super::state::{Cpu, FP, PC, State};
 use crate::link::Image;
 
 /// A user-mode VAX. It reserves address space for all of guest memory, but uses only what is
@@ -20,16 +20,6 @@ pub struct Machine {
     pub(super) instructions: u64,
     /// The registers and the PSW at the snapshot.
     saved: ([u32; 16], Psw),
-}
-
-/// A procedure call that has yet to return.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Frame {
-    /// The procedure's FP.
-    pub address: u32,
-    /// The procedure's AP.
-    pub arguments: u32,
-    pub return_address: u32,
 }
 
 impl Machine {
@@ -188,18 +178,9 @@ impl Machine {
 
     /// The call frames, innermost first, for as long as each is readable and above the last.
     pub fn frames(&self) -> impl Iterator<Item = Frame> {
-        let field = |frame: u32, offset: u32| self.read_long(frame.checked_add(offset)?).ok();
-        let frame_at = move |address: u32, arguments: u32| {
-            Some(Frame {
-                address,
-                arguments,
-                return_address: field(address, frame::SAVED_PC)?,
-            })
-        };
-        let innermost = frame_at(self.state.slots[FP], self.state.slots[AP]);
-        std::iter::successors(innermost, move |inner| {
-            let outer = field(inner.address, frame::SAVED_FP).filter(|&fp| fp > inner.address)?;
-            frame_at(outer, field(inner.address, frame::SAVED_AP)?)
+        let memory = &self.state.memory;
+        std::iter::successors(Frame::at(memory, self.state.slots[FP]), |inner| {
+            Frame::at(memory, inner.caller).filter(|outer| outer.address >= inner.end)
         })
     }
 

@@ -24,7 +24,8 @@ mod state;
 
 pub use decode::{Instruction, decode};
 pub use exception::{Exception, ExceptionKind};
-pub use machine::{Frame, Machine};
+pub use execute::frame::Frame;
+pub use machine::Machine;
 pub use memory::{PAGE_SIZE, Protection, WrittenPage};
 pub use observer::Observer;
 pub use run::{HOST_RETURN, Stop};

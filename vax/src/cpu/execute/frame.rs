@@ -2,14 +2,15 @@
 
 use super::Arguments;
 use crate::cpu::exception::{ExceptionKind, Outcome};
+use crate::cpu::memory::Memory;
 use crate::cpu::psw::{DV, IV, Psw, T};
 use crate::cpu::state::{AP, Cpu, FP, SP, State};
 
 // The offsets of a frame's fields. The condition handler is first.
 const STATUS: u32 = 4;
-pub const SAVED_AP: u32 = 8;
-pub const SAVED_FP: u32 = 12;
-pub const SAVED_PC: u32 = 16;
+const SAVED_AP: u32 = 8;
+const SAVED_FP: u32 = 12;
+const SAVED_PC: u32 = 16;
 const SAVED_REGISTERS: u32 = 20;
 
 /// The bit of the status longword that says CALLS made the frame. Above it is the stack's
@@ -28,6 +29,36 @@ pub enum ArgumentList {
     Stacked(u32),
     /// CALLG, with its address.
     At(u32),
+}
+
+/// A procedure call that has yet to return.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Frame {
+    /// The procedure's FP.
+    pub address: u32,
+    /// The address after the saved registers and the alignment.
+    pub end: u32,
+    /// The caller's FP.
+    pub caller: u32,
+    pub return_address: u32,
+}
+
+impl Frame {
+    pub(in crate::cpu) fn at(memory: &Memory, address: u32) -> Option<Self> {
+        memory.read(address, SAVED_REGISTERS).ok()?;
+        let field = |offset: u32| memory.get(address + offset, 4) as u32;
+        Some(Self {
+            address,
+            end: address + frame_size(field(STATUS)),
+            caller: field(SAVED_FP),
+            return_address: field(SAVED_PC),
+        })
+    }
+}
+
+#[inline(always)]
+fn frame_size(status: u32) -> u32 {
+    SAVED_REGISTERS + saved_size(status >> 16 & REGISTERS) + (status >> 30)
 }
 
 /// The bytes that the registers in a mask take. Baseline x86-64 cannot count bits, so this looks
@@ -120,7 +151,7 @@ pub fn ret(cpu: &mut Cpu) -> Outcome<u32> {
         return Err(ExceptionKind::ReservedOperand);
     }
     let mask = status >> 16 & REGISTERS;
-    let size = SAVED_REGISTERS + saved_size(mask) + (status >> 30);
+    let size = frame_size(status);
     let count_size = if status & BY_CALLS != 0 { 4 } else { 0 };
     let field = |offset: u32| frame.wrapping_add(offset);
     cpu.will_read(field(SAVED_AP), size + count_size - SAVED_AP)?;

@@ -1,0 +1,97 @@
+//! `vaxeq run`: links modules, and runs the program or one routine on the interpreter.
+
+mod ending;
+mod program;
+mod trace;
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, ensure};
+use vaxeq_vax::cpu::{Machine, Protection};
+use vaxeq_vax::isa::SP;
+
+use super::{Format, print, print_json};
+use crate::load::{self, AssemblyOptions};
+use ending::Ending;
+use program::{Entry, Program};
+
+/// The stack ends where VMS puts it, at the top of P1 space.
+const STACK_TOP: u32 = 0x7FFF_0000;
+const STACK_SIZE: u32 = 64 << 20;
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// MACRO-32 source files, each a module
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// Call this routine and print its registers, in place of running the program
+    #[arg(long, value_name = "NAME")]
+    call: Option<String>,
+    /// The routine's next argument; for a JSB routine, the next register from R0
+    #[arg(
+        long = "arg",
+        value_name = "N",
+        requires = "call",
+        allow_hyphen_values = true
+    )]
+    #[arg(value_parser = load::parse_longword)]
+    arguments: Vec<i32>,
+    /// Print each instruction, and what it changed, on standard error
+    #[arg(long)]
+    trace: bool,
+    /// Stop after this many instructions
+    #[arg(long, value_name = "N")]
+    limit: Option<u64>,
+    #[command(flatten)]
+    assembly: AssemblyOptions,
+}
+
+pub fn run(args: &Args, format: Format) -> Result<ExitCode> {
+    let program = Program::load(&args.files, &args.assembly)?;
+    let entry = program.entry(args.call.as_deref())?;
+    let mut machine = Machine::new().context("cannot reserve address space for the VAX")?;
+    machine.load(&program.image);
+    machine.map(STACK_TOP - STACK_SIZE, STACK_SIZE, Protection::ReadWrite);
+    // Some code looks a little way above its arguments, where VMS has frames of its own.
+    machine.registers_mut()[usize::from(SP)] = STACK_TOP - 512;
+    start(&mut machine, entry, &args.arguments)?;
+
+    let limit = args.limit.unwrap_or(u64::MAX);
+    let stop = match args.trace {
+        true => trace::run(&mut machine, &program, limit),
+        false => machine.run(limit),
+    };
+    let ending = Ending::new(&machine, &program, stop);
+    let succeeded = ending.returned() && (args.call.is_some() || ending.status() % 2 == 1);
+    match format {
+        Format::Json => print_json(&ending)?,
+        Format::Text if !succeeded => _ = write!(io::stderr(), "{}", ending.failure()),
+        Format::Text if args.call.is_some() => print(&ending.results())?,
+        Format::Text => {}
+    }
+    Ok(ExitCode::from(u8::from(!succeeded)))
+}
+
+fn start(machine: &mut Machine, entry: Entry, arguments: &[i32]) -> Result<()> {
+    let arguments: Vec<u32> = arguments.iter().map(|&argument| argument as u32).collect();
+    match entry {
+        Entry::Procedure(address) => {
+            ensure!(
+                arguments.len() <= 255,
+                "a procedure takes at most 255 arguments"
+            );
+            (machine.start_call(address, &arguments))
+                .with_context(|| format!("there is no valid entry mask at address {address:08X}"))
+        }
+        Entry::Subroutine(address) => {
+            ensure!(
+                arguments.len() <= 12,
+                "a JSB routine takes at most 12 arguments, in R0 to R11"
+            );
+            machine.registers_mut()[..arguments.len()].copy_from_slice(&arguments);
+            Ok(machine.start_subroutine(address)?)
+        }
+    }
+}

@@ -1,0 +1,183 @@
+//! The linked program: where to start it, and what lies at each address.
+
+use std::cell::OnceCell;
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, anyhow, bail};
+use serde::Serialize;
+use vaxeq_vax::asm::{Assembly, Statement, StatementKind};
+use vaxeq_vax::diagnostic::render_all;
+use vaxeq_vax::link::{self, Image};
+use vaxeq_vax::object::{Module, Symbol, SymbolKind, Value};
+
+use crate::load::{self, AssemblyOptions};
+
+pub struct Program {
+    /// In the order linked.
+    assemblies: Vec<Assembly>,
+    pub image: Image,
+    /// Made only when an address has to be explained.
+    index: OnceCell<Index>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Entry {
+    Procedure(u32),
+    Subroutine(u32),
+}
+
+/// Labels and statements in order of address, each as its module and its place in that.
+struct Index {
+    labels: Vec<(u32, usize, usize)>,
+    statements: Vec<(u32, usize, usize)>,
+}
+
+#[derive(Serialize)]
+pub struct SourceLine {
+    pub file: String,
+    pub line: u32,
+    /// The statement as assembled, which for one from a macro is its expansion.
+    pub text: String,
+}
+
+impl Program {
+    pub fn load(files: &[PathBuf], options: &AssemblyOptions) -> Result<Self> {
+        let (mut assemblies, mut errors) = (Vec::new(), Vec::new());
+        for file in files {
+            match load::assemble(file, options) {
+                Ok(assembly) => assemblies.push(assembly),
+                Err(error) => errors.push(format!("{error:#}")),
+            }
+        }
+        if !errors.is_empty() {
+            bail!(errors.join("\n\nerror: "));
+        }
+        for assembly in assemblies
+            .iter()
+            .filter(|assembly| !assembly.warnings.is_empty())
+        {
+            let _ = writeln!(
+                io::stderr(),
+                "{}",
+                render_all(&assembly.warnings, &assembly.sources)
+            );
+        }
+        let modules: Vec<&Module> = assemblies.iter().map(|assembly| &assembly.module).collect();
+        let image = link::link(&modules, &link::Options::default())
+            .map_err(|problems| anyhow!("the program does not link\n{problems}"))?;
+        Ok(Self {
+            assemblies,
+            image,
+            index: OnceCell::new(),
+        })
+    }
+
+    /// Each defined symbol that has a name of its own, with its address, its module and its place.
+    fn symbols(&self) -> impl Iterator<Item = (&Symbol, (u32, usize, usize))> {
+        let modules = self.assemblies.iter().zip(&self.image.modules).enumerate();
+        modules.flat_map(|(module, (assembly, placement))| {
+            let symbols = assembly
+                .module
+                .symbols
+                .iter()
+                .zip(&placement.symbols)
+                .enumerate();
+            symbols
+                .filter(|(_, (symbol, _))| symbol.kind != SymbolKind::LocalLabel)
+                .filter(|(_, (symbol, _))| matches!(symbol.value, Some(Value::Relative { .. })))
+                .map(move |(n, (symbol, &address))| (symbol, (address, module, n)))
+        })
+    }
+
+    /// The routine of this name, a global one before any other, or else the transfer address.
+    pub fn entry(&self, name: Option<&str>) -> Result<Entry> {
+        let Some(name) = name else {
+            return self.image.transfer.map(Entry::Procedure).context(
+                "no module has a transfer address; name one on .END, or choose a routine with --call",
+            );
+        };
+        let name = name.to_ascii_uppercase();
+        let named = self.symbols().filter(|(symbol, _)| symbol.name == name);
+        let (symbol, (address, ..)) = named
+            .min_by_key(|(symbol, _)| !symbol.global)
+            .with_context(|| format!("no module has a routine named {name}"))?;
+        if symbol.entry_mask.is_some() {
+            return Ok(Entry::Procedure(address));
+        }
+        // Old code writes its entry mask with .WORD.
+        match self
+            .statement(address)
+            .map(|(_, statement)| &statement.kind)
+        {
+            Some(StatementKind::Entry { .. } | StatementKind::Data { .. }) => {
+                Ok(Entry::Procedure(address))
+            }
+            Some(StatementKind::Instruction(_)) | None => Ok(Entry::Subroutine(address)),
+            Some(_) => bail!("{name} is the label of data, not of a routine"),
+        }
+    }
+
+    fn index(&self) -> &Index {
+        self.index.get_or_init(|| {
+            let labels = self
+                .symbols()
+                .filter(|(symbol, _)| symbol.kind == SymbolKind::Label);
+            let mut labels: Vec<_> = labels.map(|(_, label)| label).collect();
+            let mut statements = Vec::new();
+            for (module, assembly) in self.assemblies.iter().enumerate() {
+                for (n, statement) in assembly.statements.iter().enumerate() {
+                    let psect = &self.image.modules[module].psects[statement.psect];
+                    if statement.size > 0 && !psect.is_empty() {
+                        statements.push((psect.start + statement.offset, module, n));
+                    }
+                }
+            }
+            labels.sort_unstable();
+            statements.sort_unstable();
+            Index { labels, statements }
+        })
+    }
+
+    fn statement(&self, address: u32) -> Option<(&Assembly, &Statement)> {
+        let (start, module, n) = last_at_or_before(&self.index().statements, address)?;
+        let assembly = &self.assemblies[module];
+        let statement = &assembly.statements[n];
+        (address - start < statement.size).then_some((assembly, statement))
+    }
+
+    pub fn source_line(&self, address: u32) -> Option<SourceLine> {
+        let (assembly, statement) = self.statement(address)?;
+        let position = assembly.sources.position(statement.span);
+        let text = assembly.sources.text(statement.span);
+        Some(SourceLine {
+            file: position.file.to_owned(),
+            line: position.line,
+            text: text.split_ascii_whitespace().collect::<Vec<_>>().join(" "),
+        })
+    }
+
+    /// An address as the label before it in its psect and an offset, or else in hexadecimal.
+    pub fn name(&self, address: u32) -> String {
+        let psect = |address| {
+            self.image
+                .locate(address)
+                .map(|place| (place.module, place.psect))
+        };
+        let label = last_at_or_before(&self.index().labels, address)
+            .filter(|&(start, ..)| psect(address).is_some() && psect(start) == psect(address));
+        let Some((start, module, n)) = label else {
+            return format!("{address:08X}");
+        };
+        let name = &self.assemblies[module].module.symbols[n].name;
+        match address - start {
+            0 => name.clone(),
+            offset => format!("{name}+{offset}"),
+        }
+    }
+}
+
+fn last_at_or_before(sorted: &[(u32, usize, usize)], address: u32) -> Option<(u32, usize, usize)> {
+    let after = sorted.partition_point(|&(start, ..)| start <= address);
+    sorted[..after].last().copied()
+}
