@@ -1,0 +1,6 @@
+/* Byte position of a record. */
+
+long long record_position(int record, int size, int bias)
+{
+    return record < 1 ? 0 : (long long)(int)((record - 1u) * size) + bias;
+}
