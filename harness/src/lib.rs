@@ -1,9 +1,14 @@
 //! The checker and the `vaxeq` command.
 
 pub mod build;
+pub mod case;
+pub mod check;
 pub mod cleanup;
 pub mod cli;
+pub mod config;
 pub mod inspect;
+pub mod layout;
 pub mod load;
+pub mod outline;
 pub mod pair;
 pub mod report;

@@ -80,14 +80,14 @@ pub fn read(path: &Path) -> Result<File> {
 }
 
 /// A file's name as VMS sees it: `SCAN.MAR;12`.
-struct VmsName<'a> {
-    stem: &'a str,
-    extension: &'a str,
-    version: u32,
+pub struct VmsName<'a> {
+    pub stem: &'a str,
+    pub extension: &'a str,
+    pub version: u32,
 }
 
 impl<'a> VmsName<'a> {
-    fn parse(name: &'a str) -> Self {
+    pub fn parse(name: &'a str) -> Self {
         let (name, version) = name.rsplit_once(';').unwrap_or((name, ""));
         let (stem, extension) = name.rsplit_once('.').unwrap_or((name, ""));
         Self {

@@ -68,6 +68,8 @@ impl Compiler {
     pub fn command(&self) -> Command {
         let mut command = Command::new(&self.program);
         command.args(&self.flags).env("TMPDIR", self.scratch.path());
+        // Its messages are read, so they must not be translated.
+        command.env("LC_ALL", "C");
         command
     }
 
@@ -97,6 +99,17 @@ impl Compiler {
         let mut command = Command::new(runner);
         command.args(arguments).arg(program);
         command
+    }
+
+    /// The macros that its flags define.
+    pub(super) fn defined_macros(&self) -> impl Iterator<Item = &str> {
+        let definitions = self.flags.iter().enumerate().filter_map(|(index, flag)| {
+            match flag.strip_prefix("-D")? {
+                "" => self.flags.get(index + 1).map(String::as_str),
+                definition => Some(definition),
+            }
+        });
+        definitions.filter_map(|definition| definition.split('=').next())
     }
 
     /// Asks the compiler what it is and what it builds for, which also tries the flags.
@@ -157,7 +170,19 @@ fn base_command(cc: &[String], scratch: &Path) -> Result<(PathBuf, Vec<String>)>
         .get_args()
         .map(|flag| flag.to_string_lossy().into_owned());
     // `cc` aims at the machine that vaxeq was built for; a cross compiler knows its own target.
-    let base = base.filter(|flag| flag != "-m64" && !flag.starts_with("--target="));
+    let given = std::env::var("CFLAGS").unwrap_or_default();
+    let names_target =
+        |flag: &str| flag == "-m64" || flag.starts_with("--target=") || flag.starts_with("-march=");
+    let base = base.filter(|flag| !names_target(flag) || given.contains(flag.as_str()));
     let flags = cc.iter().skip(1).cloned().chain(base).collect();
     Ok((command.get_program().into(), flags))
+}
+
+/// The program and its flags, as a shell would take them.
+impl std::fmt::Display for Compiler {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let program = self.program.to_string_lossy();
+        let words = std::iter::once(&*program).chain(self.flags.iter().map(String::as_str));
+        f.write_str(&shlex::try_join(words).map_err(|_| std::fmt::Error)?)
+    }
 }

@@ -1,6 +1,9 @@
 //! The command line. Each subcommand has a file, with its `Args` and a `run`.
 
 mod asm;
+mod cases;
+mod check;
+mod layout;
 mod run;
 
 use std::io::{self, Write};
@@ -24,6 +27,10 @@ struct Cli {
 
 #[derive(Debug, Subcommand)]
 enum Command {
+    /// Check that C does what the MACRO did: layouts, equates, data and behaviour
+    Check(check::Args),
+    /// Show labels, offsets and sizes beside the C's, and run no code
+    Layout(layout::Args),
     /// Assemble source files, and print their listings
     Asm(asm::Args),
     /// Run a program, or one routine, on the VAX interpreter
@@ -47,6 +54,8 @@ pub fn main() -> ExitCode {
 
 fn run(cli: Cli) -> Result<ExitCode> {
     match &cli.command {
+        Command::Check(args) => check::run(args, cli.format),
+        Command::Layout(args) => layout::run(args, cli.format),
         Command::Asm(args) => asm::run(args, cli.format),
         Command::Run(args) => run::run(args, cli.format),
     }

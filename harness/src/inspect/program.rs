@@ -28,6 +28,8 @@ pub struct Unit {
     pub wrapped: PathBuf,
     /// The object of the file as it stands. Our own fresh translation has none.
     pub untouched: Option<PathBuf>,
+    /// Every file that the compiler read for it, system headers too.
+    pub inputs: Vec<PathBuf>,
 }
 
 /// A variable with static storage.
@@ -58,7 +60,7 @@ pub struct Slot {
 pub enum Target {
     /// A named object, function or extern, plus an offset. A static one is in the slot's unit.
     Symbol { name: String, offset: i64 },
-    /// Data with no name, such as a string literal: its bytes and some of what follows them.
+    /// Data with no name, such as a string literal with its terminator.
     Literal(Vec<u8>),
 }
 

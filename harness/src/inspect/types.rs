@@ -83,6 +83,16 @@ pub struct Signature {
     pub prototyped: bool,
 }
 
+impl Signature {
+    /// The types of its parameters and its result.
+    pub fn types(&self) -> impl Iterator<Item = TypeId> {
+        self.parameters
+            .iter()
+            .map(|parameter| parameter.ty)
+            .chain([self.result])
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Parameter {
     /// Empty when only a declaration was seen.
@@ -150,6 +160,24 @@ impl Types {
             }
             _ => String::new(),
         }
+    }
+
+    /// Whether it is, or ends in, an array of no stated length.
+    pub fn is_open_ended(&self, id: TypeId) -> bool {
+        match &self[id].kind {
+            TypeKind::Array { count, .. } => *count == 0,
+            TypeKind::Record(record) => record
+                .members
+                .last()
+                .is_some_and(|last| self.is_open_ended(last.ty)),
+            _ => false,
+        }
+    }
+
+    /// Whether it is as wide as the host's addresses, and so has 4 bytes on the VAX.
+    pub fn holds_address(&self, id: TypeId) -> bool {
+        matches!(self[id].kind, TypeKind::Pointer { .. })
+            || matches!(self[id].name.as_str(), "intptr_t" | "uintptr_t")
     }
 
     /// The offset just past the last byte that holds any of `member`.

@@ -1,5 +1,135 @@
-//! Decides which piece of the C stands for which piece of the MACRO.
+//! Decides which piece of the C stands for which piece of the MACRO. It judges nothing.
 
+mod align;
+mod data;
+mod leaves;
+mod members;
 mod model;
+mod names;
+mod offsets;
+mod pieces;
+mod records;
+mod shape;
+mod symbols;
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashSet;
+use vaxeq_translate::name_map::NameMap;
 
 pub use model::*;
+pub use names::{Names, key};
+pub use shape::{Basis, BitField, Row, Run, Shape};
+pub use symbols::PairedEquate;
+
+use crate::inspect::Program;
+use crate::outline::Outline;
+
+/// What is known of the pairing before the C is read.
+pub struct Guide<'a> {
+    pub names: Names,
+    /// The translator's name map, when the C is its output or an edited copy.
+    pub translated: Option<&'a NameMap>,
+}
+
+/// A [`Pairing`], with the detail that the comparison of layouts needs.
+#[derive(Debug)]
+pub struct Paired {
+    pub pairing: Pairing,
+    pub shapes: Vec<Shape>,
+    pub bit_fields: Vec<BitField>,
+    pub equates: Vec<PairedEquate>,
+    /// The indices of the labels whose names have partners.
+    pub labels: FxHashSet<usize>,
+    /// Labels whose C partners hold their data in another form, with those partners' names.
+    pub restructured: Vec<(usize, String)>,
+    /// The indices of the C objects that stand for something.
+    pub objects: FxHashSet<usize>,
+}
+
+impl<'a> Guide<'a> {
+    /// `stated` is the `[pair]` table of `vaxeq.toml`.
+    pub fn new(
+        outline: &Outline,
+        stated: &BTreeMap<String, String>,
+        translated: Option<&'a NameMap>,
+    ) -> Self {
+        let mut names = Names::new(stated);
+        if let Some(map) = translated {
+            for external in &map.externals {
+                names.state(&external.symbol, &external.c_name);
+            }
+            for equate in &map.equates {
+                names.state(&equate.symbol, &equate.c_name);
+            }
+            for entry in &outline.entries {
+                let uniform = map
+                    .entries
+                    .iter()
+                    .find(|uniform| uniform.callable && Location::from(uniform.place) == entry.at);
+                names.state(&entry.name, uniform.map_or("?", |uniform| &uniform.c_name));
+            }
+        }
+        Self { names, translated }
+    }
+
+    /// The keys of all the C names that could pair with something.
+    pub fn keys(&self, outline: &Outline) -> FxHashSet<String> {
+        let labels = outline.labels.iter().map(|label| &label.name);
+        let names = labels.chain(outline.equates.iter().map(|equate| &equate.name));
+        let mut keys: FxHashSet<_> = names
+            .chain(outline.entries.iter().map(|entry| &entry.name))
+            .map(|name| self.names.key(name))
+            .collect();
+        if let Some(map) = self.translated {
+            let objects = map.objects.iter().map(|object| &object.c_name);
+            let entries = map.entries.iter().map(|entry| &entry.c_name);
+            keys.extend(
+                objects
+                    .chain(entries)
+                    .chain(&map.address_table)
+                    .map(|name| key(name)),
+            );
+        }
+        keys
+    }
+}
+
+pub fn pair(outline: &Outline, program: &Program, guide: &Guide) -> Paired {
+    let registers = symbols::registers(program);
+    let pairing = Pairing {
+        ours: guide.translated.is_some(),
+        routines: symbols::routines(outline, program, guide, !registers.is_empty()),
+        externals: symbols::externals(outline, program, &guide.names),
+        registers,
+        ..Pairing::default()
+    };
+    let mut paired = Paired {
+        pairing,
+        shapes: Vec::new(),
+        bit_fields: Vec::new(),
+        equates: symbols::equates(outline, program, guide),
+        labels: FxHashSet::default(),
+        restructured: Vec::new(),
+        objects: FxHashSet::default(),
+    };
+    let pieces = pieces::find(outline, program, guide);
+    paired
+        .objects
+        .extend(pieces.iter().map(|piece| piece.object));
+    paired
+        .objects
+        .extend(paired.equates.iter().filter_map(|equate| equate.object));
+    records::lay_out(outline, program, guide, &mut paired);
+    data::place(outline, program, guide, &pieces, &mut paired);
+    paired
+}
+
+impl From<vaxeq_translate::name_map::Place> for Location {
+    fn from(place: vaxeq_translate::name_map::Place) -> Self {
+        Self {
+            psect: place.psect,
+            offset: place.offset,
+        }
+    }
+}

@@ -1,6 +1,7 @@
 //! The result of pairing. Indices are into the lists of `inspect::Program` and the module's psects.
 
 use rustc_hash::FxHashMap;
+use vaxeq_vax::isa::DataType;
 
 use crate::inspect::{TypeId, TypeKind, Types};
 
@@ -133,14 +134,43 @@ pub struct Extent {
     pub size: u32,
 }
 
+impl FloatFormat {
+    pub fn data_type(self) -> DataType {
+        match self {
+            Self::F => DataType::F,
+            Self::D => DataType::D,
+            Self::G => DataType::G,
+            Self::H => DataType::H,
+        }
+    }
+}
+
 impl Pairing {
+    /// Whether some field holds the byte at `at`.
+    pub fn covers(&self, at: Location) -> bool {
+        let last = self.fields[..self.fields.partition_point(|field| field.at <= at)].last();
+        last.is_some_and(|field| {
+            field.at.psect == at.psect && at.offset < field.at.offset + field.count * field.vax_size
+        })
+    }
+
     /// How many bytes a value of a C type takes on the VAX.
     pub fn vax_size(&self, types: &Types, ty: TypeId) -> u32 {
         match &types[ty].kind {
-            TypeKind::Pointer { .. } => 4,
-            TypeKind::Array { element, count } => count * self.vax_size(types, *element),
+            _ if types.holds_address(ty) => 4,
+            TypeKind::Array { element, count } => {
+                count.saturating_mul(self.vax_size(types, *element))
+            }
             TypeKind::Record(_) => self.records[&ty].size,
             _ => types[ty].size,
         }
     }
+}
+
+/// The value of a little-endian integer of at most 16 bytes.
+pub fn integer(bytes: &[u8], signed: bool) -> i128 {
+    let negative = signed && bytes.last().is_some_and(|&top| top >= 0x80);
+    let mut wide = [if negative { 0xFF } else { 0 }; 16];
+    wide[..bytes.len()].copy_from_slice(bytes);
+    i128::from_le_bytes(wide)
 }

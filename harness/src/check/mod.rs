@@ -1,0 +1,186 @@
+//! Checks cases: each from its source to its verdict, and many at once.
+
+mod subject;
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+use vaxeq_vax::asm::Assembly;
+
+pub use subject::Subject;
+
+use crate::build::{Compiler, CompilerOptions};
+use crate::case::Case;
+use crate::config::{Settings, did_you_mean};
+use crate::load::{self, AssemblyOptions};
+use crate::report::{self, CSource, CompilerUsed, Origin, Report};
+
+/// Types are read recursively, and a large program's refer to each other in long chains.
+const STACK_SIZE: usize = 64 << 20;
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// Compare the layouts, and run no code.
+    pub layout_only: bool,
+    /// A case with no C of its own is an error.
+    pub require_c: bool,
+    /// How many cases to check at once; 0 for one on each core.
+    pub jobs: usize,
+}
+
+/// One run, whose cases share their compilers.
+pub struct Checker {
+    options: Options,
+    compilers: Mutex<FxHashMap<CompilerOptions, Result<Arc<Compiler>, String>>>,
+}
+
+impl Checker {
+    pub fn new(options: Options) -> Self {
+        Self {
+            options,
+            compilers: Mutex::default(),
+        }
+    }
+
+    /// Checks the cases in parallel, and calls `finished` with each as it ends.
+    pub fn check_all(
+        &self,
+        cases: &[Case],
+        finished: impl Fn(&report::Case) + Sync,
+    ) -> Result<Report> {
+        let pool = rayon::ThreadPoolBuilder::new()
+            .num_threads(self.options.jobs)
+            .stack_size(STACK_SIZE)
+            .build()?;
+        let checked = cases
+            .par_iter()
+            .with_max_len(1)
+            .map(|case| self.check(case))
+            .inspect(|case| finished(case));
+        Ok(Report::new(pool.install(|| checked.collect())))
+    }
+
+    /// Whatever goes wrong with one case is its verdict, and stops no other.
+    pub fn check(&self, case: &Case) -> report::Case {
+        let mut report = report::Case::new(case.name.clone(), case.source.display().to_string());
+        let outcome = catch_unwind(AssertUnwindSafe(|| self.fill(case, &mut report)));
+        let outcome = outcome.unwrap_or_else(|_| {
+            Err(anyhow!(
+                "vaxeq itself failed on this case; please report that"
+            ))
+        });
+        report.error = outcome.err().map(|error| format!("{error:#}"));
+        report.conclude();
+        report
+    }
+
+    fn fill(&self, case: &Case, report: &mut report::Case) -> Result<()> {
+        let assembly = load::assemble(&case.source, &assembly_options(&case.settings)?)?;
+        ensure!(
+            !(self.options.require_c && case.origin == Origin::Translated),
+            "there is no {}.c beside {}, and --require-c forbids checking our own translation",
+            load::stem(&case.source),
+            case.source.display()
+        );
+        check_names(&case.settings, &assembly)?;
+        let files = case
+            .settings
+            .c
+            .iter()
+            .map(|path| path.display().to_string());
+        report.c = Some(CSource {
+            origin: case.origin,
+            files: files.collect(),
+        });
+        let compiler = self.compiler(&case.settings)?;
+        report.compiler = Some(CompilerUsed {
+            version: compiler.version.clone(),
+            command: compiler.to_string(),
+        });
+        let subject = Subject::prepare(case, assembly, compiler, report)?;
+        accept_findings(&case.settings, report);
+        if !self.options.layout_only {
+            report.routines = subject
+                .pairing
+                .routines
+                .iter()
+                .map(|routine| report::Routine::untried(&routine.name))
+                .collect();
+        }
+        Ok(())
+    }
+
+    fn compiler(&self, settings: &Settings) -> Result<Arc<Compiler>> {
+        let words = |text: &Option<String>| {
+            let text = text.as_deref().unwrap_or_default();
+            shlex::split(text).with_context(|| format!("a quotation is not closed in `{text}`"))
+        };
+        let options = CompilerOptions {
+            cc: words(&settings.cc)?,
+            flags: words(&settings.cflags)?,
+            ..CompilerOptions::default()
+        };
+        let mut compilers = self
+            .compilers
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        let found = compilers.entry(options).or_insert_with_key(|options| {
+            Compiler::find(options)
+                .map(Arc::new)
+                .map_err(|error| format!("{error:#}"))
+        });
+        found.clone().map_err(|message| anyhow!(message))
+    }
+}
+
+fn assembly_options(settings: &Settings) -> Result<AssemblyOptions> {
+    let defines = settings
+        .defines
+        .iter()
+        .map(|(name, value)| load::parse_define(&format!("{name}={value}")));
+    let defines = defines
+        .collect::<Result<_, _>>()
+        .map_err(|message| anyhow!("in `defines`, {message}"))?;
+    Ok(AssemblyOptions {
+        libraries: settings.libraries.clone(),
+        defines,
+    })
+}
+
+/// A misspelt name would lose its settings in silence. A record is named by its equates' prefix.
+fn check_names(settings: &Settings, assembly: &Assembly) -> Result<()> {
+    let module = &assembly.module;
+    let known = || {
+        module
+            .symbols
+            .iter()
+            .map(|symbol| &symbol.name)
+            .chain(module.psects.iter().map(|psect| &psect.name))
+    };
+    for name in &settings.must_exist {
+        let mut rests = known().filter_map(|known| known.strip_prefix(name));
+        ensure!(
+            rests.any(|rest| rest.is_empty() || rest.starts_with(['$', '_', '.'])),
+            "vaxeq.toml has settings for `{name}`, which the module does not have{}",
+            did_you_mean(name, known().map(String::as_str))
+        );
+    }
+    Ok(())
+}
+
+/// Turns each finding that `vaxeq.toml` accepts into a note with the reason.
+fn accept_findings(settings: &Settings, report: &mut report::Case) {
+    for accept in &settings.accept {
+        for mut finding in report
+            .findings
+            .extract_if(.., |finding| accept.covers(finding))
+        {
+            finding.message = format!("Accepted ({}): {}", accept.reason, finding.message);
+            finding.hint = None;
+            report.notes.push(finding);
+        }
+    }
+}

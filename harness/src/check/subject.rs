@@ -1,0 +1,120 @@
+//! Prepares one case: assembles it, compiles and reads its C, pairs them, and compares their layouts.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+use vaxeq_translate::name_map::NameMap;
+use vaxeq_vax::asm::Assembly;
+
+use crate::build::{Build, Compiler, Survey};
+use crate::case::Case;
+use crate::cleanup::Scratch;
+use crate::inspect::Program;
+use crate::layout::{self, Sides};
+use crate::load::VmsName;
+use crate::outline::Outline;
+use crate::pair::{self, Guide, Pairing};
+use crate::report;
+
+/// Both sides of a case, ready to run.
+pub struct Subject {
+    pub name: String,
+    pub source: PathBuf,
+    /// The start of this case's table names in `vaxeq.toml`, for hints: `cases.acct`.
+    pub table: String,
+    pub assembly: Assembly,
+    pub program: Program,
+    pub pairing: Pairing,
+    pub compiler: Arc<Compiler>,
+    pub scratch: Scratch,
+    /// The translator's name map, when the C is its output or an edited copy.
+    pub names: Option<NameMap>,
+}
+
+impl Subject {
+    /// Puts the layout and its findings in `report`.
+    pub fn prepare(
+        case: &Case,
+        assembly: Assembly,
+        compiler: Arc<Compiler>,
+        report: &mut report::Case,
+    ) -> Result<Self> {
+        let scratch = Scratch::new().context("cannot make a scratch folder")?;
+        let (headers, files): (Vec<_>, Vec<_>) =
+            case.settings.c.iter().partition(|path| is_header(path));
+        let beside_headers = headers
+            .iter()
+            .filter_map(|header| header.parent())
+            .map(Path::to_owned);
+        let build = Build {
+            compiler: &compiler,
+            scratch: scratch.path(),
+            includes: beside_headers
+                .chain(case.settings.include.clone())
+                .collect(),
+        };
+        let surveys = survey(&build, &files, &headers)?;
+        let outline = Outline::new(&assembly);
+        let guide = Guide::new(&outline, &case.settings.pair, None);
+        let keys = guide.keys(&outline);
+        let program = build.measure(&surveys, &|name| keys.contains(&pair::key(name)))?;
+
+        let paired = pair::pair(&outline, &program, &guide);
+        let (found, layout) = layout::compare(&Sides {
+            outline: &outline,
+            program: &program,
+            guide: &guide,
+            paired: &paired,
+            table: &case.table,
+        });
+        (report.findings, report.notes, report.layout) = (found.findings, found.notes, layout);
+        if case.settings.c.is_empty() {
+            // Our translation is gone when the run ends, and its folder's name differs each time.
+            report
+                .findings
+                .iter_mut()
+                .chain(&mut report.notes)
+                .for_each(|finding| finding.c_place = None);
+        }
+        Ok(Self {
+            name: case.name.clone(),
+            source: case.source.clone(),
+            table: case.table.clone(),
+            names: None,
+            pairing: paired.pairing,
+            assembly,
+            program,
+            compiler,
+            scratch,
+        })
+    }
+}
+
+fn is_header(path: &Path) -> bool {
+    VmsName::parse(&path.to_string_lossy())
+        .extension
+        .eq_ignore_ascii_case("h")
+}
+
+/// A header that no C file includes is compiled on its own, for its constants and structs.
+fn survey(build: &Build, files: &[&PathBuf], headers: &[&PathBuf]) -> Result<Vec<Survey>> {
+    let mut surveys: Vec<Survey> = Vec::new();
+    for path in files.iter().chain(headers) {
+        let real = path
+            .canonicalize()
+            .with_context(|| format!("cannot read {}", path.display()))?;
+        if !surveys
+            .iter()
+            .flat_map(|survey| &survey.files)
+            .any(|file| file.canonicalize().is_ok_and(|file| file == real))
+        {
+            surveys.push(build.survey(path, surveys.len())?);
+        }
+    }
+    ensure!(
+        files.is_empty() || !surveys.is_empty(),
+        "the only C given is the translator's run-time"
+    );
+    Ok(surveys)
+}

@@ -1,0 +1,78 @@
+//! What `check` and `layout` share: the options that describe cases, and the run over them.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use indicatif::{ProgressBar, ProgressStyle};
+
+use super::{Format, print, print_json};
+use crate::check::{Checker, Options};
+use crate::config::Settings;
+use crate::load::AssemblyOptions;
+use crate::report::text::{Text, headline};
+use crate::report::{Report, Verdict};
+use crate::{case, cleanup};
+
+#[derive(Debug, clap::Args)]
+pub struct CaseArgs {
+    /// A C file or header of the port [default: the .c beside the source, or our translation]
+    #[arg(long = "c", value_name = "FILE")]
+    c: Vec<PathBuf>,
+    /// The C compiler [default: $CC, or cc]
+    #[arg(long, value_name = "CC")]
+    cc: Option<String>,
+    /// Flags for the C compiler, which follow $CFLAGS
+    #[arg(long, value_name = "FLAGS", allow_hyphen_values = true)]
+    cflags: Vec<String>,
+    #[command(flatten)]
+    assembly: AssemblyOptions,
+}
+
+impl CaseArgs {
+    fn settings(&self) -> Settings {
+        let mut settings = Settings::default();
+        settings.c.clone_from(&self.c);
+        settings.cc.clone_from(&self.cc);
+        settings.cflags = Some(self.cflags.join(" "));
+        settings.libraries.clone_from(&self.assembly.libraries);
+        settings.defines = self
+            .assembly
+            .defines
+            .iter()
+            .map(|(name, value)| (name.clone(), (*value).into()))
+            .collect();
+        settings
+    }
+
+    /// Checks the cases under `paths`. The bar is drawn only on a terminal.
+    pub fn check(&self, paths: &[PathBuf], options: Options) -> Result<Report> {
+        let cases = case::discover(paths, &self.settings())?;
+        cleanup::on_signals()?;
+        let style = ProgressStyle::with_template("{bar:30} {pos}/{len} cases, about {eta} to go")?;
+        let bar = if cases.len() > 1 {
+            ProgressBar::new(cases.len() as u64)
+        } else {
+            ProgressBar::hidden()
+        }
+        .with_style(style);
+        bar.tick();
+        let report = Checker::new(options).check_all(&cases, |case| {
+            if case.verdict != Verdict::Equivalent {
+                bar.println(headline(case));
+            }
+            bar.inc(1);
+        });
+        bar.finish_and_clear();
+        report
+    }
+}
+
+/// Prints a report, and gives its exit status.
+pub fn finish(text: &Text, format: Format) -> Result<ExitCode> {
+    match format {
+        Format::Text => print(&text.to_string())?,
+        Format::Json => print_json(text.report)?,
+    }
+    Ok(text.report.verdict.exit_status().into())
+}

@@ -1,0 +1,218 @@
+//! `vaxeq.toml`: what cannot be inferred.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use serde::{Deserialize, Serialize};
+
+use crate::report::{Finding, Value};
+
+pub const FILE_NAME: &str = "vaxeq.toml";
+
+/// The newest format that this build reads.
+pub const VERSION: u32 = 1;
+
+/// The keys of the whole file, or of one `[cases.NAME]` table.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    /// These four are for the whole file only.
+    #[serde(skip_serializing)]
+    pub version: Option<u32>,
+    #[serde(skip_serializing)]
+    pub sources: Vec<PathBuf>,
+    #[serde(skip_serializing)]
+    pub exclude: Vec<PathBuf>,
+    #[serde(skip_serializing)]
+    pub cases: BTreeMap<String, Settings>,
+
+    pub c: Vec<PathBuf>,
+    pub include: Vec<PathBuf>,
+    pub cc: Option<String>,
+    pub cflags: Option<String>,
+    pub libraries: Vec<PathBuf>,
+    pub defines: BTreeMap<String, i64>,
+    /// C names by MACRO name. An empty one says that there is no partner.
+    pub pair: BTreeMap<String, String>,
+    pub accept: Vec<Accept>,
+    /// The MACRO names in a case's own table. Those for all cases need not be in each.
+    #[serde(skip)]
+    pub must_exist: Vec<String>,
+}
+
+/// A layout finding that does not count. It names both values, so it cannot hide another fault.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Accept {
+    pub symbol: String,
+    pub vax: Value,
+    pub c: Value,
+    pub reason: String,
+}
+
+impl Accept {
+    pub fn covers(&self, finding: &Finding) -> bool {
+        let values = (finding.vax.as_ref(), finding.c.as_ref());
+        self.symbol.eq_ignore_ascii_case(&finding.symbol)
+            && values == (Some(&self.vax), Some(&self.c))
+    }
+}
+
+/// A `vaxeq.toml` that has been read. Its paths are from the working folder.
+#[derive(Debug)]
+pub struct Config {
+    pub path: PathBuf,
+    /// The files and folders to check; empty for the file's own folder.
+    pub sources: Vec<PathBuf>,
+    /// Files and folders that hold no cases.
+    pub exclude: Vec<PathBuf>,
+    /// By the source's path from the file, without its type.
+    pub cases: BTreeMap<String, Settings>,
+    shared: Settings,
+}
+
+impl Config {
+    pub fn read(path: &Path) -> Result<Self> {
+        let text = std::fs::read_to_string(path)
+            .with_context(|| format!("cannot read {} as UTF-8 text", path.display()))?;
+        let mut shared =
+            parse(&text).with_context(|| format!("{} is not valid", path.display()))?;
+        shared.resolve(path.parent().unwrap_or(path));
+        Ok(Self {
+            path: path.to_owned(),
+            sources: std::mem::take(&mut shared.sources),
+            exclude: std::mem::take(&mut shared.exclude),
+            cases: std::mem::take(&mut shared.cases),
+            shared,
+        })
+    }
+
+    pub fn folder(&self) -> &Path {
+        self.path.parent().unwrap_or(&self.path)
+    }
+
+    /// The settings of one case, named in any letter case, on top of those for all.
+    pub fn of_case(&self, name: &str) -> Settings {
+        let mut settings = self.shared.clone();
+        let named = || {
+            self.cases
+                .iter()
+                .find(|(other, _)| other.eq_ignore_ascii_case(name))
+                .map(|(_, own)| own)
+        };
+        if let Some(own) = self.cases.get(name).or_else(named) {
+            settings.overlay(own.clone());
+            settings.must_exist = own.pair.keys().cloned().collect();
+        }
+        settings
+    }
+}
+
+impl Settings {
+    /// Adds more particular settings. Their C files and compiler replace ours; all else adds up.
+    pub fn overlay(&mut self, other: Self) {
+        if !other.c.is_empty() {
+            self.c = other.c;
+        }
+        self.cc = other.cc.or(self.cc.take());
+        self.cflags = [self.cflags.take(), other.cflags]
+            .into_iter()
+            .flatten()
+            .reduce(|first, last| format!("{first} {last}"));
+        self.include.splice(..0, other.include);
+        self.libraries.extend(other.libraries);
+        self.defines.extend(other.defines);
+        self.pair.extend(other.pair);
+        self.accept.extend(other.accept);
+    }
+
+    /// Makes paths relative to the working folder, and MACRO names upper case.
+    fn resolve(&mut self, folder: &Path) {
+        let lists = [
+            &mut self.sources,
+            &mut self.exclude,
+            &mut self.c,
+            &mut self.include,
+            &mut self.libraries,
+        ];
+        for path in lists.into_iter().flatten() {
+            *path = folder.join(&path);
+        }
+        to_upper_case(&mut self.defines);
+        to_upper_case(&mut self.pair);
+        self.cases
+            .values_mut()
+            .for_each(|case| case.resolve(folder));
+    }
+}
+
+fn to_upper_case<T>(table: &mut BTreeMap<String, T>) {
+    *table = std::mem::take(table)
+        .into_iter()
+        .map(|(name, value)| (name.to_ascii_uppercase(), value))
+        .collect();
+}
+
+fn parse(text: &str) -> Result<Settings> {
+    // A later format may have keys that this one lacks, so the version is looked at first.
+    if let Some(version) = toml::from_str::<toml::Table>(text)?.get("version") {
+        ensure!(
+            version.as_integer() == Some(VERSION.into()),
+            "it has `version = {version}`, and this vaxeq reads only `version = {VERSION}`"
+        );
+    }
+    let settings: Settings = toml::from_str(text).map_err(suggest)?;
+    if settings.version.is_none() {
+        bail!("its first line must be `version = {VERSION}`");
+    }
+    for (name, case) in &settings.cases {
+        let is_plain = case.version.is_none()
+            && case.sources.is_empty()
+            && case.exclude.is_empty()
+            && case.cases.is_empty();
+        ensure!(
+            is_plain,
+            "`version`, `sources`, `exclude` and `cases` belong at the top, not in the case `{name}`"
+        );
+    }
+    for accept in settings
+        .cases
+        .values()
+        .chain([&settings])
+        .flat_map(|settings| &settings.accept)
+    {
+        ensure!(
+            !accept.reason.trim().is_empty(),
+            "the `accept` for {} needs a reason",
+            accept.symbol
+        );
+    }
+    Ok(settings)
+}
+
+/// serde writes "unknown field `x`, expected one of `a`, `b`", for tables at any depth.
+fn suggest(error: toml::de::Error) -> anyhow::Error {
+    let mut quoted = error.message().split('`').skip(1).step_by(2);
+    let unknown = quoted
+        .next()
+        .filter(|_| error.message().starts_with("unknown"));
+    anyhow!(
+        "{}{}",
+        error.to_string().trim_end(),
+        unknown
+            .map(|name| did_you_mean(name, quoted))
+            .unwrap_or_default()
+    )
+}
+
+/// A line that suggests the nearest of `known`; empty if there are none.
+pub fn did_you_mean<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    let likeness = |other: &str| strsim::jaro_winkler(&name.to_lowercase(), &other.to_lowercase());
+    let nearest = known
+        .into_iter()
+        .max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
+    nearest
+        .map(|nearest| format!("\ndid you mean `{nearest}`?"))
+        .unwrap_or_default()
+}

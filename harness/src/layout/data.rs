@@ -1,0 +1,207 @@
+//! Compares the initial values of paired data.
+
+use rustc_hash::FxHashSet;
+use vaxeq_vax::cpu::float;
+
+use super::addresses::{Addresses, Agreement};
+use super::equates::{number, radix_slip};
+use super::{Findings, Sides, member_of};
+use crate::outline::Content;
+use crate::pair::{Element, Field, FloatFormat, Location, integer};
+use crate::report::{Finding, Kind, Value, count};
+
+/// How many bytes of a string are shown on each side of its first difference.
+const CONTEXT: u32 = 12;
+
+/// An element of a field, with its value on each side.
+struct Difference {
+    at: Location,
+    c_offset: u32,
+    vax: Value,
+    c: Value,
+}
+
+pub fn compare(sides: &Sides, found: &mut Findings) {
+    let addresses = Addresses::new(sides);
+    let mut reported = FxHashSet::default();
+    for field in &sides.paired.pairing.fields {
+        let mut misdirected = Vec::new();
+        for (at, c_offset, agreement) in addresses.in_field(field) {
+            match agreement {
+                Agreement::Same => {}
+                Agreement::Different { vax, c } => misdirected.push(Difference {
+                    at,
+                    c_offset,
+                    vax: vax.into(),
+                    c: c.into(),
+                }),
+                // Our start-up code stores such values, and the trials compare them.
+                Agreement::Unknown(_) if sides.paired.pairing.ours => {}
+                Agreement::Unknown(why) => {
+                    let name = sides.outline.name_of(at);
+                    found.notes.push(Finding::new(
+                        Kind::Data,
+                        &name,
+                        format!("The initial value of {name} is not compared: {why}."),
+                    ));
+                }
+            }
+        }
+        let mut differences = misdirected
+            .into_iter()
+            .chain(plain_differences(sides, &addresses, field));
+        if let Some(first) = differences.next()
+            && reported.insert((field.object, member_of(&field.c_name)))
+        {
+            found
+                .findings
+                .push(finding(sides, field, first, differences.count()));
+        }
+    }
+}
+
+/// The elements that hold no address on either side, and differ.
+fn plain_differences<'a>(
+    sides: &'a Sides,
+    addresses: &'a Addresses,
+    field: &'a Field,
+) -> impl Iterator<Item = Difference> {
+    let psect = &sides.outline.assembly.module.psects[field.at.psect];
+    let object = &sides.program.objects[field.object];
+    let vax = &psect.bytes[field.at.offset as usize..][..(field.count * field.vax_size) as usize];
+    let c = &object.bytes[field.c_offset as usize..][..(field.count * field.c_size) as usize];
+    let is_same = vax == c && !matches!(field.element, Element::Float(_));
+    let elements = vax
+        .chunks(field.vax_size as usize)
+        .zip(c.chunks(field.c_size as usize))
+        .zip(0..if is_same { 0 } else { field.count });
+    elements.filter_map(move |((vax, c), index)| {
+        let at = Location {
+            offset: field.at.offset + index * field.vax_size,
+            ..field.at
+        };
+        let c_offset = field.c_offset + index * field.c_size;
+        let (vax, c) = differing_values(field.element, vax, c)?;
+        // Another module may give an overlaid psect its value.
+        let is_given = sides.outline.is_data(at)
+            && (!psect.is_overlaid()
+                || psect.stored.iter().any(|range| range.contains(&at.offset)));
+        (is_given && !addresses.touches(field, at, c_offset)).then_some(Difference {
+            at,
+            c_offset,
+            vax,
+            c,
+        })
+    })
+}
+
+fn differing_values(element: Element, vax: &[u8], c: &[u8]) -> Option<(Value, Value)> {
+    if let Element::Float(format) = element {
+        return differing_floats(format, vax, c);
+    }
+    let signed = element == Element::Integer { signed: true };
+    let c_value = integer(c, signed);
+    // A wider C variable may hold the value with or without its sign.
+    let same = c_value == integer(vax, signed)
+        || (c.len() > vax.len() && c_value == integer(vax, !signed));
+    let value = |value: i128| {
+        i64::try_from(value).map_or_else(|_| format!("{value:#X}").into(), Value::Number)
+    };
+    (!same).then(|| (value(integer(vax, signed)), value(c_value)))
+}
+
+/// Each side has rounded the same decimal text, so they may differ in the last place of the coarser.
+fn differing_floats(format: FloatFormat, vax: &[u8], c: &[u8]) -> Option<(Value, Value)> {
+    let c_value = match c.len() {
+        4 => f32::from_le_bytes(*c.first_chunk()?).into(),
+        8 => f64::from_le_bytes(*c.first_chunk()?),
+        _ => long_double(c),
+    };
+    let epsilon = if vax.len().min(c.len()) == 4 {
+        f32::EPSILON.into()
+    } else {
+        f64::EPSILON
+    };
+    match float::to_f64(format.data_type(), integer(vax, false).cast_unsigned()) {
+        Some(value) if (value - c_value).abs() <= epsilon * value.abs() => None,
+        value => Some((
+            value
+                .map_or("a reserved operand".into(), |value| format!("{value:?}"))
+                .into(),
+            format!("{c_value:?}").into(),
+        )),
+    }
+}
+
+/// The x87's 80 bits leave the rest of their storage zero; any other is IEEE's 128-bit format.
+fn long_double(bytes: &[u8]) -> f64 {
+    let bits = integer(bytes, false).cast_unsigned();
+    let (head, significand) = match bits >> 80 {
+        0 => ((bits >> 64) as u16, bits as u64),
+        _ => ((bits >> 112) as u16, (bits >> 49) as u64 | 1 << 63),
+    };
+    let magnitude =
+        significand as f64 / 2f64.powi(63) * 2f64.powi(i32::from(head & 0x7FFF) - 16383);
+    if head >= 0x8000 {
+        -magnitude
+    } else {
+        magnitude
+    }
+}
+
+fn finding(sides: &Sides, field: &Field, difference: Difference, others: usize) -> Finding {
+    let Difference {
+        at,
+        c_offset,
+        vax,
+        c,
+    } = difference;
+    let object = &sides.program.objects[field.object];
+    let name = sides.outline.name_of(at);
+    let c_name = format!(
+        "{}{}",
+        object.name,
+        sides.program.types.path_at(object.ty, c_offset)
+    );
+    let is_text = sides
+        .outline
+        .item_at(at)
+        .is_some_and(|item| matches!(item.content, Content::Text | Content::DescribedText));
+    let (shown, detail) = match (&vax, &c) {
+        (&Value::Number(vax), &Value::Number(c)) => {
+            let detail = if is_text && field.c_size == 1 {
+                texts(sides, field, c_offset - field.c_offset)
+            } else {
+                radix_slip(vax.into(), c.into())
+            };
+            ([vax, c].map(|value| number(value.into())), detail)
+        }
+        (vax, c) => ([vax, c].map(Value::to_string), String::new()),
+    };
+    let more = if others == 0 {
+        String::new()
+    } else {
+        format!(" It also differs in {}.", count(others, "other element"))
+    };
+    let message = format!(
+        "{name} starts as {} on the VAX, and `{c_name}` as {} in the C.{detail}{more}",
+        shown[0], shown[1]
+    );
+    Finding::new(Kind::Data, name, message)
+        .values(vax, c)
+        .places(sides.outline.place_at(at), object.place.clone())
+}
+
+/// The text around the character at `index`, on both sides.
+fn texts(sides: &Sides, field: &Field, index: u32) -> String {
+    let around =
+        index.saturating_sub(CONTEXT) as usize..(index + CONTEXT).min(field.count) as usize;
+    let vax = &sides.outline.assembly.module.psects[field.at.psect].bytes
+        [field.at.offset as usize..][around.clone()];
+    let c = &sides.program.objects[field.object].bytes[field.c_offset as usize..][around];
+    format!(
+        " The text there is \"{}\" and \"{}\".",
+        vax.escape_ascii(),
+        c.escape_ascii()
+    )
+}

@@ -1,0 +1,158 @@
+//! Groups offset equates, such as `REC$L_KEY`, into the records that they describe.
+
+use std::collections::BTreeMap;
+
+use super::{Names, key};
+use crate::outline::{Equate, Outline};
+
+/// The letters between a record's prefix and a field's name that VMS gives to fields.
+const FIELD_CODES: [&str; 18] = [
+    "B", "W", "L", "Q", "O", "A", "T", "F", "D", "G", "H", "P", "Z", "R", "AB", "AW", "AL", "AQ",
+];
+/// Those for bit positions, masks, sizes and constants.
+const OTHER_CODES: [&str; 5] = ["V", "M", "S", "C", "K"];
+
+/// The equates that share a prefix.
+#[derive(Debug, Default)]
+pub struct Group<'a> {
+    pub prefix: &'a str,
+    /// In the order of their offsets.
+    pub fields: Vec<Symbol<'a>>,
+    /// Bit positions, masks, sizes and constants.
+    pub others: Vec<Symbol<'a>>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Symbol<'a> {
+    pub equate: &'a Equate,
+    /// `L` in `REC$L_KEY`; empty if the name has none.
+    pub code: &'a str,
+    /// `KEY` in `REC$L_KEY`.
+    pub field: &'a str,
+    /// The keys of the member names that it can pair with, the whole name's first.
+    pub keys: Vec<String>,
+    /// A member with its whole name can hardly be anything else.
+    pub is_distinctive: bool,
+}
+
+impl Symbol<'_> {
+    pub fn offset(&self) -> u32 {
+        self.equate.value.cast_unsigned()
+    }
+
+    /// The size that its code stands for.
+    pub fn width(&self, is_float: bool) -> Option<u32> {
+        match (self.code, is_float) {
+            ("B", _) => Some(1),
+            ("W", _) => Some(2),
+            ("L", _) | ("F", true) => Some(4),
+            ("Q", _) | ("D" | "G", true) => Some(8),
+            _ => None,
+        }
+    }
+}
+
+impl<'a> Group<'a> {
+    pub fn other(&self, code: &str, field: &str) -> Option<&Symbol<'a>> {
+        self.others
+            .iter()
+            .find(|symbol| symbol.code == code && symbol.field == field)
+    }
+
+    /// The equate that gives the record's size, if only one size is given.
+    pub fn length(&self) -> Option<&'a Equate> {
+        let last = self.fields.last()?.equate.value;
+        let is_length = |symbol: &&Symbol| {
+            let named =
+                ["LENGTH", "LEN", "SIZE", "SIZ", "BLN", self.prefix].contains(&symbol.field);
+            named && ["C", "K", "S"].contains(&symbol.code) && symbol.equate.value >= last
+        };
+        let mut lengths = self
+            .others
+            .iter()
+            .filter(is_length)
+            .map(|symbol| symbol.equate);
+        let first = lengths.next()?;
+        lengths
+            .all(|other| other.value == first.value)
+            .then_some(first)
+    }
+}
+
+pub fn groups<'a>(outline: &'a Outline, names: &Names) -> Vec<Group<'a>> {
+    let mut groups: BTreeMap<&str, Group> = BTreeMap::new();
+    for equate in outline
+        .equates
+        .iter()
+        .filter(|equate| !equate.is_frame_offset && !names.is_dropped(&equate.name))
+    {
+        let (prefix, code, field) = split(&equate.name);
+        let stated = names
+            .stated(&equate.name)
+            .is_some_and(|partner| partner.contains('.'));
+        let spellings = [
+            field.to_owned(),
+            format!("{code}{field}"),
+            format!("{prefix}{field}"),
+        ];
+        let keys = match stated {
+            true => vec![names.key(&equate.name)],
+            false => std::iter::once(&equate.name)
+                .chain(&spellings)
+                .map(|name| key(name))
+                .collect(),
+        };
+        let symbol = Symbol {
+            equate,
+            code,
+            field,
+            keys,
+            is_distinctive: stated || !prefix.is_empty(),
+        };
+        let group = groups.entry(prefix).or_insert_with(|| Group {
+            prefix,
+            ..Group::default()
+        });
+        if OTHER_CODES.contains(&code) && !stated {
+            group.others.push(symbol);
+        } else if (0..1 << 24).contains(&equate.value)
+            && (!code.is_empty() || equate.is_offset || stated)
+        {
+            group.fields.push(symbol);
+        }
+    }
+    let mut groups: Vec<_> = groups.into_values().collect();
+    for group in &mut groups {
+        group.fields.sort_by_key(Symbol::offset);
+    }
+    groups
+}
+
+/// A name's prefix, type code and field. With no code, the prefix is its first word.
+fn split(name: &str) -> (&str, &str, &str) {
+    const SEPARATORS: [char; 3] = ['$', '_', '.'];
+    for (at, _) in name.match_indices(SEPARATORS).filter(|&(at, _)| at > 0) {
+        if let Some((code, field)) = name[at + 1..].split_once(SEPARATORS)
+            && !field.is_empty()
+            && (FIELD_CODES.contains(&code) || OTHER_CODES.contains(&code))
+        {
+            return (name[..at].trim_end_matches(SEPARATORS), code, field);
+        }
+    }
+    name.split_once(SEPARATORS)
+        .map_or(("", "", name), |(prefix, field)| (prefix, "", field))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::split;
+
+    #[test]
+    fn names_split_into_prefix_code_and_field() {
+        assert_eq!(split("REC$L_KEY"), ("REC", "L", "KEY"));
+        assert_eq!(split("JOB_Q_W_NEXT_ID"), ("JOB", "Q", "W_NEXT_ID"));
+        assert_eq!(split("MY_REC$AB_TEXT"), ("MY_REC", "AB", "TEXT"));
+        assert_eq!(split("NODE_NEXT"), ("NODE", "", "NEXT"));
+        assert_eq!(split("NEXT"), ("", "", "NEXT"));
+    }
+}

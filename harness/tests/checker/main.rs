@@ -1,0 +1,10 @@
+//! The `layout` and `check` commands, run as users run them.
+
+mod bad_input;
+mod compilers;
+mod configuration;
+mod discovery;
+mod faults;
+mod honest_ports;
+mod support;
+mod unpaired;

@@ -1,0 +1,120 @@
+//! A temporary project folder in which to run `vaxeq`.
+
+use std::path::Path;
+use std::process::Command;
+
+use tempfile::TempDir;
+use vaxeq::report::{Case, Finding, Report};
+
+pub struct Project(TempDir);
+
+pub struct Outcome {
+    pub status: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Project {
+    pub fn new(files: &[(&str, &str)]) -> Self {
+        let project = Self(TempDir::new().unwrap());
+        for (name, text) in files {
+            project.write(name, text);
+        }
+        project
+    }
+
+    /// `m.mar` and `m.c`, which has the fixed-width types without needing the system's headers.
+    pub fn pair(macro_text: &str, c: &str) -> Self {
+        const TYPES: &str = "typedef __INT8_TYPE__ int8_t; typedef __UINT8_TYPE__ uint8_t; \
+            typedef __INT16_TYPE__ int16_t; typedef __UINT16_TYPE__ uint16_t; typedef __INT32_TYPE__ int32_t; \
+            typedef __UINT32_TYPE__ uint32_t; typedef __INT64_TYPE__ int64_t; typedef __UINTPTR_TYPE__ uintptr_t;\n\
+            #define PACKED __attribute__((packed))\n";
+        Self::new(&[
+            ("m.mar", &format!("{macro_text}\n.END\n")),
+            ("m.c", &format!("{TYPES}{c}\n")),
+        ])
+    }
+
+    pub fn path(&self) -> &Path {
+        self.0.path()
+    }
+
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+        let path = self.path().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, contents).unwrap();
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        std::fs::read_to_string(self.path().join(name)).unwrap()
+    }
+
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_vaxeq"));
+        command
+            .current_dir(self.path())
+            .args(arguments)
+            .env_remove("CFLAGS")
+            .env_remove("CC");
+        command
+    }
+
+    pub fn run(&self, arguments: &[&str]) -> Outcome {
+        outcome(&mut self.command(arguments))
+    }
+
+    /// The JSON report, whose verdict the exit status must agree with.
+    pub fn report(&self, arguments: &[&str]) -> Report {
+        let Outcome {
+            status,
+            stdout,
+            stderr,
+        } = outcome(self.command(arguments).arg("--format=json"));
+        let report: Report =
+            serde_json::from_str(&stdout).unwrap_or_else(|error| panic!("{error}: {stderr}"));
+        assert_eq!(status, i32::from(report.verdict.exit_status()));
+        report
+    }
+
+    /// The layout of `m.mar`, which must be free of errors.
+    pub fn layout(&self, options: &[&str]) -> Case {
+        let case = self
+            .report(&[&["layout", "m.mar"], options].concat())
+            .cases
+            .remove(0);
+        assert_eq!(case.error, None);
+        case
+    }
+}
+
+pub fn outcome(command: &mut Command) -> Outcome {
+    let output = command.output().unwrap();
+    let text = |bytes| String::from_utf8(bytes).unwrap();
+    Outcome {
+        status: output.status.code().unwrap(),
+        stdout: text(output.stdout),
+        stderr: text(output.stderr),
+    }
+}
+
+/// Each finding as `kind symbol vax c`.
+pub fn brief(findings: &[Finding]) -> Vec<String> {
+    let brief = |finding: &Finding| {
+        let values = [&finding.vax, &finding.c]
+            .into_iter()
+            .flatten()
+            .map(|value| format!(" {value}"));
+        format!(
+            "{} {}{}",
+            finding.kind,
+            finding.symbol,
+            values.collect::<String>()
+        )
+    };
+    findings.iter().map(brief).collect()
+}
+
+#[track_caller]
+pub fn assert_contains(text: &str, part: &str) {
+    assert!(text.contains(part), "`{part}` is not in:\n{text}");
+}
