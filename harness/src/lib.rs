@@ -9,6 +9,7 @@ pub mod config;
 pub mod inspect;
 pub mod layout;
 pub mod load;
+pub mod objects;
 pub mod outline;
 pub mod pair;
 pub mod report;

@@ -3,6 +3,7 @@
 pub mod asm;
 pub mod cpu;
 pub mod diagnostic;
+pub mod drift;
 pub mod isa;
 pub mod link;
 pub mod object;

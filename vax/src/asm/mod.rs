@@ -73,6 +73,18 @@ pub struct Assembly {
     pub warnings: Vec<Diagnostic>,
 }
 
+/// An object module, as an assembly with no source.
+impl From<Module> for Assembly {
+    fn from(module: Module) -> Self {
+        Self {
+            module,
+            sources: Sources::default(),
+            statements: Vec::new(),
+            warnings: Vec::new(),
+        }
+    }
+}
+
 impl Assembly {
     /// The bytes that a statement stores or reserves; none in an absolute psect.
     pub fn bytes(&self, statement: &Statement) -> &[u8] {

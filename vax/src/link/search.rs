@@ -4,13 +4,15 @@ use std::collections::{BTreeSet, VecDeque};
 
 use crate::object::Module;
 
-/// The further modules that `modules` need, and those that these need in turn. `find` gives the
-/// module that defines a symbol. As on VMS, a weak reference brings nothing in.
+/// The further modules that `modules` and one more `wanted` symbol need, and those that these need
+/// in turn. `find` gives the module that defines a symbol. A weak reference brings nothing in.
 pub fn search<E>(
     modules: &[&Module],
+    wanted: Option<String>,
     mut find: impl FnMut(&str) -> Result<Option<Module>, E>,
 ) -> Result<Vec<Module>, E> {
     let mut needs = Needs::default();
+    needs.wanted.extend(wanted);
     modules.iter().for_each(|module| needs.add(module));
     let mut found = Vec::new();
     while let Some(symbol) = needs.wanted.pop_front() {

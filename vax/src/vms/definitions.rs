@@ -7,6 +7,16 @@ use rustc_hash::FxHashMap;
 
 const TABLE: &str = include_str!("constants.txt");
 
+/// Definition macros of VMS whose values the table lacks, without their `$` and `DEF`. Programs
+/// often call these and use none of the symbols.
+const UNLISTED: &str = "\
+    ACB ACF ACM ADP ALF AQB ARB AREA BBS BOO BPT BTD CAN CCB CDDB CDRP CDT CEB CLUB CMK CONV \
+    CPU CRB CRF CSB CXB DCX DDB DDT DJI DPT DST DTK EDT EMB EOM EPM FCB FKB FOR FWA GPS GSD \
+    GSY IAF ICB IDB IFB IFD IMCB IMP IOC IRB IRC IRP IRPE JIB KEY KFD KFE LAT LGI LKB LNMSTR \
+    LOG MAILMSG MBX MCHK MMG MSCP MT2 MTL MTX NCS NDT NET ORB PB PCB PDT PFL PFN PHD PLG PPL \
+    PQB PRI PRM PTE RPB RSB RSN RVT SB SCS SGN SHL SPL SPLCOD SRC SYSVECTOR TAST TIR TPU TQE \
+    TTY TTYMDM TTYRB TTYSYM TTYTA TTYUCB TTYVEC UAS UBA UCB USG VCB VEC WCB WQH WSL";
+
 static VALUES: LazyLock<FxHashMap<&str, &str>> = LazyLock::new(|| {
     TABLE
         .lines()
@@ -20,7 +30,9 @@ pub(super) fn value(symbol: &str) -> Option<u32> {
 }
 
 pub(super) fn macro_text(name: &str) -> Option<String> {
-    let equates = equates(name)?;
+    let Some(equates) = equates(name) else {
+        return unlisted(name);
+    };
     let symbols = equates.lines().filter_map(|line| line.split_once('='));
     let globals: String = symbols
         .flat_map(|(symbol, _)| [".GLOBAL ", symbol, "\n"])
@@ -31,6 +43,20 @@ pub(super) fn macro_text(name: &str) -> Option<String> {
          .IF NOT_EQUAL $$GLOBAL\n{globals}.ENDC\n\
          .MACRO {name} GBL\n.ENDM\n.ENDM\n"
     ))
+}
+
+fn unlisted(name: &str) -> Option<String> {
+    let structure = name.strip_prefix('$')?.strip_suffix("DEF")?;
+    UNLISTED
+        .split(' ')
+        .any(|known| known == structure)
+        .then(|| {
+            format!(
+                ".MACRO {name} $GBL\n.WARN ; the values of {name} are not built in, so any of its \
+             symbols that this module uses are external: give the macro with --library\n\
+             .MACRO {name} GBL\n.ENDM\n.ENDM\n"
+            )
+        })
 }
 
 fn equates(name: &str) -> Option<&'static str> {

@@ -14,10 +14,13 @@ const WRITTEN: [&str; 6] = [
     include_str!("macros/control.mar"),
 ];
 
+/// What a back quote stands for in those files: a delimiter that no argument contains.
+const UNTYPABLE: &str = "\x7F";
+
 /// The source of the built-in macro with this upper-case name, from `.MACRO` to `.ENDM`.
 pub fn system_macro(name: &str) -> Option<String> {
     written_macro(name)
-        .map(str::to_owned)
+        .map(|text| text.replace('`', UNTYPABLE))
         .or_else(|| definitions::macro_text(name))
         .or_else(|| services::macro_text(name))
 }

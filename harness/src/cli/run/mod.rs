@@ -23,7 +23,7 @@ const STACK_SIZE: u32 = 64 << 20;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// MACRO-32 source files, each a module
+    /// MACRO-32 source files, object files and object libraries
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     /// Call this routine and print its registers, in place of running the program
@@ -49,7 +49,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, format: Format) -> Result<ExitCode> {
-    let program = Program::load(&args.files, &args.assembly)?;
+    let program = Program::load(&args.files, &args.assembly, args.call.as_deref())?;
     let entry = program.entry(args.call.as_deref())?;
     let mut machine = Machine::new().context("cannot reserve address space for the VAX")?;
     machine.load(&program.image);

@@ -12,6 +12,7 @@ use vaxeq_vax::link::{self, Image};
 use vaxeq_vax::object::{Module, Symbol, SymbolKind, Value};
 
 use crate::load::{self, AssemblyOptions};
+use crate::objects::{self, Binary};
 
 pub struct Program {
     /// In the order linked.
@@ -42,13 +43,21 @@ pub struct SourceLine {
 }
 
 impl Program {
-    pub fn load(files: &[PathBuf], options: &AssemblyOptions) -> Result<Self> {
-        let (mut assemblies, mut errors) = (Vec::new(), Vec::new());
+    /// Links sources and objects, with what they and the routine `call` need from libraries.
+    pub fn load(files: &[PathBuf], options: &AssemblyOptions, call: Option<&str>) -> Result<Self> {
+        let (mut assemblies, mut libraries, mut errors) = (Vec::new(), Vec::new(), Vec::new());
         for file in files {
-            match load::assemble(file, options) {
-                Ok(assembly) => assemblies.push(assembly),
-                Err(error) => errors.push(format!("{error:#}")),
-            }
+            let loaded = objects::read(file).and_then(|binary| {
+                match binary {
+                    Some(Binary::Modules(modules)) => {
+                        assemblies.extend(modules.into_iter().map(Assembly::from))
+                    }
+                    Some(Binary::Library(path, library)) => libraries.push((path, library)),
+                    None => assemblies.push(load::assemble(file, options)?),
+                }
+                Ok(())
+            });
+            errors.extend(loaded.err().map(|error| format!("{error:#}")));
         }
         if !errors.is_empty() {
             bail!(errors.join("\n\nerror: "));
@@ -63,8 +72,12 @@ impl Program {
                 render_all(&assembly.warnings, &assembly.sources)
             );
         }
-        let modules: Vec<&Module> = assemblies.iter().map(|assembly| &assembly.module).collect();
-        let image = link::link(&modules, &link::Options::default())
+        let wanted = call.map(str::to_ascii_uppercase);
+        let found = link::search(&modules(&assemblies), wanted, |symbol| {
+            objects::find_definition(&libraries, symbol)
+        })?;
+        assemblies.extend(found.into_iter().map(Assembly::from));
+        let image = link::link(&modules(&assemblies), &link::Options::default())
             .map_err(|problems| anyhow!("the program does not link\n{problems}"))?;
         Ok(Self {
             assemblies,
@@ -175,6 +188,10 @@ impl Program {
             offset => format!("{name}+{offset}"),
         }
     }
+}
+
+fn modules(assemblies: &[Assembly]) -> Vec<&Module> {
+    assemblies.iter().map(|assembly| &assembly.module).collect()
 }
 
 fn last_at_or_before(sorted: &[(u32, usize, usize)], address: u32) -> Option<(u32, usize, usize)> {

@@ -124,6 +124,12 @@ impl Machine<'_> {
             28 => (General, 5),
             33 | 35 | 37 | 39 => (Data, 1),
             34 | 36 | 38 | 40 => (Data, 2),
+            32 => return self.store_bits(record.byte()?, record.byte()?),
+            42 => {
+                let distance = self.pop_distance()?;
+                self.push(distance)?;
+                (Data, 4)
+            }
             41 => return self.store(record.counted()?, count),
             _ => return Err(unsupported(command)),
         };
@@ -133,6 +139,38 @@ impl Machine<'_> {
         }
         self.allowance.spend(RELOCATION_COST * u64::from(count))?;
         (0..count).try_for_each(|_| self.store_field(kind, size, &value))
+    }
+
+    /// An address less a base, for which -1 stands for the location. A constant stays as it is.
+    fn pop_distance(&mut self) -> Result<Value> {
+        Ok(match (self.pop()?, self.pop()?) {
+            (constant @ Value::Absolute(_), _) => constant,
+            (address, Value::Absolute(-1)) => {
+                address.combine(Operator::Subtract, self.location.clone())
+            }
+            (address, base) => address.combine(Operator::Subtract, base),
+        })
+    }
+
+    /// Sets a bit field at the location, which does not move.
+    fn store_bits(&mut self, position: u8, width: u8) -> Result<()> {
+        let (value, start) = (self.pop_number()?, self.location.clone());
+        let Value::Relative { psect, offset } = start else {
+            return Ok(());
+        };
+        let bits = usize::from(position)..usize::from(position) + usize::from(width);
+        let mut old = Cursor::at(
+            &self.directory.module.psects[psect].bytes,
+            offset as u32 as usize,
+        )?;
+        let mut bytes = old.bytes(bits.end.div_ceil(8))?.to_vec();
+        for (bit, from) in bits.zip(0..) {
+            let (byte, set) = (&mut bytes[bit / 8], (value.unbounded_shr(from) & 1) as u8);
+            *byte = *byte & !(1 << (bit % 8)) | set << (bit % 8);
+        }
+        self.store(&bytes, 1)?;
+        self.location = start;
+        Ok(())
     }
 
     fn store_field(&mut self, kind: RelocationKind, size: u8, value: &Value) -> Result<()> {
@@ -187,6 +225,10 @@ impl Machine<'_> {
             }
             58 => Value::Absolute(0).combine(Subtract, self.pop()?),
             59 => self.pop()?.combine(Xor, Value::Absolute(-1)),
+            64 => {
+                let (test, if_false, if_true) = (self.pop_number()?, self.pop()?, self.pop()?);
+                if test & 1 != 0 { if_true } else { if_false }
+            }
             // `.TRANSFER`, which matters only to a shareable image.
             65 => return skip(record, 0, 1),
             66 => {
