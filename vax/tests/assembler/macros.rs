@@ -183,6 +183,7 @@ fn string_operators() {
             &inside(".ASCII -%LENGTH(S)-|.BYTE %LENGTH(S)", "XY"),
             "3202",
         ),
+        (".MACRO M LENGTH|.BYTE %LENGTH(LENGTH)|.ENDM|M 100", "03"),
         (".ASCII /%LENGTH(A)/", "254C454E475448284129"),
     ]);
 }

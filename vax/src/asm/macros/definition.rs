@@ -5,6 +5,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use super::arguments::argument;
+use super::strings;
 use crate::asm::Parsed;
 use crate::asm::cursor::Cursor;
 use crate::asm::symbols::Symbols;
@@ -131,6 +132,7 @@ impl Template {
                 .count();
             let end = at + length;
             if length > 0
+                && !strings::is_operator(&text, at..end)
                 && let Some(formal) = formals.position(&Word::new(&text[at..end]))
             {
                 let taken = holes.last().map_or(0, |(hole, _)| hole.end as usize);

@@ -1,11 +1,14 @@
 //! `%LENGTH`, `%LOCATE` and `%EXTRACT`, which rewrite a line of an expansion before it is read.
 
+use std::ops::Range;
+
 use super::arguments::{number, string};
 use crate::asm::Parsed;
 use crate::asm::assembler::Assembler;
 use crate::asm::cursor::{Cursor, is_blank};
 use crate::asm::limits::Resource;
 use crate::asm::symbols::Symbols;
+use crate::asm::word::Word;
 use crate::source::Span;
 
 impl Assembler<'_> {
@@ -39,6 +42,16 @@ impl Assembler<'_> {
         let span = self.add_expansion(&line, span)?;
         Ok(Some((line, span)))
     }
+}
+
+/// Whether a word of `text` names a string operator, and so is not an argument of the same name.
+pub(super) fn is_operator(text: &[u8], word: Range<usize>) -> bool {
+    text[..word.start].ends_with(b"%")
+        && text[word.end..].starts_with(b"(")
+        && matches!(
+            Word::new(&text[word]).bytes(),
+            b"LENGTH" | b"LOCATE" | b"EXTRACT"
+        )
 }
 
 /// The result of the operator after a `%`. Anything else is left for the parser to judge.
