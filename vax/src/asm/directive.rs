@@ -4,6 +4,7 @@ use super::assembler::Assembler;
 use super::cursor::Cursor;
 use super::expression::as_offset;
 use super::macros::keyword_arguments;
+use super::symbols::Declaration;
 use super::word::{Word, is_word_byte};
 use super::{Expr, Expression, Item, Parsed, StatementKind, Unit};
 use crate::diagnostic::{Diagnostic, Severity};
@@ -120,10 +121,10 @@ impl Assembler<'_> {
     }
 
     /// `.GLOBAL`, `.EXTERNAL` and `.WEAK`.
-    pub fn declare(&mut self, cursor: &mut Cursor, weak: bool) -> Parsed<()> {
+    pub fn declare(&mut self, cursor: &mut Cursor, declaration: Declaration) -> Parsed<()> {
         for (name, span) in cursor.names("a symbol")? {
             self.count_part(span)?;
-            self.symbols.declare(name, weak);
+            self.symbols.declare(name, declaration);
             // Declared among code or data, it is a reference even if nothing uses it.
             if !self.sections.defines_only_symbols() {
                 self.symbols.intern(name, span);

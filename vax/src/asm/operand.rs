@@ -2,6 +2,7 @@
 
 use super::assembler::Assembler;
 use super::cursor::Cursor;
+use super::expression::find_unknown;
 use super::{Expression, Mode, Operand, Parsed, float};
 use crate::diagnostic::Diagnostic;
 use crate::isa::{Access, DataType, OperandKind, PC};
@@ -127,6 +128,11 @@ impl Assembler<'_> {
         }
         let expression = self.expression(cursor)?;
         let mode = if cursor.eat(b'(') {
+            // Unlike other unknown displacements, one named in .EXTERNAL gets a longword.
+            let external = find_unknown(&expression.value, &|id| {
+                self.symbols.is_declared_external(id)
+            });
+            let width = width.or(external.map(|_| 4));
             displacement_mode(
                 register_then(cursor, b')')?,
                 &expression.value,

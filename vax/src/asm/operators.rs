@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 use super::assembler::Assembler;
 use super::conditional::Arm;
 use super::cursor::Cursor;
+use super::symbols::Declaration;
 use super::word::Word;
 use super::{Parsed, StatementKind, TextForm, Unit};
 use crate::diagnostic::{Diagnostic, Severity};
@@ -71,9 +72,9 @@ const DIRECTIVES: &[(&[&str], Action)] = &[
     (&[".ENTRY"], Entry(|a, c, labels| a.entry(c, labels))),
     (&[".CALL_ENTRY"], Entry(|a, c, labels| a.call_entry(c, labels))),
     (&[".MASK"], Statement(|a, c| a.mask(c))),
-    (&[".GLOBAL", ".GLOBL"], Control(|a, c, _| a.declare(c, false))),
-    (&[".EXTERNAL", ".EXTRN"], Control(|a, c, _| a.declare(c, false))),
-    (&[".WEAK"], Control(|a, c, _| a.declare(c, true))),
+    (&[".GLOBAL", ".GLOBL"], Control(|a, c, _| a.declare(c, Declaration::Global))),
+    (&[".EXTERNAL", ".EXTRN"], Control(|a, c, _| a.declare(c, Declaration::External))),
+    (&[".WEAK"], Control(|a, c, _| a.declare(c, Declaration::Weak))),
 
     (&[".TITLE"], Control(|a, c, _| a.title(c))),
     (&[".IDENT"], Control(|a, c, _| a.ident(c))),

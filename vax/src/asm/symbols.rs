@@ -1,6 +1,6 @@
 //! The symbol table during assembly, and the blocks that give local labels their scope.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Parsed;
 use super::word::Word;
@@ -16,10 +16,17 @@ pub(super) struct Symbols {
     by_name: FxHashMap<Word, SymbolId>,
     /// Local labels, by block and number.
     locals: FxHashMap<(u32, u32), SymbolId>,
-    /// Names from `.GLOBAL`, `.EXTERNAL` and `.WEAK`, each with whether it is weak.
-    declared: FxHashMap<Word, bool>,
+    declared: FxHashSet<(Word, Declaration)>,
     pub scope: Scope,
     blocks: u32,
+}
+
+/// `.GLOBAL`, `.EXTERNAL` or `.WEAK`.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Declaration {
+    Global,
+    External,
+    Weak,
 }
 
 /// The current local label block.
@@ -160,15 +167,20 @@ impl Symbols {
     }
 
     /// Makes a name global, if the module turns out to define or use it.
-    pub fn declare(&mut self, name: Word, weak: bool) {
-        *self.declared.entry(name).or_default() |= weak;
+    pub fn declare(&mut self, name: Word, declaration: Declaration) {
+        self.declared.insert((name, declaration));
+    }
+
+    pub fn is_declared_external(&self, id: SymbolId) -> bool {
+        self.declared
+            .contains(&(Word::new(&self.table[id].name), Declaration::External))
     }
 
     pub fn apply_declarations(&mut self) {
-        for (name, &weak) in &self.declared {
+        for (name, declaration) in &self.declared {
             if let Some(&id) = self.by_name.get(name) {
                 self.table[id].global = true;
-                self.table[id].weak = weak;
+                self.table[id].weak |= *declaration == Declaration::Weak;
             }
         }
     }

@@ -93,6 +93,10 @@ fn a_size_is_fixed_when_the_operand_is_read() {
         ("TSTL #N|TSTL S^#N|N=5|TSTL #N", "D58F05000000 D505 D505"),
         ("A: .PSECT OTHER|TSTL A", "D5EF????????"),
         ("JMP @I^#16", "179F10000000"),
+        (
+            ".EXTERNAL X|TSTL X(R1)|TSTL Y(R1)|TSTL B^X(R1)",
+            "D5E1???????? D5C1???? D5A1??",
+        ),
         ("TSTL 4", "D5EF????????"),
         ("A: .BYTE 0|B: TSTL #B-A", "00 D501"),
     ]);

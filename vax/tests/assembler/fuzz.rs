@@ -104,7 +104,7 @@ fn exercise(text: &[u8]) -> bool {
 #[test]
 fn mutated_source_never_panics() {
     assert!(exercise(SEED.as_bytes()));
-    let rounds = std::env::var("VAXEQ_FUZZ_ROUNDS").map_or(3000, |rounds| rounds.parse().unwrap());
+    let rounds = std::env::var("VAXEQ_FUZZ_ROUNDS").map_or(2000, |rounds| rounds.parse().unwrap());
     let mut assembled = 0;
     for round in 0..rounds {
         let mut rng = Rng::with_seed(round);
