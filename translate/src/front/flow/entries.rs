@@ -1,0 +1,340 @@
+//! Finds every way into the code, and every use of code as data.
+
+use vaxeq_vax::asm::{Expr, Expression, Instruction, Mode, StatementKind};
+use vaxeq_vax::diagnostic::Diagnostic;
+use vaxeq_vax::isa::{Access, Operation};
+use vaxeq_vax::object::Value;
+use vaxeq_vax::source::Span;
+
+use super::graph::{Graph, Irregular, goes_on};
+use super::layout::start_of;
+use super::operand::{fixed_address, is_immediate, is_indirect, is_written, place_of};
+use super::{Control, Layout, Target};
+use crate::name_map::Place;
+
+pub fn explore<'a, 'i>(
+    layout: Layout<'a>,
+    irregular: &'i Irregular,
+) -> Result<Graph<'a, 'i>, Vec<Diagnostic>> {
+    let mut explorer = Explorer {
+        graph: Graph::new(layout, irregular),
+        scanned: 0,
+        addressed: Vec::new(),
+        measured: Vec::new(),
+        written: Vec::new(),
+    };
+    explorer.declared_entries();
+    explorer.data_references();
+    explorer.follow();
+    explorer.computed_targets();
+    explorer.fragments();
+    explorer.refuse_rewriting();
+    let mut graph = explorer.graph;
+    if graph.errors.is_empty() {
+        return Ok(graph);
+    }
+    graph.errors.sort_by_key(|error| error.span.start);
+    graph.errors.dedup();
+    Err(graph.errors)
+}
+
+pub fn refusal(span: Span, message: &str) -> Diagnostic {
+    Diagnostic::error(span, message)
+        .with_help("code that rewrites itself cannot be translated; keep what varies in a variable")
+}
+
+struct Explorer<'a, 'i> {
+    graph: Graph<'a, 'i>,
+    /// The nodes before this one have had their operands looked at.
+    scanned: usize,
+    /// The instructions whose address is taken.
+    addressed: Vec<Place>,
+    /// The instructions whose distance from something is an operand.
+    measured: Vec<Place>,
+    /// Each fixed address that is written to, and the statement that writes.
+    written: Vec<(Place, usize)>,
+}
+
+/// The addresses that an expression is made from.
+fn places_in(tree: &Expr, places: &mut Vec<Place>) {
+    match tree {
+        Expr::Symbol(_, value) | Expr::Here(value) => places.extend(place_of(value)),
+        Expr::Negate(term) | Expr::Complement(term) => places_in(term, places),
+        Expr::Binary(_, terms) => terms.iter().for_each(|term| places_in(term, places)),
+        _ => {}
+    }
+}
+
+impl Explorer<'_, '_> {
+    fn is_start(&self, place: Place) -> bool {
+        let layout = &self.graph.layout;
+        layout.is_mask(place) || layout.instruction_at(place).is_some()
+    }
+
+    fn declared_entries(&mut self) {
+        let module = &self.graph.layout.assembly.module;
+        for (id, symbol) in module.symbols.iter().enumerate() {
+            let place = symbol.value.as_ref().and_then(place_of);
+            if let Some(place) = place.filter(|&place| symbol.global && self.is_start(place)) {
+                self.graph.expose(place, 0).globals.push(id);
+            }
+        }
+        if let Some(place) = module.transfer.as_ref().and_then(place_of) {
+            let node = self.graph.procedure_at(place, 0);
+            self.graph.exposures.entry(node).or_default().fragment = true;
+            self.graph.transfer = Some(node);
+        }
+    }
+
+    fn data_references(&mut self) {
+        let assembly = self.graph.layout.assembly;
+        for (index, statement) in assembly.statements.iter().enumerate() {
+            if let StatementKind::Data { items, .. } = &statement.kind
+                && !self.graph.layout.is_code(index)
+            {
+                for item in items {
+                    self.value(&item.value, index);
+                }
+                self.expose_measured();
+            }
+        }
+    }
+
+    /// Follows control and operands until neither leads to more code.
+    fn follow(&mut self) {
+        self.graph.follow();
+        while let Some(node) = self.graph.nodes.get_mut(self.scanned) {
+            let (place, statement) = (node.place, node.statement);
+            if let Some(instruction) = node.instruction.take() {
+                self.operands(&instruction, place, statement);
+                self.graph.nodes[self.scanned].instruction = Some(instruction);
+            }
+            self.scanned += 1;
+            self.graph.follow();
+        }
+    }
+
+    fn operands(&mut self, instruction: &Instruction, start: Place, statement: usize) {
+        use Operation::{Call, Jump, MoveAddress, PushAddress, Subroutine};
+        let operation = instruction.opcode.operation();
+        for (index, operand) in instruction.operands.iter().enumerate() {
+            let Some(expression) = &operand.expression else {
+                continue;
+            };
+            let is_target = matches!(operation, Call | Jump | Subroutine)
+                && index + 1 == instruction.operands.len();
+            let is_fixed = fixed_address(operand).is_some();
+            if operand.mode == Mode::Branch || (is_target && is_fixed) {
+                continue;
+            }
+            let wants_address = is_target || matches!(operation, MoveAddress | PushAddress);
+            if is_immediate(operand) || (wants_address && is_fixed) {
+                self.value(expression, statement);
+            } else if let Some(place) = self.anchor(expression) {
+                let is_accessed = !wants_address || is_indirect(operand);
+                if is_written(instruction, index) && !is_indirect(operand) {
+                    let exact = fixed_address(operand).and_then(place_of);
+                    self.written.push((exact.unwrap_or(place), statement));
+                }
+                if self.graph.layout.holds_code(place) {
+                    self.graph.images.insert(place.psect);
+                    if !is_accessed {
+                        self.expose_run(place, statement);
+                    }
+                }
+            }
+            if is_immediate(operand) && operand.kind.access != Access::Read {
+                let size = operand.kind.data.size();
+                let offset = operand.offset + u32::from(operand.size) - size;
+                self.graph.literals.push((Place { offset, ..start }, size));
+                if expression.value.absolute().is_none() {
+                    self.graph.images.insert(start.psect);
+                }
+            }
+        }
+    }
+
+    /// The label that an address is reckoned from: `TABLE-4` is about TABLE, whatever lies before.
+    fn anchor(&self, expression: &Expression) -> Option<Place> {
+        place_of(&expression.value)?;
+        let mut places = Vec::new();
+        places_in(&expression.tree, &mut places);
+        places.first().copied()
+    }
+
+    /// An expression whose value the program can keep and use as it likes.
+    fn value(&mut self, expression: &Expression, from: usize) {
+        let mut places = Vec::new();
+        places_in(&expression.tree, &mut places);
+        match (&expression.value, places.first()) {
+            (_, None) => {}
+            (Value::Absolute(_), _) => self.measured.extend(places),
+            (Value::Complex(_), _) => places.iter().for_each(|&at| self.address(at, at, from)),
+            (value, Some(&anchor)) => self.address(anchor, place_of(value).unwrap_or(anchor), from),
+        }
+    }
+
+    fn address(&mut self, anchor: Place, place: Place, from: usize) {
+        let layout = &self.graph.layout;
+        let before = layout.holder(anchor.plus(u32::MAX));
+        let ends_code =
+            layout.holder(anchor).is_none() && before.is_some_and(|i| layout.is_code(i));
+        if !layout.holds_code(anchor) && !ends_code {
+            return;
+        }
+        // A label between data and code may be meant as the end of the data.
+        let ends_data = before.is_some_and(|index| {
+            let kind = &layout.assembly.statements[index].kind;
+            !layout.is_code(index) && !matches!(kind, StatementKind::Align { .. })
+        });
+        if !self.is_start(place) || place != anchor || (ends_data && !layout.is_mask(place)) {
+            self.graph.images.insert(place.psect);
+        }
+        if self.is_start(place) {
+            self.graph.expose(place, from).addressed = true;
+            self.addressed.push(place);
+        }
+    }
+
+    /// An offset may be added to a code address, so both ends of it are ways in.
+    fn expose_measured(&mut self) {
+        for place in std::mem::take(&mut self.measured) {
+            if self.is_start(place) {
+                self.graph.images.insert(place.psect);
+                self.graph.expose(place, 0).addressed = true;
+            }
+        }
+    }
+
+    /// An index may select any instruction of the straight run that starts at `base`.
+    fn expose_run(&mut self, base: Place, from: usize) {
+        let mut run = Vec::new();
+        for (_, statement) in self.graph.layout.from(base) {
+            let StatementKind::Instruction(instruction) = &statement.kind else {
+                break;
+            };
+            run.push(start_of(statement));
+            if !goes_on(instruction) {
+                break;
+            }
+        }
+        for place in run {
+            self.graph.expose(place, from).addressed = true;
+        }
+        self.addressed.push(base);
+    }
+
+    /// Code that nothing reaches, after a label whose address is taken, is a table of jumps.
+    fn computed_targets(&mut self) {
+        let is_computed = |control: Control| control.target() == Some(Target::Computed);
+        if !self
+            .graph
+            .nodes
+            .iter()
+            .any(|node| is_computed(node.control))
+        {
+            return;
+        }
+        self.expose_measured();
+        self.follow();
+        let mut bases = std::mem::take(&mut self.addressed);
+        bases.sort_unstable();
+        let mut covered = None;
+        for base in bases {
+            if self.graph.layout.is_mask(base) || covered.is_some_and(|end| base <= end) {
+                continue;
+            }
+            let layout = &self.graph.layout;
+            let places = layout.from(base).map(|(_, statement)| start_of(statement));
+            let block: Vec<Place> = places
+                .take_while(|&place| place == base || layout.name(place).is_none())
+                .filter(|&place| layout.instruction_at(place).is_some())
+                .collect();
+            covered = block.last().copied();
+            for place in block {
+                if !self.graph.is_reached(place) {
+                    self.graph.images.insert(place.psect);
+                    self.graph.expose(place, 0).addressed = true;
+                    self.follow();
+                }
+            }
+        }
+    }
+
+    fn fragments(&mut self) {
+        let assembly = self.graph.layout.assembly;
+        for (index, statement) in assembly.statements.iter().enumerate() {
+            let place = start_of(statement);
+            if self.graph.layout.is_code(index)
+                && self.graph.layout.name(place).is_some()
+                && !self.graph.is_reached(place)
+                && self.is_start(place)
+            {
+                self.graph.expose(place, index).fragment = true;
+                self.follow();
+            }
+        }
+        self.computed_targets();
+    }
+
+    fn refuse_rewriting(&mut self) {
+        let Graph { layout, nodes, .. } = &self.graph;
+        let statements = &layout.assembly.statements;
+        let mut code: Vec<(Place, u32)> = (nodes.iter().filter(|node| node.size > 0))
+            .map(|node| (node.place, node.size))
+            .collect();
+        code.sort_unstable();
+        let runs = |place: Place| {
+            let after = code.partition_point(|&(start, _)| start <= place);
+            let is_inside = code[..after].last().is_some_and(|&(start, size)| {
+                start.psect == place.psect && place.offset < start.offset + size
+            });
+            is_inside || layout.holds_code(place)
+        };
+        let indirect = nodes.iter().filter_map(|node| self.write_by_pointer(node));
+        let errors: Vec<Diagnostic> = (self.written.iter().copied().chain(indirect))
+            .filter(|&(place, _)| runs(place))
+            .filter(|(place, _)| layout.assembly.module.psects[place.psect].is_writable())
+            .map(|(_, by)| refusal(statements[by].span, "this writes over an instruction"))
+            .collect();
+        self.graph.errors.extend(errors);
+    }
+
+    /// Where `MOVAB CODE,Rn` is soon followed by a write through Rn: that code and that write.
+    fn write_by_pointer(&self, node: &super::Node) -> Option<(Place, usize)> {
+        const LOOK_AHEAD: usize = 16;
+        let load = node.instruction.as_deref()?;
+        let (Operation::MoveAddress, [source, pointer]) =
+            (load.opcode.operation(), &load.operands[..])
+        else {
+            return None;
+        };
+        let (place, Mode::Register(register)) = (place_of(fixed_address(source)?)?, pointer.mode)
+        else {
+            return None;
+        };
+        let anchor = self.anchor(source.expression.as_ref()?)?;
+        let mut node = Some(node).filter(|_| self.graph.layout.holds_code(anchor))?;
+        for _ in 0..LOOK_AHEAD {
+            node = &self.graph.nodes[*node.next.first()?];
+            let instruction = node.instruction.as_deref()?;
+            for (index, operand) in instruction.operands.iter().enumerate() {
+                if !is_written(instruction, index) || is_indirect(operand) {
+                    continue;
+                }
+                if super::operand::span(operand).contains(&register) {
+                    return None;
+                }
+                if super::operand::base(operand) == Some(register) {
+                    let is_before = matches!(operand.mode, Mode::Decrement(_));
+                    let offset = super::operand::displacement(operand)? - i32::from(is_before);
+                    return Some((place.plus(offset as u32), node.statement));
+                }
+            }
+            if node.control != Control::Run || super::registers_written(instruction) != 0 {
+                return None;
+            }
+        }
+        None
+    }
+}

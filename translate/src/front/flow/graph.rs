@@ -1,0 +1,437 @@
+//! Follows control from the entry points, making a node of each instruction that it reaches.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::{SmallVec, smallvec};
+use vaxeq_vax::asm::{Instruction, Operand, StatementKind};
+use vaxeq_vax::diagnostic::Diagnostic;
+use vaxeq_vax::isa::{Access, Operation, SP};
+use vaxeq_vax::object::{Operator, PsectId, SymbolId, Value};
+
+use super::Layout;
+use super::decode::{decode, names_pc};
+use super::layout::start_of;
+use super::operand::{base, constant, fixed_address, place_of};
+use crate::name_map::Place;
+
+pub type NodeId = usize;
+
+/// System routines that never return to their caller.
+const NO_RETURN: [&str; 2] = ["SYS$EXIT", "LIB$STOP"];
+/// How far past a call a routine may move its return address, beyond any data and jumps there.
+const LONGEST_SKIP: u32 = 16;
+/// A mask that saves all that any procedure may: it stands in for another module's.
+const SAVE_ALL: u16 = 0x0FFC;
+
+#[derive(Debug)]
+pub struct Node<'a> {
+    pub place: Place,
+    pub size: u32,
+    /// The statement that holds it, or else the one that leads to it.
+    pub statement: usize,
+    pub instruction: Option<Cow<'a, Instruction>>,
+    pub control: Control,
+    /// The node after it, then its branch targets. A call that is resumed has none.
+    pub next: SmallVec<[NodeId; 2]>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Control {
+    /// Goes on to one of its successors. One that always faults has none.
+    #[default]
+    Run,
+    /// A procedure's entry mask.
+    Enter(u16),
+    Call(Target),
+    Subroutine(Target),
+    /// Leaves the routine for another.
+    Jump(Target),
+    Ret,
+    Rsb,
+    /// Runs off the end of the code, which returns.
+    End,
+    Fault(Fault),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Target {
+    Local(usize),
+    External(SymbolId),
+    /// The instruction's last operand gives the address.
+    Computed,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fault {
+    Opcode,
+    AddressingMode,
+    /// Control has run into data.
+    Stray,
+}
+
+impl Control {
+    pub fn target(self) -> Option<Target> {
+        match self {
+            Self::Call(target) | Self::Subroutine(target) | Self::Jump(target) => Some(target),
+            _ => None,
+        }
+    }
+
+    pub fn local(self) -> Option<usize> {
+        match self.target() {
+            Some(Target::Local(id)) => Some(id),
+            _ => None,
+        }
+    }
+}
+
+/// The ways that code can be reached other than by a call or branch that names it.
+#[derive(Clone, Debug, Default)]
+pub struct Exposure {
+    pub globals: Vec<SymbolId>,
+    /// The program takes or computes its address.
+    pub addressed: bool,
+    /// Nothing reaches it, but it has a name.
+    pub fragment: bool,
+    /// A call returns here by way of its return address.
+    pub resumed: bool,
+}
+
+impl Exposure {
+    pub fn is_any(&self) -> bool {
+        !self.globals.is_empty() || self.addressed || self.fragment || self.resumed
+    }
+}
+
+/// The routines that handle their return address, and whether each may change it.
+pub type Irregular = FxHashMap<Place, bool>;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Arrival {
+    Branch,
+    FallThrough,
+    /// From a call, which may never return.
+    Return,
+}
+
+pub struct Graph<'a, 'i> {
+    pub layout: Layout<'a>,
+    pub nodes: Vec<Node<'a>>,
+    pub exposures: BTreeMap<NodeId, Exposure>,
+    pub images: FxHashSet<PsectId>,
+    pub called: FxHashSet<SymbolId>,
+    pub literals: Vec<(Place, u32)>,
+    pub transfer: Option<NodeId>,
+    pub errors: Vec<Diagnostic>,
+    irregular: &'i Irregular,
+    /// By place, and whether it is entered as a procedure.
+    known: FxHashMap<(Place, bool), NodeId>,
+    /// The nodes before this one have their successors.
+    linked: usize,
+}
+
+impl<'a, 'i> Graph<'a, 'i> {
+    pub fn new(layout: Layout<'a>, irregular: &'i Irregular) -> Self {
+        Self {
+            layout,
+            nodes: Vec::new(),
+            exposures: BTreeMap::new(),
+            images: FxHashSet::default(),
+            called: FxHashSet::default(),
+            literals: Vec::new(),
+            transfer: None,
+            errors: Vec::new(),
+            irregular,
+            known: FxHashMap::default(),
+            linked: 0,
+        }
+    }
+
+    pub fn is_reached(&self, place: Place) -> bool {
+        [false, true]
+            .iter()
+            .any(|&is_procedure| self.known.contains_key(&(place, is_procedure)))
+    }
+
+    /// Makes `place` a way in, as a procedure if a mask is there.
+    pub fn expose(&mut self, place: Place, from: usize) -> &mut Exposure {
+        let node = if self.layout.is_mask(place) {
+            self.procedure_at(place, from)
+        } else {
+            self.code_at(place, Arrival::Branch, from)
+        };
+        self.exposures.entry(node).or_default()
+    }
+
+    /// Adds all that the nodes so far lead to.
+    pub fn follow(&mut self) {
+        while self.linked < self.nodes.len() {
+            let id = self.linked;
+            self.linked += 1;
+            let node = &mut self.nodes[id];
+            let (after, from) = (node.place.plus(node.size), node.statement);
+            if let Some(instruction) = node.instruction.take() {
+                let (control, next) = self.link(&instruction, after, from);
+                let node = &mut self.nodes[id];
+                (node.instruction, node.control, node.next) = (Some(instruction), control, next);
+            } else if let Control::Enter(_) = node.control {
+                self.nodes[id].next = smallvec![self.code_at(after, Arrival::Branch, from)];
+            }
+        }
+    }
+
+    fn add(&mut self, place: Place, statement: usize, control: Control) -> NodeId {
+        self.nodes.push(Node {
+            place,
+            size: 0,
+            statement,
+            instruction: None,
+            control,
+            next: SmallVec::new(),
+        });
+        self.nodes.len() - 1
+    }
+
+    pub fn procedure_at(&mut self, place: Place, from: usize) -> NodeId {
+        if let Some(&id) = self.known.get(&(place, true)) {
+            return id;
+        }
+        let control = match (self.layout.relocation(place), self.layout.number(place, 2)) {
+            (Some(_), _) => Control::Enter(SAVE_ALL),
+            (None, Some(mask)) => Control::Enter(mask as u16),
+            (None, None) => Control::Fault(Fault::Stray),
+        };
+        let id = self.add(place, self.layout.holder(place).unwrap_or(from), control);
+        self.nodes[id].size = 2;
+        self.known.insert((place, true), id);
+        id
+    }
+
+    fn code_at(&mut self, place: Place, arrival: Arrival, from: usize) -> NodeId {
+        if let Some(&id) = self.known.get(&(place, false)) {
+            return id;
+        }
+        let (statement, instruction, size) = match self.read(place, arrival, from) {
+            Ok(found) => found,
+            Err(control) => return self.add(place, from, control),
+        };
+        let id = self.add(place, statement, Control::Run);
+        (self.nodes[id].instruction, self.nodes[id].size) = (Some(instruction), size);
+        self.known.insert((place, false), id);
+        id
+    }
+
+    /// The statement, instruction and size at `place`, or what happens instead.
+    fn read(
+        &mut self,
+        place: Place,
+        arrival: Arrival,
+        from: usize,
+    ) -> Result<(usize, Cow<'a, Instruction>, u32), Control> {
+        let assembly = self.layout.assembly;
+        let index = self.layout.holder(place).ok_or(Control::End)?;
+        let statement = &assembly.statements[index];
+        let is_written_as_code = match &statement.kind {
+            StatementKind::Instruction(written) => {
+                if statement.offset == place.offset && !written.operands.iter().any(names_pc) {
+                    return Ok((index, Cow::Borrowed(written), statement.size));
+                }
+                true
+            }
+            StatementKind::Block { .. } if arrival == Arrival::Branch => {
+                if assembly.module.psects[place.psect].is_writable() {
+                    let message = "this runs code that the program makes as it runs";
+                    let span = assembly.statements[from].span;
+                    self.errors.push(super::entries::refusal(span, message));
+                }
+                false
+            }
+            StatementKind::Specifiers { .. } => true,
+            StatementKind::Align { fill, .. } => fill.is_some(),
+            StatementKind::Data { .. } => match arrival {
+                Arrival::Branch => true,
+                Arrival::FallThrough => {
+                    !self.layout.is_code(index) && self.layout.name(place).is_none()
+                }
+                Arrival::Return => false,
+            },
+            _ => false,
+        };
+        if !is_written_as_code && arrival != Arrival::Branch && self.layout.is_past_code(place) {
+            return Err(Control::End);
+        }
+        let decoded = decode(&self.layout, place, statement.span);
+        let (instruction, size) = decoded.map_err(Control::Fault)?;
+        if is_written_as_code || (instruction.operands.is_empty() && !goes_on(&instruction)) {
+            Ok((index, Cow::Owned(instruction), size))
+        } else {
+            Err(Control::Fault(Fault::Stray))
+        }
+    }
+
+    fn link(
+        &mut self,
+        instruction: &Instruction,
+        after: Place,
+        from: usize,
+    ) -> (Control, SmallVec<[NodeId; 2]>) {
+        let destination = instruction.operands.last().and_then(fixed_address);
+        let next = match instruction.opcode.operation() {
+            Operation::Ret => return (Control::Ret, smallvec![]),
+            Operation::Rsb => return (Control::Rsb, smallvec![]),
+            Operation::Rei => return (Control::Jump(Target::Computed), smallvec![]),
+            Operation::Call | Operation::Subroutine => return self.call(instruction, after, from),
+            Operation::Jump => match destination {
+                Some(value @ (Value::Relative { .. } | Value::External { .. })) => {
+                    smallvec![self.branch_to(value, after, from)]
+                }
+                _ => return (Control::Jump(Target::Computed), smallvec![]),
+            },
+            Operation::Case => self.case(instruction, after, from),
+            _ if !goes_on(instruction) => smallvec![],
+            _ => {
+                let mut next = smallvec![self.code_at(after, Arrival::FallThrough, from)];
+                let is_branch = |last: &Operand| last.kind.access == Access::Branch;
+                if let Some(value) = destination
+                    && instruction.operands.last().is_some_and(is_branch)
+                {
+                    next.push(self.branch_to(value, after, from));
+                }
+                next
+            }
+        };
+        (Control::Run, next)
+    }
+
+    fn branch_to(&mut self, value: &Value, after: Place, from: usize) -> NodeId {
+        match (value, place_of(value)) {
+            (_, Some(place)) => self.code_at(place, Arrival::Branch, from),
+            // Two bytes on is past the mask, which a uniform entry skips when it is jumped to.
+            (&Value::External { symbol, offset }, _) if offset == 0 || offset == 2 => {
+                self.called.insert(symbol);
+                self.add(after, from, Control::Jump(Target::External(symbol)))
+            }
+            _ => self.add(after, from, Control::Fault(Fault::Stray)),
+        }
+    }
+
+    fn case(&mut self, case: &Instruction, table: Place, from: usize) -> SmallVec<[NodeId; 2]> {
+        let words = self.layout.case_words(case, table);
+        let is_whole = constant(&case.operands[2]).is_none_or(|limit| limit < words);
+        let mut next = smallvec![if is_whole {
+            self.code_at(table.plus(2 * words), Arrival::FallThrough, from)
+        } else {
+            self.add(table, from, Control::Fault(Fault::Stray))
+        }];
+        for word in (0..words).map(|index| table.plus(2 * index)) {
+            let displacement = self.layout.number(word, 2).unwrap_or(0) as i16;
+            next.push(
+                match self.layout.relocation(word).map(|field| &field.value) {
+                    Some(Value::Complex(formula)) if formula.operator == Operator::Subtract => {
+                        self.branch_to(&formula.left, word, from)
+                    }
+                    Some(_) => self.add(word, from, Control::Fault(Fault::Stray)),
+                    None => self.code_at(table.plus(displacement as u32), Arrival::Branch, from),
+                },
+            );
+        }
+        next
+    }
+
+    fn call(
+        &mut self,
+        call: &Instruction,
+        after: Place,
+        from: usize,
+    ) -> (Control, SmallVec<[NodeId; 2]>) {
+        let is_procedure = call.opcode.operation() == Operation::Call;
+        let operand = &call.operands[call.operands.len() - 1];
+        let destination = fixed_address(operand);
+        let target = match (destination, destination.and_then(place_of)) {
+            (_, Some(place)) if is_procedure => Target::Local(self.procedure_at(place, from)),
+            (_, Some(place)) => Target::Local(self.code_at(place, Arrival::Branch, from)),
+            (Some(&Value::External { symbol, offset: 0 }), _) => {
+                self.called.insert(symbol);
+                Target::External(symbol)
+            }
+            _ => Target::Computed,
+        };
+        let moves_return = match target {
+            Target::Local(callee) => self.irregular.get(&self.nodes[callee].place).copied(),
+            _ if is_procedure => None,
+            _ if self.data_follows(after) => Some(true),
+            Target::Computed if base(operand) == Some(SP) => Some(false),
+            Target::Computed => self.irregular.values().copied().max(),
+            Target::External(_) => None,
+        };
+        let next = match moves_return {
+            Some(moves) => {
+                self.resume(after, moves, from);
+                smallvec![]
+            }
+            None if self.never_returns(target) && self.layout.name(after).is_some() => {
+                smallvec![self.add(after, from, Control::Fault(Fault::Stray))]
+            }
+            None => smallvec![self.code_at(after, Arrival::Return, from)],
+        };
+        if is_procedure {
+            (Control::Call(target), next)
+        } else {
+            (Control::Subroutine(target), next)
+        }
+    }
+
+    fn never_returns(&self, target: Target) -> bool {
+        let symbols = &self.layout.assembly.module.symbols;
+        matches!(target, Target::External(id) if NO_RETURN.contains(&symbols[id].name.as_str()))
+    }
+
+    fn data_follows(&self, after: Place) -> bool {
+        self.layout.holder(after).is_some_and(|index| {
+            let kind = &self.layout.assembly.statements[index].kind;
+            !self.layout.is_code(index) && !matches!(kind, StatementKind::Align { .. })
+        })
+    }
+
+    /// Makes a way in of each instruction that a call before `after` might come back to.
+    fn resume(&mut self, after: Place, may_move: bool, from: usize) {
+        self.images.insert(after.psect);
+        let reach = if may_move && !self.data_follows(after) {
+            LONGEST_SKIP
+        } else {
+            0
+        };
+        let mut places = Vec::new();
+        let mut follows_jump = true;
+        for (index, statement) in self.layout.from(after) {
+            let place = start_of(statement);
+            let is_near = place.offset <= after.offset + reach;
+            match &statement.kind {
+                StatementKind::Instruction(instruction) if is_near || follows_jump => {
+                    places.push(place);
+                    follows_jump &= may_move && instruction.opcode.operation() == Operation::Jump;
+                }
+                _ if places.is_empty() && !self.layout.is_code(index) => {}
+                _ => break,
+            }
+        }
+        if places.is_empty() {
+            let end = self.layout.from(after).last();
+            places.push(end.map_or(after, |(_, last)| start_of(last).plus(last.size)));
+        }
+        for place in places {
+            self.expose(place, from).resumed = true;
+        }
+    }
+}
+
+/// Whether control can pass from an instruction to the one after it.
+pub fn goes_on(instruction: &Instruction) -> bool {
+    use Operation::{Breakpoint, Customer, Jump, Privileged, Rei, Ret, Rsb};
+    !matches!(
+        instruction.opcode.operation(),
+        Ret | Rsb | Rei | Jump | Privileged | Breakpoint | Customer
+    )
+}

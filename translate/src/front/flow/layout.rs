@@ -1,0 +1,267 @@
+//! What lies where: the statement and label at a place, and the data that are really code.
+
+use std::cell::OnceCell;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use vaxeq_vax::asm::{Assembly, Expr, Instruction, Statement, StatementKind};
+use vaxeq_vax::isa::{Access, Operation};
+use vaxeq_vax::object::{Relocation, SymbolId, SymbolKind, Value};
+
+use super::operand::{constant, fixed_address, place_of};
+use crate::name_map::Place;
+
+pub struct Layout<'a> {
+    pub assembly: &'a Assembly,
+    /// For each psect, the statements that take up room, in order of offset.
+    sized: Vec<Vec<usize>>,
+    roles: Vec<Role>,
+    /// For each psect, where its last instruction ends.
+    code_ends: Vec<u32>,
+    labels: FxHashMap<Place, SymbolId>,
+    /// The index of each relocation in its psect.
+    relocations: OnceCell<FxHashMap<Place, usize>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Role {
+    Other,
+    Instruction,
+    Mask,
+    CaseTable,
+}
+
+impl Place {
+    pub(super) fn plus(self, bytes: u32) -> Self {
+        Self {
+            offset: self.offset.wrapping_add(bytes),
+            ..self
+        }
+    }
+}
+
+pub(super) fn start_of(statement: &Statement) -> Place {
+    Place {
+        psect: statement.psect,
+        offset: statement.offset,
+    }
+}
+
+fn instruction_of(statement: &Statement) -> Option<&Instruction> {
+    match &statement.kind {
+        StatementKind::Instruction(instruction) => Some(instruction),
+        _ => None,
+    }
+}
+
+impl<'a> Layout<'a> {
+    pub(super) fn new(assembly: &'a Assembly) -> Self {
+        let psects = &assembly.module.psects;
+        let mut layout = Self {
+            assembly,
+            sized: vec![Vec::new(); psects.len()],
+            roles: vec![Role::Other; assembly.statements.len()],
+            code_ends: vec![0; psects.len()],
+            labels: FxHashMap::default(),
+            relocations: OnceCell::new(),
+        };
+        for (index, statement) in assembly.statements.iter().enumerate() {
+            if statement.size > 0 && !psects[statement.psect].is_absolute() {
+                layout.add(index, statement);
+            }
+        }
+        for statements in &mut layout.sized {
+            statements.sort_by_key(|&index| assembly.statements[index].offset);
+        }
+        layout.find_labels();
+        layout.find_case_tables();
+        layout.find_masks();
+        layout
+    }
+
+    fn add(&mut self, index: usize, statement: &Statement) {
+        self.sized[statement.psect].push(index);
+        match statement.kind {
+            StatementKind::Instruction(_) => {
+                self.roles[index] = Role::Instruction;
+                let end = &mut self.code_ends[statement.psect];
+                *end = (*end).max(statement.offset + statement.size);
+            }
+            StatementKind::Entry { .. } => self.roles[index] = Role::Mask,
+            _ => {}
+        }
+    }
+
+    /// Of several labels at one place, an entry point wins, then a global, then any with a name.
+    fn find_labels(&mut self) {
+        let symbols = &self.assembly.module.symbols;
+        let rank = |id: SymbolId| {
+            let symbol = &symbols[id];
+            let is_named = symbol.kind == SymbolKind::Label;
+            (symbol.entry_mask.is_some(), symbol.global, is_named)
+        };
+        for statement in &self.assembly.statements {
+            for &label in &statement.labels {
+                if let Some(place) = symbols[label].value.as_ref().and_then(place_of) {
+                    let best = self.labels.entry(place).or_insert(label);
+                    if rank(label) > rank(*best) {
+                        *best = label;
+                    }
+                }
+            }
+        }
+    }
+
+    fn find_case_tables(&mut self) {
+        for statement in &self.assembly.statements {
+            let Some(case) = instruction_of(statement) else {
+                continue;
+            };
+            if case.opcode.operation() == Operation::Case {
+                let table = start_of(statement).plus(statement.size);
+                let end = table.offset + 2 * self.case_words(case, table);
+                let inside: Vec<usize> = self
+                    .from(table)
+                    .take_while(|(_, words)| words.offset + words.size <= end)
+                    .map(|(index, _)| index)
+                    .collect();
+                for index in inside {
+                    self.roles[index] = Role::CaseTable;
+                }
+            }
+        }
+    }
+
+    /// Older code writes the mask as a labelled `.WORD`.
+    fn find_masks(&mut self) {
+        let (called, accessed) = self.called_and_accessed();
+        for (index, statement) in self.assembly.statements.iter().enumerate() {
+            let StatementKind::Data { items, .. } = &statement.kind else {
+                continue;
+            };
+            let (place, code) = (start_of(statement), start_of(statement).plus(2));
+            let could_be = statement.size == 2 && self.roles[index] == Role::Other;
+            if !could_be || self.instruction_at(code).is_none() || self.label(place).is_none() {
+                continue;
+            }
+            let looks_like_one = items.iter().any(|item| {
+                matches!(item.value.tree, Expr::Mask(_))
+                    || matches!(item.value.value, Value::EntryMask(_))
+            });
+            let is_only_way_in = self.name(code).is_none() && !accessed.contains(&place);
+            if looks_like_one || is_only_way_in || called.contains(&place) {
+                self.roles[index] = Role::Mask;
+            }
+        }
+    }
+
+    fn called_and_accessed(&self) -> (FxHashSet<Place>, FxHashSet<Place>) {
+        let transfer = self.assembly.module.transfer.as_ref().and_then(place_of);
+        let (mut called, mut accessed) = (FxHashSet::from_iter(transfer), FxHashSet::default());
+        for instruction in self.assembly.statements.iter().filter_map(instruction_of) {
+            for (index, operand) in instruction.operands.iter().enumerate() {
+                let Some(place) = fixed_address(operand).and_then(place_of) else {
+                    continue;
+                };
+                if instruction.opcode.operation() == Operation::Call && index == 1 {
+                    called.insert(place);
+                } else if !matches!(operand.kind.access, Access::Address | Access::Branch) {
+                    accessed.insert(place);
+                }
+            }
+        }
+        (called, accessed)
+    }
+
+    /// How many displacements follow a CASE: as many as its limit asks for, if they are there.
+    pub(super) fn case_words(&self, case: &Instruction, table: Place) -> u32 {
+        let wanted = constant(&case.operands[2]).map(|limit| limit.saturating_add(1));
+        let mut end = table.offset;
+        for (_, words) in self.from(table) {
+            let is_table = match words.kind {
+                StatementKind::Data { unit, .. } => wanted.is_some() || unit.size() == 2,
+                _ => false,
+            };
+            if !is_table || words.offset > end || Some((end - table.offset) / 2) == wanted {
+                break;
+            }
+            end = words.offset + words.size;
+        }
+        ((end - table.offset) / 2).min(wanted.unwrap_or(u32::MAX))
+    }
+
+    /// The statements of a psect, with their indexes, from the one that holds `place`.
+    pub(super) fn from(&self, place: Place) -> impl Iterator<Item = (usize, &'a Statement)> {
+        let statements = &self.assembly.statements;
+        let sized = &self.sized[place.psect];
+        let after = sized.partition_point(|&index| statements[index].offset <= place.offset);
+        sized[after.saturating_sub(1)..]
+            .iter()
+            .map(move |&index| (index, &statements[index]))
+            .skip_while(move |(_, first)| first.offset + first.size <= place.offset)
+    }
+
+    /// The statement that the byte at `place` belongs to.
+    pub fn holder(&self, place: Place) -> Option<usize> {
+        let (index, statement) = self.from(place).next()?;
+        (statement.offset <= place.offset).then_some(index)
+    }
+
+    pub(super) fn instruction_at(&self, place: Place) -> Option<(usize, &'a Instruction)> {
+        let index = self.holder(place)?;
+        let statement = &self.assembly.statements[index];
+        Some((index, instruction_of(statement)?)).filter(|_| statement.offset == place.offset)
+    }
+
+    pub(super) fn is_code(&self, statement: usize) -> bool {
+        self.roles[statement] != Role::Other
+    }
+
+    pub fn holds_code(&self, place: Place) -> bool {
+        place.offset < self.code_ends[place.psect]
+            && self.holder(place).is_some_and(|index| self.is_code(index))
+    }
+
+    pub(super) fn is_mask(&self, place: Place) -> bool {
+        self.holder(place).is_some_and(|index| {
+            self.roles[index] == Role::Mask
+                && self.assembly.statements[index].offset == place.offset
+        })
+    }
+
+    pub(super) fn is_past_code(&self, place: Place) -> bool {
+        place.offset >= self.code_ends[place.psect]
+    }
+
+    pub fn label(&self, place: Place) -> Option<SymbolId> {
+        self.labels.get(&place).copied()
+    }
+
+    /// The label at a place, unless it is a local one.
+    pub fn name(&self, place: Place) -> Option<SymbolId> {
+        let symbols = &self.assembly.module.symbols;
+        self.label(place)
+            .filter(|&id| symbols[id].kind == SymbolKind::Label)
+    }
+
+    /// The little-endian number in `size` bytes.
+    pub fn number(&self, place: Place, size: u32) -> Option<u128> {
+        let start = place.offset as usize;
+        let psect = &self.assembly.module.psects[place.psect];
+        let bytes = psect.bytes.get(start..start + size as usize)?;
+        Some(bytes.iter().rfold(0, |high, &low| high << 8 | low as u128))
+    }
+
+    pub(super) fn relocation(&self, place: Place) -> Option<&'a Relocation> {
+        let psects = &self.assembly.module.psects;
+        let indexes = self.relocations.get_or_init(|| {
+            let mut indexes = FxHashMap::default();
+            for (psect, contents) in psects.iter().enumerate() {
+                for (index, &Relocation { offset, .. }) in contents.relocations.iter().enumerate() {
+                    indexes.insert(Place { psect, offset }, index);
+                }
+            }
+            indexes
+        });
+        Some(&psects[place.psect].relocations[*indexes.get(&place)?])
+    }
+}

@@ -1,0 +1,129 @@
+//! Facts about a single operand.
+
+use vaxeq_vax::asm::{Instruction, Mode, Operand};
+use vaxeq_vax::isa::{Access, Opcode, Operation};
+use vaxeq_vax::object::Value;
+
+use crate::name_map::Place;
+
+pub fn place_of(value: &Value) -> Option<Place> {
+    match *value {
+        Value::Relative { psect, offset } => Some(Place {
+            psect,
+            offset: offset as u32,
+        }),
+        _ => None,
+    }
+}
+
+pub fn is_immediate(operand: &Operand) -> bool {
+    matches!(operand.mode, Mode::Literal | Mode::Immediate)
+}
+
+/// The value of an integer immediate, zero-extended from the operand's size.
+pub fn constant(operand: &Operand) -> Option<u32> {
+    let value = operand.expression.as_ref()?.value.absolute()? as u32;
+    let unused_bits = 32 - 8 * operand.kind.data.size().min(4);
+    (is_immediate(operand) && !operand.kind.data.is_float())
+        .then_some(value << unused_bits >> unused_bits)
+}
+
+/// The register that a memory operand's address comes from.
+pub fn base(operand: &Operand) -> Option<u8> {
+    match operand.mode {
+        Mode::Deferred(register)
+        | Mode::Decrement(register)
+        | Mode::Increment(register)
+        | Mode::IncrementDeferred(register)
+        | Mode::Displacement { register, .. } => Some(register),
+        _ => None,
+    }
+}
+
+/// The register that the operand steps, and by how much.
+pub fn stepping(operand: &Operand) -> Option<(u8, i32)> {
+    let size = operand.kind.data.size() as i32;
+    match operand.mode {
+        Mode::Decrement(register) => Some((register, -size)),
+        Mode::Increment(register) => Some((register, size)),
+        Mode::IncrementDeferred(register) => Some((register, 4)),
+        _ => None,
+    }
+}
+
+/// What is added to the base register, if the assembler knew it.
+pub fn displacement(operand: &Operand) -> Option<i32> {
+    match (operand.mode, &operand.expression) {
+        (Mode::Displacement { .. }, Some(expression)) => expression.value.absolute(),
+        _ => Some(0),
+    }
+}
+
+/// Whether the operand's address is fetched from memory.
+pub fn is_indirect(operand: &Operand) -> bool {
+    matches!(
+        operand.mode,
+        Mode::IncrementDeferred(_)
+            | Mode::Displacement { deferred: true, .. }
+            | Mode::Relative { deferred: true, .. }
+    )
+}
+
+/// Whether the operand reads or writes a value at exactly its base plus its displacement.
+pub fn is_direct(operand: &Operand) -> bool {
+    let by_value = !matches!(operand.kind.access, Access::Address | Access::Field);
+    is_indirect(operand) || (by_value && operand.index.is_none())
+}
+
+/// The address of an operand that involves no register and no fetch.
+pub fn fixed_address(operand: &Operand) -> Option<&Value> {
+    let is_fixed = matches!(
+        operand.mode,
+        Mode::Relative {
+            deferred: false,
+            ..
+        } | Mode::Absolute
+            | Mode::General
+            | Mode::Branch
+    );
+    let expression = operand.expression.as_ref()?;
+    (is_fixed && operand.index.is_none()).then_some(&expression.value)
+}
+
+/// The registers that an operand in register mode covers.
+pub fn span(operand: &Operand) -> std::ops::Range<u8> {
+    match operand.mode {
+        Mode::Register(first) => first..first + operand.kind.data.size().div_ceil(4) as u8,
+        _ => 0..0,
+    }
+}
+
+/// Whether an instruction changes the operand with this index, or the memory that it addresses.
+pub fn is_written(instruction: &Instruction, index: usize) -> bool {
+    use Operation::*;
+    let opcode = instruction.opcode;
+    match instruction.operands[index].kind.access {
+        Access::Write | Access::Modify => true,
+        Access::Field => match opcode.operation() {
+            BranchOnBit => !matches!(opcode, Opcode::BBS | Opcode::BBC),
+            operation => operation == InsertField,
+        },
+        Access::Address => match opcode.operation() {
+            InsertQueue | InsertRelative | RemoveQueue | RemoveRelative => true,
+            MoveChars | MoveTranslated | MoveTranslatedUntil | MovePacked | AddPacked
+            | SubtractPacked | MultiplyPacked | DividePacked | ShiftPacked | LongToPacked
+            | PackedToSeparate | PackedToTrailing | SeparateToPacked | TrailingToPacked
+            | EditPacked => index + 1 == instruction.operands.len(),
+            _ => false,
+        },
+        Access::Read | Access::Branch => false,
+    }
+}
+
+/// Whether the operand is the address of a string of no bytes, as in `MOVC5 #0,(SP),...`.
+pub fn is_unused_address(instruction: &Instruction, index: usize) -> bool {
+    instruction.opcode == Opcode::MOVC5
+        && index == 1
+        && constant(&instruction.operands[0]) == Some(0)
+        && stepping(&instruction.operands[1]).is_none()
+}
