@@ -11,5 +11,6 @@ pub mod layout;
 pub mod load;
 pub mod objects;
 pub mod outline;
+pub mod output;
 pub mod pair;
 pub mod report;

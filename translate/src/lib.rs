@@ -1,5 +1,94 @@
-//! Translates MACRO-32 to C in three stages. It runs nothing and starts no process.
+//! Translates MACRO-32 to C. It runs nothing, starts no process and touches no file.
+//!
+//! There are three stages: [`front`] makes a tree of an assembly, [`module`] makes a [`c`] tree of
+//! that, and [`back`] prints it. [`translate`] and [`translate_all`] run all three.
 
 pub mod back;
 pub mod c;
+pub mod front;
+pub mod makefile;
+pub mod module;
 pub mod name_map;
+pub mod runtime;
+
+use vaxeq_vax::asm::Assembly;
+use vaxeq_vax::diagnostic::Diagnostic;
+
+use front::Linkage;
+use module::Globals;
+use name_map::NameMap;
+use runtime::RuntimeFile;
+
+/// One module in C.
+#[derive(Clone, Debug)]
+pub struct Translation {
+    /// The files are `stem.c` and `stem.h`.
+    pub stem: String,
+    pub source: String,
+    pub header: String,
+    /// The run-time's headers and sources that it is built with.
+    pub runtime: Vec<&'static RuntimeFile>,
+    pub names: NameMap,
+    /// Whether it has a `main`.
+    pub is_program: bool,
+}
+
+/// Translates a module on its own. `stem` is the name of its file, without the extension.
+pub fn translate(assembly: &Assembly, stem: &str) -> Result<Translation, Vec<Diagnostic>> {
+    let linkage = Linkage::new([assembly]);
+    translate_linked(assembly, stem, &linkage, &Globals::new(&linkage))
+}
+
+/// Translates modules that will be linked together, in this order.
+pub fn translate_all(modules: &[(&Assembly, &str)]) -> Vec<Result<Translation, Vec<Diagnostic>>> {
+    let linkage = Linkage::new(modules.iter().map(|&(assembly, _)| assembly));
+    let globals = Globals::new(&linkage);
+    modules
+        .iter()
+        .map(|(assembly, stem)| translate_linked(assembly, stem, &linkage, &globals))
+        .collect()
+}
+
+fn translate_linked(
+    assembly: &Assembly,
+    stem: &str,
+    linkage: &Linkage,
+    globals: &Globals,
+) -> Result<Translation, Vec<Diagnostic>> {
+    let stem = safe_stem(stem);
+    let tree = front::analyse(assembly, linkage)?;
+    let unit = module::translate(&tree, &stem, globals)?;
+    Ok(Translation {
+        stem,
+        source: back::print(&unit.source),
+        header: back::print(&unit.header),
+        runtime: runtime::files_for(&unit.includes),
+        names: unit.names,
+        is_program: assembly.module.transfer.is_some(),
+    })
+}
+
+/// A stem that is only a name to C, to make and to the shell, and that none of our other files has.
+pub fn safe_stem(stem: &str) -> String {
+    let is_safe = |(index, c): (usize, char)| {
+        c.is_alphanumeric() || "_$".contains(c) || (index > 0 && "-+.".contains(c))
+    };
+    let mut safe: String = stem
+        .char_indices()
+        .map(|at| if is_safe(at) { at.1 } else { '_' })
+        .collect();
+    let is_runtime = runtime::file(&format!("{}.h", safe.to_lowercase()))
+        .or_else(|| runtime::file(&format!("{}.c", safe.to_lowercase())))
+        .is_some();
+    let is_makes = ["makefile", "gnumakefile"].contains(&safe.to_lowercase().as_str());
+    if safe.is_empty()
+        || is_runtime
+        || is_makes
+        || [".c", ".h", ".o"]
+            .iter()
+            .any(|suffix| safe.ends_with(suffix))
+    {
+        safe.push('_');
+    }
+    safe
+}

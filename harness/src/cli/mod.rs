@@ -5,6 +5,7 @@ mod cases;
 mod check;
 mod layout;
 mod run;
+mod translate;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -33,6 +34,8 @@ enum Command {
     Layout(layout::Args),
     /// Assemble source files, and print their listings
     Asm(asm::Args),
+    /// Translate source files into a folder of C, with a Makefile
+    Translate(translate::Args),
     /// Run a program, or one routine, on the VAX interpreter
     Run(run::Args),
 }
@@ -57,6 +60,7 @@ fn run(cli: Cli) -> Result<ExitCode> {
         Command::Check(args) => check::run(args, cli.format),
         Command::Layout(args) => layout::run(args, cli.format),
         Command::Asm(args) => asm::run(args, cli.format),
+        Command::Translate(args) => translate::run(args, cli.format),
         Command::Run(args) => run::run(args, cli.format),
     }
 }

@@ -49,7 +49,7 @@ impl Printer {
                 self.end_line(comment.as_deref());
             }
             Item::Aggregate(aggregate) => {
-                self.aggregate(aggregate);
+                self.aggregate_line(aggregate);
             }
             Item::Variable(variable, comment) => {
                 self.variable(variable);
@@ -102,6 +102,12 @@ impl Printer {
             }
             Type::Named(name) => self.put(name),
             Type::Tagged(kind, tag) => _ = write!(self.out, "{} {tag}", keyword(*kind)),
+            Type::Inline(aggregate) => self.aggregate(aggregate),
+            Type::Macro(name, argument) => {
+                _ = write!(self.out, "{name}(");
+                self.expression(argument);
+                self.put(")");
+            }
             Type::Const(inner) if matches!(**inner, Type::Pointer(_)) => {
                 self.specifier(inner);
                 self.put("const");
@@ -143,8 +149,14 @@ impl Printer {
         }
     }
 
-    fn aggregate(&mut self, aggregate: &Aggregate) {
+    fn aggregate_line(&mut self, aggregate: &Aggregate) {
         self.indent();
+        self.aggregate(aggregate);
+        self.put(";");
+        self.newline();
+    }
+
+    fn aggregate(&mut self, aggregate: &Aggregate) {
         self.put(keyword(aggregate.kind));
         self.put(" VAX_PACKED ");
         if let Some(tag) = &aggregate.tag {
@@ -154,8 +166,6 @@ impl Printer {
         self.newline();
         self.indented(|p| aggregate.members.iter().for_each(|member| p.member(member)));
         self.close_brace();
-        self.put(";");
-        self.newline();
     }
 
     fn member(&mut self, member: &Member) {
@@ -167,8 +177,11 @@ impl Printer {
                 width,
                 comment,
             } => (ty, name.as_ref(), Some(width), comment),
-            Member::Nested(aggregate) => return self.aggregate(aggregate),
-            Member::Comment(text) => return self.comment_block(text),
+            Member::Nested(aggregate) => return self.aggregate_line(aggregate),
+            Member::Comment(text) => {
+                self.blank();
+                return self.comment_block(text);
+            }
         };
         self.indent();
         self.declarator(ty, name.map_or("", |name| name));

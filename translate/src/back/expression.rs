@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use super::{INDENT, LINE_WIDTH, Printer, text};
-use crate::c::{BinaryOp, Expr, Initializer, UnaryOp};
+use crate::c::{BinaryOp, Designator, Expr, Initializer, UnaryOp};
 
 /// How tightly an expression binds, loosest first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -225,8 +225,12 @@ impl Printer {
     }
 
     fn initializer(&mut self, item: &Initializer) {
-        if let Some(member) = &item.member {
-            _ = write!(self.out, ".{member} = ");
+        match &item.designator {
+            Some(Designator::Member(member)) => _ = write!(self.out, ".{member} = "),
+            Some(Designator::Elements(first, last)) => {
+                _ = write!(self.out, "[{first} ... {last}] = ")
+            }
+            None => {}
         }
         self.operand(&item.value, Level::Assignment);
     }
@@ -240,7 +244,7 @@ impl Printer {
         self.newline();
         self.indented(|p| {
             for item in items {
-                let is_plain = item.member.is_none() && !matches!(item.value, Expr::List(_));
+                let is_plain = item.designator.is_none() && !matches!(item.value, Expr::List(_));
                 p.fill(item);
                 if !is_plain || item.comment.is_some() {
                     p.end_line(item.comment.as_deref());
@@ -254,7 +258,7 @@ impl Printer {
     }
 
     fn list_on_one_line(&mut self, items: &[Initializer]) -> bool {
-        let named = items.len() > 3 && items.iter().any(|item| item.member.is_some());
+        let named = items.len() > 3 && items.iter().any(|item| item.designator.is_some());
         if named || items.len() > LINE_WIDTH / 3 || items.iter().any(|item| item.comment.is_some())
         {
             return false;

@@ -34,10 +34,17 @@ pub enum Expr {
 /// One value between braces.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Initializer {
-    /// `.member =`
-    pub member: Option<Name>,
+    pub designator: Option<Designator>,
     pub value: Expr,
     pub comment: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Designator {
+    /// `.member =`
+    Member(Name),
+    /// `[first ... last] =`
+    Elements(u32, u32),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -79,7 +86,7 @@ pub enum BinaryOp {
 impl From<Expr> for Initializer {
     fn from(value: Expr) -> Self {
         Self {
-            member: None,
+            designator: None,
             value,
             comment: None,
         }

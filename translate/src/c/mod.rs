@@ -7,9 +7,10 @@ mod expression;
 mod name;
 mod statement;
 mod types;
+mod walk;
 
 pub use declaration::{Aggregate, File, Function, Item, Member, Parameter, Storage, Variable};
-pub use expression::{BinaryOp, Expr, Initializer, UnaryOp};
+pub use expression::{BinaryOp, Designator, Expr, Initializer, UnaryOp};
 pub use name::Name;
 pub use statement::{Case, Stmt, StmtKind};
 pub use types::{AggregateKind, Type};

@@ -1,6 +1,6 @@
 //! C types.
 
-use super::{Expr, Name};
+use super::{Aggregate, Expr, Name};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Type {
@@ -16,6 +16,10 @@ pub enum Type {
     /// A typedef, or a keyword such as `int`.
     Named(Name),
     Tagged(AggregateKind, Name),
+    /// A struct that is defined where it is used.
+    Inline(Box<Aggregate>),
+    /// A macro that makes a type, such as `VAX_ASCID(5)`.
+    Macro(Name, Box<Expr>),
     Const(Box<Type>),
     Pointer(Box<Type>),
     Array(Box<Type>, Option<Box<Expr>>),

@@ -1,0 +1,158 @@
+//! Gathers fields into items: a labeled structure, or all that lies between one label and the next.
+
+use super::structures::Structure;
+use crate::front::node::{Node, Role, Shape};
+
+/// An unmarked structure with more statements than this is a region of the psect, and its
+/// members are gathered under their labels.
+const MOST_PLAIN_MEMBERS: usize = 32;
+
+/// What the source says about an item's extent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Bounds {
+    /// Nothing: it just ends at the next label.
+    Open,
+    /// An equate gives its size.
+    Closed,
+    /// A marker promises that no pointer crosses its edges.
+    Marked,
+}
+
+pub struct Item {
+    pub node: Node,
+    pub bounds: Bounds,
+}
+
+pub fn gather(fields: Vec<Node>, structures: &[Structure]) -> Vec<Item> {
+    let open = |node| Item {
+        node,
+        bounds: Bounds::Open,
+    };
+    let mut items = Vec::new();
+    let mut loose = Vec::new();
+    let mut fields = fields.into_iter().peekable();
+    for structure in structures {
+        loose.extend(std::iter::from_fn(|| {
+            fields.next_if(|field| field.offset < structure.start)
+        }));
+        let mut members: Vec<Node> =
+            std::iter::from_fn(|| fields.next_if(|field| field.end() <= structure.end)).collect();
+        if members.iter().map(|member| member.size).sum::<u32>() != structure.end - structure.start
+        {
+            loose.append(&mut members);
+            continue;
+        }
+        items.extend(
+            under_labels(std::mem::take(&mut loose))
+                .into_iter()
+                .map(open),
+        );
+        let bounds = if structure.marked {
+            Bounds::Marked
+        } else {
+            Bounds::Closed
+        };
+        items.push(Item {
+            node: labeled_structure(members, structure),
+            bounds,
+        });
+    }
+    loose.extend(fields);
+    items.extend(under_labels(loose).into_iter().map(open));
+    items
+}
+
+fn labeled_structure(mut members: Vec<Node>, structure: &Structure) -> Node {
+    let label_count: usize = members.iter().map(|member| member.labels.len()).sum();
+    if !structure.marked
+        && label_count == 1
+        && members.windows(2).all(|pair| continues(&pair[0], &pair[1]))
+    {
+        return extent(members);
+    }
+    let own = members[0]
+        .labels
+        .iter()
+        .position(|&label| Some(label) == structure.first)
+        .map_or(0, |at| at + 1);
+    let labels = members[0].labels.drain(..own).collect();
+    if !structure.marked && members.len() > MOST_PLAIN_MEMBERS {
+        members = if label_count == 1 {
+            merged(members)
+        } else {
+            under_labels(members)
+        };
+    }
+    Node {
+        labels,
+        ..Node::structure(Role::Labeled, members)
+    }
+}
+
+fn under_labels(fields: Vec<Node>) -> Vec<Node> {
+    let stands_alone =
+        |field: &Node| matches!(field.shape, Shape::Union(_) | Shape::Code | Shape::Padding);
+    let mut nodes = Vec::new();
+    let mut fields = fields.into_iter().peekable();
+    while let Some(first) = fields.next() {
+        if stands_alone(&first) {
+            nodes.push(first);
+            continue;
+        }
+        let mut end = first.end();
+        let mut run = vec![first];
+        while let Some(field) = fields.next_if(|next| {
+            next.offset == end
+                && next.labels.is_empty()
+                && !matches!(next.shape, Shape::Union(_) | Shape::Code)
+        }) {
+            end = field.end();
+            run.push(field);
+        }
+        let padding = run.pop_if(|last| last.shape == Shape::Padding);
+        nodes.push(extent(run));
+        nodes.extend(padding);
+    }
+    nodes
+}
+
+/// The fields under one label: a scalar or an array if they are all alike, else a structure.
+fn extent(fields: Vec<Node>) -> Node {
+    let mut members = merged(fields);
+    if members.len() == 1 {
+        return members.remove(0);
+    }
+    let labels = std::mem::take(&mut members[0].labels);
+    Node {
+        labels,
+        ..Node::structure(Role::Extent, members)
+    }
+}
+
+/// Whether `next` holds more of the same elements as `field`.
+fn continues(field: &Node, next: &Node) -> bool {
+    match (&field.shape, &next.shape) {
+        (Shape::Scalar(unit) | Shape::Array(unit), Shape::Scalar(other) | Shape::Array(other)) => {
+            unit == other
+        }
+        (Shape::Text, Shape::Text) => true,
+        _ => false,
+    }
+}
+
+fn merged(fields: Vec<Node>) -> Vec<Node> {
+    let mut members: Vec<Node> = Vec::new();
+    for field in fields {
+        match members.last_mut() {
+            Some(last) if continues(last, &field) => {
+                last.size += field.size;
+                last.statements.extend(field.statements);
+                if let Shape::Scalar(unit) = last.shape {
+                    last.shape = Shape::Array(unit);
+                }
+            }
+            _ => members.push(field),
+        }
+    }
+    members
+}

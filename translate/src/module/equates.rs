@@ -1,0 +1,98 @@
+//! Equates as `#define`s.
+
+use rustc_hash::FxHashMap;
+use vaxeq_vax::asm::Expr as Source;
+use vaxeq_vax::object::{Operator, SymbolId, SymbolKind};
+
+use super::constant::{Needs, Term};
+use super::scope::Scope;
+use crate::c::{Expr, Item, Type};
+use crate::front::records::naming;
+use crate::front::symbols::{Author, each_term};
+
+impl Scope<'_> {
+    /// The symbols that have names in C: the system's and other modules' first, then in source order.
+    pub(super) fn named_symbols(&self) -> Vec<SymbolId> {
+        let symbols = &self.tree.symbols;
+        let mut named: Vec<SymbolId> = (0..self.names.len())
+            .filter(|&symbol| self.names[symbol].is_some())
+            .collect();
+        named.sort_by_key(|&symbol| (symbols.is_users(symbol), symbols.definition(symbol)));
+        named
+    }
+
+    pub(super) fn define_numbers(&mut self) {
+        let lengths = self
+            .records
+            .iter()
+            .filter_map(|named| Some((named.record.length?, named.tag.clone())));
+        let lengths: FxHashMap<_, _> = lengths.collect();
+        for id in self.named_symbols() {
+            let symbol = &self.tree.assembly.module.symbols[id];
+            let number = match &symbol.value {
+                Some(value) => self.number_of(value),
+                None => self.tree.linkage.number(&symbol.name),
+            };
+            let Some(number) = number else { continue };
+            let written = self
+                .tree
+                .symbols
+                .equated(id)
+                .filter(|_| self.tree.symbols.is_users(id));
+            let is_measured = written.is_none_or(mentions_here);
+            self.numbers[id] = Some(match (lengths.get(&id), written) {
+                (Some(tag), _) if is_measured => Term::size(
+                    Expr::Type(Type::structure(tag)).size_of(),
+                    number,
+                    Needs::default(),
+                ),
+                (_, Some(source)) if !self.is_stepped(source) => self.term(source),
+                _ if naming::parse(&symbol.name).is_some_and(|parts| parts.letter == b'M') => {
+                    Term::hex(number)
+                }
+                _ if symbol.kind == SymbolKind::External && number > 0xFFFF => Term::hex(number),
+                _ => Term::decimal(number),
+            });
+        }
+    }
+
+    /// Whether it is worked out from a counter, whose passing value would mean nothing to a reader.
+    fn is_stepped(&self, source: &Source) -> bool {
+        let mut stepped = false;
+        let mut named = false;
+        each_term(source, &mut |term| {
+            if let Source::Symbol(symbol, _) = term {
+                let redefined = self.tree.assembly.module.symbols[*symbol].redefined;
+                stepped |= redefined;
+                named |= !redefined;
+            }
+        });
+        stepped && !named && !matches!(source, Source::Binary(Operator::Shift, _))
+    }
+
+    /// A symbol's `#define`, with the comments above it if no record shows them.
+    pub(super) fn define(&self, symbol: SymbolId, value: Expr, items: &mut Vec<Item>) {
+        let tree = self.tree;
+        let is_equate = tree.symbols.equated(symbol).is_some() && !tree.symbols.is_label(symbol);
+        let shown =
+            |&at: &usize| is_equate && !matches!(tree.symbols.author(at), Author::System(_));
+        let statement = tree.symbols.definition(symbol).filter(shown);
+        if let Some(above) = statement.and_then(|at| tree.comments.above(at)) {
+            items.extend([Item::Blank, Item::Comment(above)]);
+        }
+        let comment = statement
+            .filter(|_| !self.record_of.contains_key(&symbol))
+            .and_then(|at| tree.comments.beside(at));
+        items.push(Item::Define {
+            name: self.label(symbol),
+            value,
+            comment,
+        });
+    }
+}
+
+fn mentions_here(source: &Source) -> bool {
+    let mut found = false;
+    each_term(source, &mut |term| found |= matches!(term, Source::Here(_)));
+    found
+}

@@ -1,0 +1,343 @@
+//! Puts the module's parts in order, as a header and a source file.
+
+use rustc_hash::FxHashMap;
+use vaxeq_vax::object::{SymbolId, SymbolKind};
+
+use super::code::Code;
+use super::constant::Needs;
+use super::declare::{Declarer, above};
+use super::names::upper;
+use super::scope::{NamedRecord, Scope};
+use super::{Unit, objects};
+use crate::c::{Expr, File, Function, Item, Name, Parameter, StmtKind, Storage, Type, Variable};
+use crate::name_map::{EquateName, ExternalName, NameMap, ObjectName, Place, RecordName};
+use crate::runtime;
+
+/// The names that the C refers to, and whether any reference to each is evaluated.
+#[derive(Default)]
+struct Mentions(FxHashMap<Name, bool>);
+
+impl Mentions {
+    fn add<'i>(&mut self, items: impl IntoIterator<Item = &'i Item>) {
+        for item in items {
+            item.each_name(&mut |name, evaluated| match self.0.get_mut(name) {
+                Some(known) => *known |= evaluated,
+                None => _ = self.0.insert(name.clone(), evaluated),
+            });
+        }
+    }
+
+    fn has(&self, name: &str) -> bool {
+        self.0.contains_key(name)
+    }
+}
+
+pub fn assemble(scope: &mut Scope, stem: &str, code: Code) -> Unit {
+    let symbols = scope.named_symbols();
+    let mut names = NameMap::default();
+    let mut mentions = Mentions::default();
+    let mut data = objects::translate(scope, stem, sized_defines(scope, &symbols));
+    mentions.add(
+        [
+            &code.exports,
+            &code.declarations,
+            &code.tables,
+            &code.definitions,
+            &data.header,
+            &data.source,
+        ]
+        .into_iter()
+        .flatten(),
+    );
+    let addresses = address_defines(scope, &symbols, &mut mentions);
+    let declarations = users_declarations(scope, &symbols, &mentions);
+    mentions.add(&declarations);
+    mark_unused(&mut data.source, &mentions);
+
+    let mut header = vec![Item::Include(runtime::DATA_HEADER.to_owned()), Item::Blank];
+    header.extend(borrowed_declarations(scope, &symbols, &mentions));
+    for part in [declarations, data.header, code.exports] {
+        header.push(Item::Blank);
+        header.extend(part);
+    }
+
+    let includes = runtime::headers_for(mentions.0.keys().map(Name::as_str));
+    let mut source: Vec<Item> = scope
+        .tree
+        .comments
+        .banner()
+        .map(Item::Comment)
+        .into_iter()
+        .collect();
+    source.extend([Item::Include(format!("{stem}.h")), Item::Blank]);
+    source.extend(includes.iter().map(|&name| Item::Include(name.to_owned())));
+    let externals = externals(scope, &mentions, &mut names.externals);
+    for part in [
+        externals,
+        code.declarations,
+        data.source,
+        addresses,
+        code.tables,
+        code.definitions,
+    ] {
+        source.push(Item::Blank);
+        source.extend(part);
+    }
+
+    names.address_table = data.address_table.map(|name| name.to_string());
+    describe(scope, &symbols, &mentions, &mut names);
+    let guard = Some(scope.claim(&upper(&format!("{stem}_h_included"))));
+    Unit {
+        header: File {
+            guard,
+            items: header,
+        },
+        source: File {
+            guard: None,
+            items: source,
+        },
+        includes,
+        names,
+    }
+}
+
+/// For each object, the equates that take its size: those for the header, and those for the source.
+fn sized_defines(scope: &Scope, symbols: &[SymbolId]) -> Vec<[Vec<Item>; 2]> {
+    let mut defines = vec![[Vec::new(), Vec::new()]; scope.objects.len()];
+    for &symbol in symbols {
+        if let Some(term) = &scope.numbers[symbol]
+            && let Some(object) = term.needs.last_object
+        {
+            scope.define(
+                symbol,
+                term.expr.clone(),
+                &mut defines[object][usize::from(term.needs.private)],
+            );
+        }
+    }
+    defines
+}
+
+/// The equates that are addresses: those in the data, and any other that the code uses.
+fn address_defines(scope: &Scope, symbols: &[SymbolId], mentions: &mut Mentions) -> Vec<Item> {
+    let mut defines = Vec::new();
+    for &symbol in symbols
+        .iter()
+        .rev()
+        .filter(|&&symbol| scope.is_address_equate(symbol))
+    {
+        let Some(source) = scope.tree.symbols.equated(symbol) else {
+            continue;
+        };
+        let is_used = mentions.has(&scope.label(symbol));
+        let in_data = |place: Place| scope.object_near(place).is_some();
+        if is_used
+            || scope
+                .tree
+                .symbols
+                .anchor(source)
+                .is_some_and(|anchor| in_data(anchor.place))
+        {
+            let mut items = Vec::new();
+            scope.define(symbol, scope.term(source).expr, &mut items);
+            mentions.add(items.iter().filter(|_| is_used));
+            defines.push(items);
+        }
+    }
+    defines.into_iter().rev().flatten().collect()
+}
+
+/// The module's own constants and records, in source order.
+fn users_declarations(scope: &Scope, symbols: &[SymbolId], mentions: &Mentions) -> Vec<Item> {
+    let mut items = Vec::new();
+    let mut records = scope
+        .records
+        .iter()
+        .filter(|named| named.record.is_users)
+        .peekable();
+    for &symbol in symbols
+        .iter()
+        .filter(|&&symbol| scope.tree.symbols.is_users(symbol))
+    {
+        let Some(term) = scope.numbers[symbol]
+            .as_ref()
+            .filter(|term| term.needs.last_object.is_none())
+        else {
+            continue;
+        };
+        let defined_at = scope.tree.symbols.definition(symbol);
+        while let Some(named) =
+            records.next_if(|named| Some(named.record.last_statement) < defined_at)
+        {
+            record(scope, named, mentions, &mut items);
+        }
+        scope.define(symbol, term.expr.clone(), &mut items);
+    }
+    records.for_each(|named| record(scope, named, mentions, &mut items));
+    items
+}
+
+/// What the module uses of the system's definitions and other modules' constants.
+fn borrowed_declarations(scope: &Scope, symbols: &[SymbolId], mentions: &Mentions) -> Vec<Item> {
+    let mut items = Vec::new();
+    for &symbol in symbols
+        .iter()
+        .filter(|&&symbol| !scope.tree.symbols.is_users(symbol))
+    {
+        if let Some(term) = scope.numbers[symbol]
+            .as_ref()
+            .filter(|_| mentions.has(&scope.label(symbol)))
+        {
+            scope.define(symbol, term.expr.clone(), &mut items);
+        }
+    }
+    if !items.is_empty() {
+        items.insert(
+            0,
+            Item::Comment("Defined by VMS, or by other modules.".to_owned()),
+        );
+    }
+    for named in scope
+        .records
+        .iter()
+        .filter(|named| !named.record.is_users && mentions.has(&named.accessor))
+    {
+        record(scope, named, mentions, &mut items);
+    }
+    items
+}
+
+fn record(scope: &Scope, named: &NamedRecord, mentions: &Mentions, items: &mut Vec<Item>) {
+    let mut declarer = Declarer {
+        scope,
+        position: 0,
+        may_be_private: false,
+        is_record: true,
+        needs: Needs::default(),
+    };
+    let is_number = |&symbol: &SymbolId| {
+        scope.numbers[symbol]
+            .as_ref()
+            .is_some_and(|term| matches!(term.expr, Expr::Int(_)))
+    };
+    let length = named
+        .record
+        .length
+        .filter(is_number)
+        .map(|symbol| Expr::Name(scope.label(symbol)));
+    items.push(Item::Blank);
+    items.extend(
+        above(scope, &named.part)
+            .filter(|_| !declarer.is_defined_by_equate(&named.part))
+            .map(Item::Comment),
+    );
+    items.extend(declarer.definition(&named.part, &named.tag, length));
+    if mentions.has(&named.accessor) {
+        let pointer = Expr::call("vax_ptr", [Expr::name("address")]);
+        items.push(Item::Function(Function {
+            storage: Storage::StaticInline,
+            attributes: Vec::new(),
+            result: Type::structure(&named.tag).pointer(),
+            name: named.accessor.clone(),
+            parameters: vec![Parameter {
+                ty: Type::U32,
+                name: "address".into(),
+            }],
+            body: Some(vec![StmtKind::Return(Some(pointer)).into()]),
+        }));
+    }
+    items.push(Item::Blank);
+}
+
+fn mark_unused(items: &mut [Item], mentions: &Mentions) {
+    for item in items {
+        if let Item::Variable(variable, _) = item
+            && variable.storage == Storage::Static
+            && mentions.0.get(&variable.name) != Some(&true)
+        {
+            variable.attributes.push(Expr::name("VAX_UNUSED"));
+        }
+    }
+}
+
+fn externals(scope: &Scope, mentions: &Mentions, names: &mut Vec<ExternalName>) -> Vec<Item> {
+    let mut declared = Vec::new();
+    for (id, symbol) in scope.tree.assembly.module.symbols.iter().enumerate() {
+        if symbol.kind != SymbolKind::External || scope.numbers[id].is_some() {
+            continue;
+        }
+        let called = scope.is_routine(id);
+        let (name, ty) = if called {
+            (scope.entry(id), Type::named("vax_code"))
+        } else {
+            (scope.label(id), Type::U8.array(None))
+        };
+        if mentions.has(&name) {
+            names.push(ExternalName {
+                symbol: symbol.name.clone(),
+                c_name: name.to_string(),
+                called,
+            });
+            let attributes = symbol
+                .weak
+                .then(|| Expr::name("VAX_WEAK"))
+                .into_iter()
+                .collect();
+            declared.push((
+                called,
+                Variable {
+                    storage: Storage::Extern,
+                    attributes,
+                    ty,
+                    name,
+                    value: None,
+                },
+            ));
+        }
+    }
+    declared.sort_by(|(a_called, a), (b_called, b)| {
+        (a_called, a.name.as_str()).cmp(&(b_called, b.name.as_str()))
+    });
+    declared
+        .into_iter()
+        .map(|(_, variable)| Item::Variable(variable, None))
+        .collect()
+}
+
+fn describe(scope: &mut Scope, symbols: &[SymbolId], mentions: &Mentions, names: &mut NameMap) {
+    let tree = scope.tree;
+    names.entries = std::mem::take(&mut scope.entries);
+    let objects = scope.objects.iter().map(|named| ObjectName {
+        c_name: named.name.to_string(),
+        place: Place {
+            psect: named.object.psect,
+            offset: named.part.offset,
+        },
+        size: named.part.size,
+        members: named.part.member_names(tree),
+    });
+    names.objects = objects.collect();
+    let records = scope
+        .records
+        .iter()
+        .filter(|named| named.record.is_users || mentions.has(&named.accessor));
+    names.records = records
+        .map(|named| RecordName {
+            tag: named.tag.to_string(),
+            members: named.part.member_names(tree),
+        })
+        .collect();
+    for &symbol in symbols {
+        let name = scope.label(symbol);
+        let is_number = tree.assembly.module.symbols[symbol]
+            .value
+            .as_ref()
+            .is_some_and(|value| value.absolute().is_some());
+        if is_number && (tree.symbols.is_users(symbol) || mentions.has(&name)) {
+            names.equates.push(EquateName {
+                symbol: tree.symbols.name(symbol).to_owned(),
+                c_name: name.to_string(),
+            });
+        }
+    }
+}

@@ -1,0 +1,367 @@
+//! Gives C names and types to the front end's nodes, and finds the part at an offset.
+
+use vaxeq_vax::asm::{Expr as Source, StatementKind, Unit};
+use vaxeq_vax::isa::DataType;
+use vaxeq_vax::object::{SymbolId, SymbolKind};
+
+use super::names::{Namespace, lower};
+use crate::c::{AggregateKind, Expr, Name, Type};
+use crate::front::Tree;
+use crate::front::node::{Bits, Node, Role, Shape};
+use crate::front::records::naming;
+use crate::name_map::MemberName;
+
+/// An object, a record, or a member of one.
+pub struct Part<'a> {
+    /// None for the members that a counted string or a descriptor implies.
+    pub node: Option<&'a Node>,
+    /// None for the whole, and for an anonymous struct or union.
+    pub name: Option<Name>,
+    pub offset: u32,
+    pub size: u32,
+    pub form: Form,
+    pub children: Vec<Part<'a>>,
+    pub bits: Vec<(Bits, Name)>,
+}
+
+pub enum Form {
+    Scalar(Type),
+    Array(Type),
+    /// With no tag, it is defined where it is used.
+    Struct(Option<Name>),
+    /// A type that a macro of the run-time makes from the length of its text.
+    Text(&'static str),
+    Anonymous(AggregateKind),
+}
+
+pub fn size_of(element: &Type) -> u32 {
+    match element {
+        Type::Int { bytes, .. } => u32::from(*bytes),
+        _ => 1,
+    }
+}
+
+/// Of several labels at one place, the one nearest to the data, unless that is a local label.
+pub fn main_label(node: &Node, tree: &Tree) -> Option<SymbolId> {
+    let is_local =
+        |label: &&SymbolId| tree.assembly.module.symbols[**label].kind == SymbolKind::LocalLabel;
+    node.labels
+        .iter()
+        .rfind(|label| !is_local(label))
+        .or(node.labels.last())
+        .copied()
+}
+
+/// The names of one struct's members.
+struct Members {
+    namespace: Namespace<'static>,
+    fillers: u32,
+    paddings: u32,
+}
+
+pub struct Builder<'a, 'b, 'n> {
+    pub tree: &'a Tree<'a>,
+    pub tags: &'b mut Namespace<'n>,
+    /// The name of the record, if it is one, which its members need not repeat.
+    pub record: Option<&'a str>,
+}
+
+impl<'a> Builder<'a, '_, '_> {
+    /// `tag` is used if the node is a structure.
+    pub fn whole(&mut self, node: &'a Node, tag: impl FnOnce() -> String) -> Part<'a> {
+        let tag = matches!(node.shape, Shape::Struct(..)).then(|| self.tags.claim(tag()));
+        self.part(node, None, tag)
+    }
+
+    fn part(&mut self, node: &'a Node, name: Option<Name>, tag: Option<Name>) -> Part<'a> {
+        let (form, children) = match &node.shape {
+            Shape::Scalar(unit) if unit.size() <= 8 => {
+                (Form::Scalar(self.element(node, *unit)), Vec::new())
+            }
+            Shape::Scalar(unit) | Shape::Array(unit) => {
+                (Form::Array(self.element(node, *unit)), Vec::new())
+            }
+            Shape::Text => (Form::Array(Type::Char), Vec::new()),
+            Shape::Padding | Shape::Code => (Form::Array(Type::U8), Vec::new()),
+            Shape::Counted => (
+                Form::Text("VAX_ASCIC"),
+                text_members(node, &[("count", Type::U8)]),
+            ),
+            Shape::Described => {
+                let descriptor = [
+                    ("length", Type::U16),
+                    ("dtype", Type::U8),
+                    ("dclass", Type::U8),
+                    ("pointer", Type::U32),
+                ];
+                (Form::Text("VAX_ASCID"), text_members(node, &descriptor))
+            }
+            Shape::Struct(_, members) | Shape::Union(members) => {
+                let mut names = Members {
+                    namespace: Namespace::of_members(),
+                    fillers: 0,
+                    paddings: 0,
+                };
+                let mut children: Vec<_> = members
+                    .iter()
+                    .map(|member| self.member(member, &mut names))
+                    .collect();
+                children
+                    .iter_mut()
+                    .for_each(|child| self.name_bits(child, &mut names));
+                (Form::Struct(tag), children)
+            }
+        };
+        Part {
+            node: Some(node),
+            name,
+            offset: node.offset,
+            size: node.size,
+            form,
+            children,
+            bits: Vec::new(),
+        }
+    }
+
+    fn member(&mut self, node: &'a Node, names: &mut Members) -> Part<'a> {
+        let anonymous = match node.shape {
+            Shape::Union(_) => Some(AggregateKind::Union),
+            Shape::Struct(Role::Arm, _) => Some(AggregateKind::Struct),
+            _ => None,
+        };
+        if let Some(kind) = anonymous {
+            let children = node
+                .children()
+                .iter()
+                .map(|child| self.member(child, names))
+                .collect();
+            let (offset, size, form) = (node.offset, node.size, Form::Anonymous(kind));
+            return Part {
+                node: Some(node),
+                name: None,
+                offset,
+                size,
+                form,
+                children,
+                bits: Vec::new(),
+            };
+        }
+        let wanted = match (main_label(node, self.tree), &node.shape) {
+            (Some(label), _) => self.member_name(label),
+            (None, Shape::Code) => format!("code{}", node.offset),
+            (None, Shape::Padding) => numbered("pad", &mut names.paddings),
+            (None, _) if !node.bits.is_empty() => "all".to_owned(),
+            (None, _) => numbered("filler", &mut names.fillers),
+        };
+        let name = names.namespace.claim(wanted);
+        let is_labeled = matches!(node.shape, Shape::Struct(Role::Labeled, _));
+        let tag = is_labeled.then(|| self.tags.claim(format!("{name}_str")));
+        self.part(node, Some(name), tag)
+    }
+
+    fn member_name(&self, label: SymbolId) -> String {
+        let name = self.tree.symbols.name(label);
+        lower(
+            self.record
+                .map_or(name, |record| naming::member_name(name, record)),
+        )
+    }
+
+    /// After the other members, so that those keep the names of their labels.
+    fn name_bits(&self, part: &mut Part, names: &mut Members) {
+        if let Form::Anonymous(_) = part.form {
+            return part
+                .children
+                .iter_mut()
+                .for_each(|child| self.name_bits(child, names));
+        }
+        for bits in part.node.iter().flat_map(|node| &node.bits) {
+            let wanted = match naming::parse(self.tree.symbols.name(bits.symbol)) {
+                Some(parts) if self.record.is_none() => {
+                    lower(&format!("{}_{}", parts.prefix, parts.rest))
+                }
+                _ => self.member_name(bits.symbol),
+            };
+            part.bits.push((*bits, names.namespace.claim(wanted)));
+        }
+    }
+
+    /// Bytes are unsigned and wider integers signed, unless the values written say otherwise.
+    fn element(&self, node: &Node, unit: Unit) -> Type {
+        let bytes = unit.size().min(8) as u8;
+        let (mut negative, mut high) = (false, false);
+        for &statement in &node.statements {
+            let StatementKind::Data { items, .. } = &self.tree.assembly.statements[statement].kind
+            else {
+                continue;
+            };
+            for item in items {
+                match (item.value.value.absolute(), &item.value.tree) {
+                    (None, _) => high = true,
+                    (Some(..0), Source::Negate(_)) => negative = true,
+                    (Some(..0), _) if bytes >= 4 => high = true,
+                    (Some(..0), _) => negative = true,
+                    (Some(value), _) => high |= bytes < 4 && value >> (8 * bytes - 1) != 0,
+                }
+            }
+        }
+        let signed = match unit {
+            Unit::Signed(_) => true,
+            Unit::Plain(DataType::Byte) => negative && !high,
+            Unit::Plain(DataType::Word | DataType::Long | DataType::Quad) => negative || !high,
+            _ => false,
+        };
+        Type::Int { bytes, signed }
+    }
+}
+
+fn numbered(word: &str, count: &mut u32) -> String {
+    *count += 1;
+    format!("{word}{count}")
+}
+
+fn text_members<'a>(node: &Node, heading: &[(&'static str, Type)]) -> Vec<Part<'a>> {
+    let mut members = Vec::new();
+    let mut offset = node.offset;
+    let member = |name: &'static str, offset, size, form| Part {
+        node: None,
+        name: Some(name.into()),
+        offset,
+        size,
+        form,
+        children: Vec::new(),
+        bits: Vec::new(),
+    };
+    for (name, ty) in heading {
+        members.push(member(name, offset, size_of(ty), Form::Scalar(ty.clone())));
+        offset += size_of(ty);
+    }
+    members.push(member(
+        "text",
+        offset,
+        node.end() - offset,
+        Form::Array(Type::Char),
+    ));
+    members
+}
+
+impl<'a> Part<'a> {
+    pub fn end(&self) -> u32 {
+        self.offset + self.size
+    }
+
+    pub fn labels(&self) -> &'a [SymbolId] {
+        self.node.map_or(&[], |node| &node.labels)
+    }
+
+    pub fn role(&self) -> Option<Role> {
+        match self.node?.shape {
+            Shape::Struct(role, _) => Some(role),
+            _ => None,
+        }
+    }
+
+    /// The expression for this member of `outer`.
+    pub fn within(&self, outer: Expr) -> Expr {
+        match &self.name {
+            Some(name) => outer.member(name),
+            None => outer,
+        }
+    }
+
+    /// `offsetof` for the member of a tagged struct that starts at `offset`.
+    pub fn offset_of(&self, offset: u32) -> Option<Expr> {
+        let Form::Struct(Some(tag)) = &self.form else {
+            return None;
+        };
+        let member = self
+            .children_at(offset)
+            .find(|member| member.offset == offset)?
+            .name
+            .as_ref()?;
+        Some(Expr::call(
+            "offsetof",
+            [Expr::Type(Type::structure(tag)), Expr::name(member)],
+        ))
+    }
+
+    /// The members that hold `offset`: one, or in a union perhaps several.
+    fn children_at(&self, offset: u32) -> impl Iterator<Item = &Self> {
+        let candidates = match self.form {
+            Form::Anonymous(AggregateKind::Union) => &self.children[..],
+            _ => {
+                let after = self
+                    .children
+                    .partition_point(|child| child.offset <= offset);
+                &self.children[after.saturating_sub(1)..after]
+            }
+        };
+        candidates
+            .iter()
+            .filter(move |child| offset < child.end() || child.size == 0)
+    }
+
+    /// The outermost part that holds `offset` and is `wanted`, with its expression.
+    pub fn find(
+        &self,
+        whole: &Expr,
+        offset: u32,
+        wanted: &dyn Fn(&Self) -> bool,
+    ) -> Option<(Expr, &Self)> {
+        let mut path = Vec::new();
+        let found = self.search(offset, wanted, &mut path)?;
+        Some((
+            path.iter()
+                .rev()
+                .fold(whole.clone(), |outer, part| part.within(outer)),
+            found,
+        ))
+    }
+
+    fn search<'s>(
+        &'s self,
+        offset: u32,
+        wanted: &dyn Fn(&Self) -> bool,
+        path: &mut Vec<&'s Self>,
+    ) -> Option<&'s Self> {
+        if !matches!(self.form, Form::Anonymous(_)) && wanted(self) {
+            return Some(self);
+        }
+        self.children_at(offset).find_map(|child| {
+            let found = child.search(offset, wanted, path)?;
+            path.push(child);
+            Some(found)
+        })
+    }
+
+    /// Its members at any depth, for the name map.
+    pub fn member_names(&self, tree: &Tree) -> Vec<MemberName> {
+        let mut names = Vec::new();
+        self.list_members("", self.offset, tree, &mut names);
+        names
+    }
+
+    fn list_members(&self, path: &str, origin: u32, tree: &Tree, names: &mut Vec<MemberName>) {
+        for child in &self.children {
+            let Some(name) = &child.name else {
+                child.list_members(path, origin, tree, names);
+                continue;
+            };
+            let c_path = format!("{path}{name}");
+            let inner = if child.children.is_empty() {
+                String::new()
+            } else {
+                format!("{c_path}.")
+            };
+            let label = child.node.and_then(|node| main_label(node, tree));
+            let symbol = label.map(|label| tree.symbols.name(label).to_owned());
+            names.push(MemberName {
+                symbol,
+                c_path,
+                offset: child.offset - origin,
+                size: child.size,
+            });
+            child.list_members(&inner, origin, tree, names);
+        }
+    }
+}
