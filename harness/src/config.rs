@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::{Deserialize, Serialize};
 
+use crate::behaviour;
 use crate::report::{Finding, Value};
 
 pub const FILE_NAME: &str = "vaxeq.toml";
@@ -36,6 +37,7 @@ pub struct Settings {
     /// C names by MACRO name. An empty one says that there is no partner.
     pub pair: BTreeMap<String, String>,
     pub accept: Vec<Accept>,
+    pub routines: behaviour::Settings,
     /// The MACRO names in a case's own table. Those for all cases need not be in each.
     #[serde(skip)]
     pub must_exist: Vec<String>,
@@ -103,7 +105,12 @@ impl Config {
         };
         if let Some(own) = self.cases.get(name).or_else(named) {
             settings.overlay(own.clone());
-            settings.must_exist = own.pair.keys().cloned().collect();
+            settings.must_exist = own
+                .pair
+                .keys()
+                .chain(own.routines.keys())
+                .cloned()
+                .collect();
         }
         settings
     }
@@ -125,6 +132,7 @@ impl Settings {
         self.defines.extend(other.defines);
         self.pair.extend(other.pair);
         self.accept.extend(other.accept);
+        self.routines.extend(other.routines);
     }
 
     /// Makes paths relative to the working folder, and MACRO names upper case.
@@ -141,6 +149,7 @@ impl Settings {
         }
         to_upper_case(&mut self.defines);
         to_upper_case(&mut self.pair);
+        to_upper_case(&mut self.routines);
         self.cases
             .values_mut()
             .for_each(|case| case.resolve(folder));

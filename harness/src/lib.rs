@@ -1,5 +1,6 @@
 //! The checker and the `vaxeq` command.
 
+pub mod behaviour;
 pub mod build;
 pub mod case;
 pub mod check;

@@ -12,6 +12,7 @@ use vaxeq_vax::asm::Assembly;
 
 pub use subject::Subject;
 
+use crate::behaviour;
 use crate::build::{Compiler, CompilerOptions};
 use crate::case::Case;
 use crate::config::{Settings, did_you_mean};
@@ -29,6 +30,9 @@ pub struct Options {
     pub require_c: bool,
     /// How many cases to check at once; 0 for one on each core.
     pub jobs: usize,
+    /// Build the C with the address and undefined-behaviour sanitizers.
+    pub sanitize: bool,
+    pub behaviour: behaviour::Options,
 }
 
 /// One run, whose cases share their compilers.
@@ -103,12 +107,12 @@ impl Checker {
         let subject = Subject::prepare(case, assembly, compiler, report)?;
         accept_findings(&case.settings, report);
         if !self.options.layout_only {
-            report.routines = subject
-                .pairing
-                .routines
-                .iter()
-                .map(|routine| report::Routine::untried(&routine.name))
-                .collect();
+            behaviour::check(
+                &subject,
+                &case.settings.routines,
+                &self.options.behaviour,
+                report,
+            )?;
         }
         Ok(())
     }
@@ -121,6 +125,7 @@ impl Checker {
         let options = CompilerOptions {
             cc: words(&settings.cc)?,
             flags: words(&settings.cflags)?,
+            sanitize: self.options.sanitize,
             ..CompilerOptions::default()
         };
         let mut compilers = self

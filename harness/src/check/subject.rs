@@ -6,6 +6,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 use vaxeq_translate::name_map::NameMap;
 use vaxeq_vax::asm::Assembly;
+use vaxeq_vax::object::Module;
 
 use crate::build::{Build, Compiler, Survey};
 use crate::case::Case;
@@ -33,6 +34,11 @@ pub struct Subject {
 }
 
 impl Subject {
+    /// The module that is run as the original.
+    pub fn original(&self) -> &Module {
+        &self.assembly.module
+    }
+
     /// Puts the layout and its findings in `report`.
     pub fn prepare(
         case: &Case,

@@ -45,6 +45,30 @@ impl CaseArgs {
         settings
     }
 
+    /// These options as they were given.
+    pub fn flags(&self) -> Vec<String> {
+        let paths = |name, paths: &[PathBuf]| -> Vec<_> {
+            paths
+                .iter()
+                .map(|path| (name, path.display().to_string()))
+                .collect()
+        };
+        let mut given = paths("--c", &self.c);
+        given.extend(self.cc.iter().map(|cc| ("--cc", cc.clone())));
+        given.extend(self.cflags.iter().map(|flags| ("--cflags", flags.clone())));
+        given.extend(paths("--library", &self.assembly.libraries));
+        given.extend(
+            self.assembly
+                .defines
+                .iter()
+                .map(|(name, value)| ("--define", format!("{name}={value}"))),
+        );
+        given
+            .into_iter()
+            .flat_map(|(name, value)| [name.to_owned(), value])
+            .collect()
+    }
+
     /// Checks the cases under `paths`. The bar is drawn only on a terminal.
     pub fn check(&self, paths: &[PathBuf], options: Options) -> Result<Report> {
         let cases = case::discover(paths, &self.settings())?;

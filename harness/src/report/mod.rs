@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 pub use finding::{Finding, Kind, Value, Verdict};
 pub use layout::{Cell, EquateRow, Layout, Line, Table};
-pub use routine::Routine;
+pub use routine::{Counterexample, Routine, SetAside, SourceLine};
 
 /// The version of the JSON format. Fields may be added without changing it.
 pub const VERSION: u32 = 1;

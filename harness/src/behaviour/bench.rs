@@ -1,0 +1,109 @@
+//! Both sides of one routine, ready to be asked about any trial.
+
+use std::ops::ControlFlow;
+
+use anyhow::Result;
+
+use super::contract::Contract;
+use super::explain::{self, Class, Explanation};
+use super::inputs::{Explorer, Pool};
+use super::judge::Judge;
+use super::original::Space;
+use super::port::{Executable, Outcome, Placed, Port, Ran};
+
+/// What all the routines of a case share.
+#[derive(Clone, Copy)]
+pub struct Setting<'a> {
+    pub contract: &'a Contract<'a>,
+    pub spaces: &'a [Space; 2],
+    /// What exploring the original alone found for each routine.
+    pub pools: &'a [Pool],
+    pub seed: u64,
+}
+
+pub struct Bench<'a> {
+    pub contract: &'a Contract<'a>,
+    pub explorer: Explorer<'a>,
+    pub port: Port<'a>,
+    pub judge: Judge<'a>,
+    /// Multiplies the time that the C is allowed.
+    pub patience: u64,
+}
+
+impl<'a> Bench<'a> {
+    pub fn new(
+        Setting {
+            contract,
+            spaces,
+            pools,
+            seed,
+        }: Setting<'a>,
+        routine: usize,
+        executable: &'a Executable,
+    ) -> Result<Self> {
+        let options = &contract.subject.compiler.options;
+        Ok(Self {
+            contract,
+            explorer: Explorer::new(contract, &spaces[0], routine, pools, seed)?,
+            port: Port::start(contract, &spaces[0], executable)?,
+            judge: Judge::new(contract, spaces),
+            patience: if options.sanitize || !options.runner.is_empty() {
+                20
+            } else {
+                1
+            },
+        })
+    }
+
+    /// Runs one trial on the C, and gives the judge to `then` if the trial shows anything.
+    fn ask<T>(
+        &mut self,
+        ran: &Ran,
+        mut then: impl FnMut(&mut Judge<'a>, Option<Placed>) -> Result<Option<T>>,
+    ) -> Result<Option<T>> {
+        let mut answer = Ok(None);
+        self.port.run(
+            std::slice::from_ref(ran),
+            self.patience,
+            |_, outcome, addresses| {
+                let placed = match &outcome {
+                    Outcome::Finished(finished) => Some(finished.placed),
+                    _ => None,
+                };
+                answer = self
+                    .judge
+                    .judge(ran, outcome, addresses)
+                    .and_then(|void| match void {
+                        None if !self.judge.differences.is_empty() => then(&mut self.judge, placed),
+                        _ => Ok(None),
+                    });
+                ControlFlow::Break(())
+            },
+        )?;
+        answer
+    }
+
+    /// The class of a trial's first difference, if it has one.
+    pub fn class(&mut self, ran: &Ran) -> Result<Option<Class>> {
+        let contract = self.contract;
+        self.ask(ran, |judge, _| {
+            Ok(Some(Class::of(contract, ran, &judge.differences[0])))
+        })
+    }
+
+    /// Runs a trial alone in a fresh process, and says what differs.
+    pub fn explain(&mut self, ran: &Ran) -> Result<Option<Explanation>> {
+        let contract = self.contract;
+        self.port.refresh()?;
+        self.ask(ran, |judge, placed| {
+            let differences = judge.differences.clone();
+            Ok(Some(explain::differences(
+                contract,
+                judge.original()?,
+                ran,
+                placed,
+                &differences,
+            )))
+        })
+    }
+}

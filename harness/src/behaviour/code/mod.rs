@@ -1,0 +1,169 @@
+//! What can be known of the original without running it: instructions, labels and constants.
+//!
+//! This shares nothing with the translator's flow graph, so that code which that misses is missed
+//! only once.
+
+mod reach;
+mod registers;
+
+use std::ops::Range;
+
+use vaxeq_vax::asm::{Assembly, Instruction, Operand, Statement, StatementKind};
+use vaxeq_vax::isa::{DataType, Operation};
+use vaxeq_vax::object::{SymbolKind, Value};
+
+use crate::inspect::Place;
+use crate::pair::Location;
+pub use reach::Reach;
+pub use registers::RegisterUse;
+
+pub struct Code<'a> {
+    pub assembly: &'a Assembly,
+    /// In order of location.
+    pub steps: Vec<Step<'a>>,
+    /// Each label other than a local one, in order of location.
+    labels: Vec<(Location, &'a str)>,
+}
+
+/// One instruction.
+pub struct Step<'a> {
+    pub at: Location,
+    pub statement: &'a Statement,
+    pub instruction: &'a Instruction,
+    pub registers: RegisterUse,
+}
+
+impl<'a> Code<'a> {
+    pub fn new(assembly: &'a Assembly) -> Self {
+        let step = |statement: &'a Statement| match &statement.kind {
+            StatementKind::Instruction(instruction) => Some(Step {
+                at: Location {
+                    psect: statement.psect,
+                    offset: statement.offset,
+                },
+                statement,
+                instruction,
+                registers: RegisterUse::of(instruction),
+            }),
+            _ => None,
+        };
+        let mut steps: Vec<Step> = assembly.statements.iter().filter_map(step).collect();
+        steps.sort_by_key(|step| step.at);
+        let named = assembly
+            .module
+            .symbols
+            .iter()
+            .filter(|symbol| symbol.kind == SymbolKind::Label);
+        let mut labels: Vec<_> = named
+            .filter_map(|symbol| Some((location(symbol.value.as_ref()?)?, symbol.name.as_str())))
+            .collect();
+        labels.sort_by_key(|&(at, _)| at);
+        Self {
+            assembly,
+            steps,
+            labels,
+        }
+    }
+
+    /// The index of the instruction that starts here.
+    pub fn step_at(&self, at: Location) -> Option<usize> {
+        self.steps.binary_search_by_key(&at, |step| step.at).ok()
+    }
+
+    /// The instructions that start at `first`, at offset `last`, or between them.
+    pub fn steps_between(&self, first: Location, last: u32) -> Range<usize> {
+        let last = Location {
+            offset: last,
+            ..first
+        };
+        self.steps.partition_point(|step| step.at < first)
+            ..self.steps.partition_point(|step| step.at <= last)
+    }
+
+    pub fn place(&self, step: usize) -> Place {
+        let position = self
+            .assembly
+            .sources
+            .position(self.steps[step].statement.span);
+        Place {
+            file: position.file.to_owned(),
+            line: position.line,
+        }
+    }
+
+    /// The instruction as it was written.
+    pub fn text(&self, step: usize) -> String {
+        let text = self.assembly.sources.text(self.steps[step].statement.span);
+        text.split_whitespace().collect::<Vec<_>>().join(" ")
+    }
+
+    /// The label at or before a location, and the offsets from it to the next label.
+    pub fn labelled(&self, at: Location) -> (&'a str, Range<u32>) {
+        let after = self.labels.partition_point(|&(label, _)| label <= at);
+        let in_psect = |label: &&(Location, &str)| label.0.psect == at.psect;
+        let psect = &self.assembly.module.psects[at.psect];
+        let end = self
+            .labels
+            .get(after)
+            .filter(in_psect)
+            .map_or(psect.size, |label| label.0.offset);
+        match self.labels[..after].last().filter(in_psect) {
+            Some(&(start, name)) => (name, start.offset..end),
+            None => (&psect.name, 0..end),
+        }
+    }
+
+    /// Such as `TABLE+4`.
+    pub fn name(&self, at: Location) -> String {
+        match self.labelled(at) {
+            (label, extent) if extent.start == at.offset => label.to_owned(),
+            (label, extent) => format!("{label}+{}", at.offset - extent.start),
+        }
+    }
+
+    /// Whether any instruction has an operand of this type.
+    pub fn uses(&self, data: DataType) -> bool {
+        let mut operands = self
+            .steps
+            .iter()
+            .flat_map(|step| &step.instruction.operands);
+        operands.any(|operand| operand.kind.data == data)
+    }
+}
+
+impl Step<'_> {
+    /// HALT and its like, which no compared trial is expected to run.
+    pub fn always_faults(&self) -> bool {
+        use Operation::*;
+        matches!(
+            self.instruction.opcode.operation(),
+            Privileged | Breakpoint | Customer | ChangeMode
+        )
+    }
+
+    /// Where the next instruction would start.
+    pub fn end(&self) -> Location {
+        Location {
+            offset: self.at.offset + self.statement.size,
+            ..self.at
+        }
+    }
+}
+
+/// The value of an operand's literal, displacement or address.
+pub fn operand_value(operand: &Operand) -> Option<&Value> {
+    operand
+        .expression
+        .as_ref()
+        .map(|expression| &expression.value)
+}
+
+pub fn location(value: &Value) -> Option<Location> {
+    match *value {
+        Value::Relative { psect, offset } => Some(Location {
+            psect,
+            offset: offset.try_into().ok()?,
+        }),
+        _ => None,
+    }
+}

@@ -1,0 +1,112 @@
+//! How values correspond on the two sides: each routine's parameters, the externals and the statics.
+
+mod external;
+mod interface;
+mod shape;
+mod shapes;
+mod statics;
+
+use anyhow::{Context, Result};
+
+use super::code::{Code, Reach};
+use super::settings::{self, Settings};
+use super::trial::{Pointer, Region};
+use crate::check::Subject;
+use crate::pair::{Register, Style};
+pub use external::{External, runs_for_real};
+pub use interface::{Form, Interface, Parameter};
+pub use shape::{Kind, Scalar, Shape, ShapeId};
+pub use shapes::Shapes;
+pub use statics::{Holder, Statics};
+
+/// The relative error allowed in an F number, and in a wider one, unless the user sets another.
+pub const TOLERANCES: [f64; 2] = [1e-5, 1e-12];
+
+pub struct Contract<'a> {
+    pub subject: &'a Subject,
+    pub code: Code<'a>,
+    pub shapes: Shapes<'a>,
+    /// One for each routine of the pairing.
+    pub interfaces: Vec<Interface<'a>>,
+    pub externals: Vec<External>,
+    pub statics: Statics,
+    /// The C's register globals.
+    pub registers: Vec<(&'a Register, Scalar)>,
+}
+
+impl<'a> Contract<'a> {
+    pub fn new(subject: &'a Subject, settings: &'a Settings) -> Result<Self> {
+        let code = Code::new(&subject.assembly);
+        let pairing = &subject.pairing;
+        let mut shapes = Shapes::new(subject, &code);
+        let reaches = Reach::of_all(&code, &pairing.routines, &|name| {
+            external::returns(name, settings)
+        });
+        let mut interfaces = Vec::new();
+        for (routine, reach) in pairing.routines.iter().zip(reaches) {
+            let own = settings::of(settings, &routine.name);
+            let interface = Interface::new(subject, routine, reach, own, &mut shapes);
+            interfaces
+                .push(interface.with_context(|| format!("in the settings of {}", routine.name))?);
+        }
+        let registers = pairing
+            .registers
+            .iter()
+            .map(|register| (register, shapes.scalar(register.ty, 4)))
+            .collect();
+        let mut externals = external::of_module(subject, settings, &mut shapes)?;
+        let statics = Statics::new(subject, &externals, &mut shapes);
+        external::add_callbacks_and_strangers(subject, &mut shapes, &mut externals);
+        Ok(Self {
+            subject,
+            code,
+            shapes,
+            interfaces,
+            externals,
+            statics,
+            registers,
+        })
+    }
+
+    pub fn ours(&self) -> bool {
+        self.subject.pairing.ours
+    }
+
+    /// The stub that stands for any routine whose address a caller passes with no C type.
+    pub fn any_callback(&self) -> Option<Pointer> {
+        let index = self
+            .externals
+            .iter()
+            .position(|external| external.style == Style::Ours && external.is_callback);
+        index.map(|index| Pointer(Region::External(index as u16), 0))
+    }
+
+    /// The MACRO's name for a place in static memory.
+    pub fn name(&self, pointer: Pointer) -> String {
+        let base = match (pointer.location(), pointer.0) {
+            (Some(at), _) => return self.code.name(at),
+            (_, Region::Psect(psect)) => self.subject.assembly.module.psects[usize::from(psect)]
+                .name
+                .clone(),
+            (_, Region::External(index)) => self.externals[usize::from(index)].name.clone(),
+            (_, Region::Buffer(index)) => format!("buffer{}", index + 1),
+        };
+        if pointer.1 == 0 {
+            base
+        } else {
+            format!("{base}{:+}", pointer.1)
+        }
+    }
+
+    /// The offsets of the object that holds a static place: the C's if it is paired, else the label's.
+    pub fn object_around(&self, pointer: Pointer) -> std::ops::Range<i32> {
+        match (self.statics.containing(pointer), pointer.location()) {
+            (Some(mapping), _) => self.statics.mappings[mapping].object.clone(),
+            (None, Some(at)) => {
+                let extent = self.code.labelled(at).1;
+                extent.start as i32..extent.end as i32
+            }
+            (None, None) => pointer.1..pointer.1,
+        }
+    }
+}

@@ -1,0 +1,457 @@
+//! Finds inputs for a routine. Only the original guides the search, so the C cannot steer it away.
+
+mod conform;
+mod lists;
+mod mutate;
+mod repair;
+mod site;
+mod survey;
+mod values;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use anyhow::Result;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::contract::{Contract, Interface};
+use super::original::{Fault, Feature, Junk, Original, Record, Space};
+use super::port::Ran;
+use super::trial::{Call, Source, Trial, Value};
+use mutate::Risk;
+pub use site::Site;
+use survey::{Input, Survey};
+use values::Values;
+
+/// How many instructions a trial may take: most, one that is allowed to be slow, and a first one.
+const QUICK: u64 = 10_000;
+const SLOW: u64 = 1_500_000;
+const SLOWEST: u64 = 200_000_000;
+const LONGEST_LOG: usize = 20_000;
+const MOST_ENTRIES: usize = 2000;
+
+/// A trial that showed something new, kept to make others from.
+pub struct Entry {
+    pub trial: Trial,
+    survey: Survey,
+    cost: u64,
+    path: u64,
+    result: Option<Value>,
+    writes_statics: bool,
+}
+
+/// The entries of one routine.
+pub type Pool = Vec<Arc<Entry>>;
+
+impl Entry {
+    /// The inputs that point at buffers.
+    fn pointers(&self) -> impl Iterator<Item = &Input> {
+        self.survey.inputs.iter().filter(|input| {
+            input.size == 4
+                && input
+                    .value
+                    .pointer()
+                    .is_some_and(|pointer| pointer.buffer().is_some())
+        })
+    }
+
+    /// The registers that it takes as inputs.
+    pub fn registers(&self) -> u16 {
+        self.survey.registers
+    }
+}
+
+pub struct Explorer<'a> {
+    contract: &'a Contract<'a>,
+    routine: usize,
+    interface: &'a Interface<'a>,
+    pub original: Original<'a>,
+    values: Values,
+    pub entries: Pool,
+    /// Those of every routine, from which earlier calls are taken.
+    pools: &'a [Pool],
+    /// The routines that may be called first.
+    pub partners: Vec<usize>,
+    stateful: bool,
+    /// Whether global data may be set, as another module could.
+    pub sets_globals: bool,
+    /// For each feature, a bit for each power of two of times that an entry shows it.
+    seen: Vec<u8>,
+    seen_with_overlap: FxHashSet<u32>,
+    /// In units of about an instruction: all that has been done, and how much went on what.
+    pub work: u64,
+    slow_work: u64,
+    repair_work: u64,
+    /// For the trial in hand.
+    limit: u64,
+    may_be_slow: bool,
+    risked: Vec<Site>,
+    risks: FxHashMap<Site, Risk>,
+    attempts: u64,
+    pub faults: BTreeMap<Misbehaviour, u64>,
+}
+
+/// A [`Fault`], less the details that differ from input to input.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Misbehaviour {
+    Excluded,
+    LeftBuffer,
+    MissingArgument,
+    Access { pc: u32 },
+    Runaway,
+    Unpredictable { pc: u32 },
+    Raised { name: &'static str, pc: u32 },
+    Unstubbed(usize),
+    EndedEarly,
+}
+
+impl From<Fault> for Misbehaviour {
+    fn from(fault: Fault) -> Self {
+        match fault {
+            Fault::Excluded => Self::Excluded,
+            Fault::LeftBuffer => Self::LeftBuffer,
+            Fault::Arguments { .. } => Self::MissingArgument,
+            Fault::Access { pc, .. } => Self::Access { pc },
+            Fault::Runaway => Self::Runaway,
+            Fault::Unpredictable { pc } => Self::Unpredictable { pc },
+            Fault::Exception(exception) => Self::Raised {
+                name: exception.kind.name(),
+                pc: exception.pc,
+            },
+            Fault::Unstubbed(external) => Self::Unstubbed(external),
+            Fault::EndedEarly => Self::EndedEarly,
+        }
+    }
+}
+
+impl<'a> Explorer<'a> {
+    pub fn new(
+        contract: &'a Contract<'a>,
+        space: &'a Space,
+        routine: usize,
+        pools: &'a [Pool],
+        seed: u64,
+    ) -> Result<Self> {
+        let interface = &contract.interfaces[routine];
+        let writes = |pool: &Pool| pool.iter().any(|entry| entry.writes_statics);
+        let stateful = pools.iter().any(writes);
+        let is_partner = |&other: &usize| {
+            other == routine || !pools[other].is_empty() && (!stateful || writes(&pools[other]))
+        };
+        let name = interface.routine.name.bytes().fold(seed, |seed, byte| {
+            seed.wrapping_mul(0x100_0000_01B3) ^ u64::from(byte)
+        });
+        Ok(Self {
+            original: Original::new(contract, space, Junk::Usual)?,
+            values: Values::new(contract, interface, name.wrapping_add(pools.len() as u64)),
+            partners: (0..pools.len()).filter(is_partner).collect(),
+            entries: Pool::new(),
+            sets_globals: false,
+            seen: Vec::new(),
+            seen_with_overlap: FxHashSet::default(),
+            work: 0,
+            slow_work: 0,
+            repair_work: 0,
+            limit: QUICK,
+            may_be_slow: true,
+            risked: Vec::new(),
+            risks: FxHashMap::default(),
+            attempts: 0,
+            faults: BTreeMap::new(),
+            contract,
+            routine,
+            interface,
+            pools,
+            stateful,
+        })
+    }
+
+    /// Makes and runs one trial. False if it is outside the original's domain.
+    pub fn next(&mut self, Ran { trial, record }: &mut Ran) -> bool {
+        let started = self.work;
+        self.attempts += 1;
+        self.work += 20;
+        self.may_be_slow = 3 * self.slow_work <= self.work;
+        self.risked.clear();
+        let parent = self.choose_parent();
+        let usual = parent
+            .as_ref()
+            .map_or(0, |parent| 4 * parent.cost)
+            .max(QUICK);
+        self.limit = if self.may_be_slow {
+            usual.max(self.slow_limit())
+        } else {
+            usual
+        };
+        let mut same_path = None;
+        match &parent {
+            None => self.start_afresh(trial),
+            Some(parent) => {
+                trial.clone_from(&parent.trial);
+                if self.values.one_in(64) && parent.pointers().next().is_some() {
+                    self.clear_pointer(parent, trial);
+                    same_path = Some(parent.path);
+                } else {
+                    self.mutate(parent, trial);
+                }
+            }
+        }
+        let mut ran = self.settle(trial, record);
+        let spent = self.work - started;
+        self.weigh(
+            spent > QUICK && spent > usual / 2
+                || matches!(ran, Err(Fault::Runaway | Fault::LeftBuffer)),
+            spent,
+        );
+        if let Some(path) = same_path {
+            if ran.is_err() || path == self.original.watch.path() {
+                return false;
+            }
+        } else if let Err(fault) = ran {
+            ran = self.repair_if_worthwhile(trial, record, fault);
+        }
+        match ran {
+            Ok(()) if self.is_new(trial) => self.adopt(trial, record),
+            Ok(()) => return true,
+            Err(fault) => *self.faults.entry(fault.into()).or_default() += 1,
+        }
+        ran.is_ok()
+    }
+
+    /// Runs a trial from elsewhere, and keeps it if it shows something new.
+    pub fn offer(&mut self, ran: &mut Ran) -> Result<(), Fault> {
+        self.run_again(ran, SLOWEST)?;
+        if self.is_new(&ran.trial) {
+            self.adopt(&mut ran.trial, &mut ran.record);
+        }
+        Ok(())
+    }
+
+    pub fn run_again(&mut self, Ran { trial, record }: &mut Ran, limit: u64) -> Result<(), Fault> {
+        self.limit = limit;
+        self.settle(trial, record)
+    }
+
+    /// A routine that is always slow gets one long run to show it.
+    fn slow_limit(&self) -> u64 {
+        let runaways = self
+            .faults
+            .get(&Misbehaviour::Runaway)
+            .copied()
+            .unwrap_or(0);
+        if self.entries.is_empty() && runaways == 3 && self.attempts == 4 {
+            SLOWEST
+        } else {
+            SLOW
+        }
+    }
+
+    fn choose_parent(&mut self) -> Option<Arc<Entry>> {
+        if self.entries.is_empty() || self.values.one_in(200) && 4 * self.repair_work <= self.work {
+            return None;
+        }
+        let count = self.entries.len();
+        let [any, recent] = [0, count - count.div_ceil(4)]
+            .map(|first| &self.entries[self.values.rng.usize(first..count)]);
+        let other = &self.entries[self.values.rng.usize(..count)];
+        let chosen = match self.values.rng.u8(..8) {
+            0 | 1 => recent,
+            2 => any,
+            _ => std::cmp::min_by_key(any, other, |entry| entry.cost),
+        };
+        let too_slow = chosen.cost > QUICK && !self.may_be_slow;
+        Some(Arc::clone(if too_slow {
+            self.entries.iter().min_by_key(|entry| entry.cost)?
+        } else {
+            chosen
+        }))
+    }
+
+    /// Small distinct numbers, so that a fault's address shows which one was taken for a pointer.
+    fn start_afresh(&mut self, trial: &mut Trial) {
+        let arguments = (0..self.interface.arguments() as u32).map(|index| {
+            Value::Number(if self.attempts == 1 {
+                1 + index
+            } else {
+                1 + self.values.small()
+            })
+        });
+        let call = Call {
+            routine: self.routine,
+            arguments: arguments.collect(),
+            registers: Vec::new(),
+        };
+        *trial = Trial {
+            calls: [call].into(),
+            junk: self.values.rng.u32(..),
+            ..Trial::default()
+        };
+        if self.attempts > 4 {
+            // What cannot be repaired may lie down a path that other values avoid.
+            let survey = self
+                .settle(trial, &mut Record::default())
+                .err()
+                .map(|_| self.survey(trial, &mut Record::default()));
+            if let Some(survey) = survey.filter(|_| self.values.rng.bool()) {
+                let entry = Entry {
+                    trial: trial.clone(),
+                    survey,
+                    cost: 0,
+                    path: 0,
+                    result: None,
+                    writes_statics: false,
+                };
+                self.mutate(&entry, trial);
+            }
+        }
+    }
+
+    fn weigh(&mut self, was_slow: bool, spent: u64) {
+        self.slow_work += if was_slow { spent } else { 0 };
+        for site in &self.risked {
+            let risk = self.risks.entry(*site).or_default();
+            *risk = Risk {
+                tries: risk.tries.saturating_add(1),
+                strikes: risk.strikes + u32::from(was_slow),
+            };
+        }
+    }
+
+    /// Repair is slow, so it is for faults that lie in the way of new code, and a share of the rest.
+    fn repair_if_worthwhile(
+        &mut self,
+        trial: &mut Trial,
+        record: &mut Record,
+        fault: Fault,
+    ) -> Result<(), Fault> {
+        let watch = &self.original.watch;
+        let is_unseen = |&feature: &u32| {
+            self.seen
+                .get(feature as usize)
+                .is_none_or(|&seen| seen == 0)
+                && matches!(
+                    watch.features[feature as usize],
+                    Feature::Block { next: 1.., .. }
+                )
+        };
+        let promising = self.entries.is_empty() || watch.shown.iter().any(is_unseen);
+        if fault == Fault::Excluded
+            || !self.entries.is_empty()
+                && self.repair_work * if promising { 2 } else { 10 } > self.work
+        {
+            return Err(fault);
+        }
+        let started = self.work;
+        self.limit = self.limit.min(10 * QUICK);
+        let ran = self.repair(trial, record, fault);
+        self.repair_work += self.work - started;
+        ran
+    }
+
+    /// Whether the last run showed a feature more or less often than any entry does.
+    fn is_new(&mut self, trial: &Trial) -> bool {
+        let watch = &self.original.watch;
+        self.seen.resize(watch.features.len(), 0);
+        let only_if_unseen =
+            trial.calls.len() > 1 && !self.stateful || self.entries.len() >= MOST_ENTRIES;
+        let mut is_new = false;
+        for &feature in &watch.shown {
+            let (seen, count) = (
+                &mut self.seen[feature as usize],
+                watch.counts[feature as usize],
+            );
+            let bit = 1
+                << if count <= 3 {
+                    count - 1
+                } else {
+                    count.ilog2().min(6) + 1
+                };
+            if *seen & bit != 0 || only_if_unseen && *seen != 0 {
+                continue;
+            }
+            if trial.overlap {
+                is_new |= *seen == 0 && self.seen_with_overlap.insert(feature);
+            } else {
+                (*seen, is_new) = (*seen | bit, true);
+            }
+        }
+        is_new
+    }
+
+    fn survey(&mut self, trial: &Trial, record: &mut Record) -> Survey {
+        self.original.watch.log_room = LONGEST_LOG;
+        let _ = self.original.run(trial, self.limit, record);
+        self.original.watch.log_room = 0;
+        self.work += self.original.cost() + 8 * self.original.watch.log.len() as u64;
+        Survey::take(
+            self.contract,
+            &mut self.original,
+            trial,
+            record,
+            self.sets_globals,
+        )
+    }
+
+    /// Keeps a trial, and leaves the original as if it had just run it.
+    fn adopt(&mut self, trial: &mut Trial, record: &mut Record) {
+        let mut kept = trial.clone();
+        kept.prune();
+        let survey = self.survey(&kept, record);
+        survey
+            .strings
+            .iter()
+            .flatten()
+            .for_each(|word| self.values.learn_word(word));
+        // What the original reads of junk that it could have been given becomes part of the trial.
+        let before = kept.clone();
+        for input in &survey.inputs {
+            let is_unset = match input.site {
+                Site::Register { call, number } => {
+                    kept.calls[call].register(number).is_none() && number < 12
+                }
+                Site::Patch {
+                    to: to @ Source::Output { .. },
+                    offset,
+                } => {
+                    input.size <= 4
+                        && kept
+                            .patches
+                            .iter()
+                            .all(|patch| patch.to != to || patch.offset.abs_diff(offset) >= 4)
+                }
+                _ => false,
+            };
+            if is_unset && input.value.number().is_some() {
+                input.site.set(&mut kept, input.size, input.value);
+            }
+        }
+        if self.settle(&mut kept, record).is_err() {
+            kept = before;
+            let _ = self.settle(&mut kept, record);
+        }
+        let space = self.original.space;
+        let result = record.returns.last().map(|returned| returned.registers[0]);
+        self.entries.push(Arc::new(Entry {
+            trial: kept.clone(),
+            survey,
+            cost: self.original.cost(),
+            path: self.original.watch.path(),
+            result: result.map(|bits| {
+                space
+                    .pointer(bits)
+                    .map_or(Value::Number(bits), Value::Pointer)
+            }),
+            writes_statics: !record.written.is_empty() || record.unpaired_write.is_some(),
+        }));
+        *trial = kept;
+    }
+
+    /// Lets global data be set from now on.
+    pub fn open_globals(&mut self) {
+        self.sets_globals = true;
+        self.limit = SLOW;
+        for entry in std::mem::take(&mut self.entries) {
+            self.adopt(&mut entry.trial.clone(), &mut Record::default());
+        }
+    }
+}

@@ -1,0 +1,410 @@
+//! Reads a run's log for what the original took as input, and what it compared.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use vaxeq_vax::isa::Operation;
+
+use super::site::Site;
+use super::values::Sort;
+use crate::behaviour::code::Step;
+use crate::behaviour::contract::Contract;
+use crate::behaviour::original::{Original, Record, Seen, Target, Touch, bits_of};
+use crate::behaviour::trial::{Occasion, Pointer, Region, Source, Trial, Value};
+use crate::pair::Style;
+
+const MOST_INPUTS: usize = 400;
+const MOST_COMPARES: usize = 200;
+/// How many of the latest targets of external calls a read is looked for in.
+const RECENT_TARGETS: usize = 32;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Input {
+    pub site: Site,
+    pub size: u32,
+    pub sort: Sort,
+    /// Of its first four bytes.
+    pub value: Value,
+    /// The instruction that read it, or zero.
+    pub pc: u32,
+}
+
+#[derive(Clone, Default)]
+pub struct Survey {
+    /// In the order that they were first read.
+    pub inputs: Vec<Input>,
+    pub compares: Vec<([u64; 2], u32)>,
+    pub strings: Vec<[Vec<u8>; 2]>,
+    /// The registers that the last call read before it set them, other than to save them.
+    pub registers: u16,
+}
+
+struct Surveyor<'a> {
+    contract: &'a Contract<'a>,
+    original: &'a Original<'a>,
+    trial: &'a Trial,
+    record: &'a Record,
+    /// Whether paired global data count as inputs. All data do for our own C, and external data always.
+    globals: bool,
+    survey: Survey,
+    known: FxHashSet<(Site, u32)>,
+    call: usize,
+    events: usize,
+    /// The registers that the call has set or read.
+    settled: u16,
+    /// How many external calls there had been when each address was last written.
+    written: FxHashMap<u32, usize>,
+    /// The run of single bytes that the last reads made up.
+    run: Option<Input>,
+}
+
+impl Survey {
+    /// `original` has just run the trial with its log on, and is left as it was before the first call.
+    pub fn take(
+        contract: &Contract,
+        original: &mut Original,
+        trial: &Trial,
+        record: &Record,
+        globals: bool,
+    ) -> Self {
+        let log = std::mem::take(&mut original.watch.log);
+        original.load_inputs(trial);
+        let (survey, known, written) = Default::default();
+        let mut surveyor = Surveyor {
+            contract,
+            original,
+            trial,
+            record,
+            globals,
+            survey,
+            known,
+            call: 0,
+            events: 0,
+            settled: 0,
+            written,
+            run: None,
+        };
+        log.into_iter().for_each(|seen| surveyor.see(seen));
+        surveyor.end_run();
+        surveyor.survey
+    }
+}
+
+impl Surveyor<'_> {
+    fn see(&mut self, seen: Seen) {
+        let survey = &mut self.survey;
+        match seen {
+            Seen::Call(call) => {
+                (self.call, self.settled, survey.registers) = (call, 0, 0);
+                for (index, &value) in self.trial.calls[call].arguments.iter().enumerate() {
+                    self.add(Input {
+                        site: Site::Argument {
+                            call,
+                            offset: 4 * index,
+                        },
+                        size: 4,
+                        sort: Sort::Integer,
+                        value,
+                        pc: 0,
+                    });
+                }
+            }
+            Seen::External(event) => self.external(event),
+            Seen::Block { first, last } => self.block(first, last),
+            Seen::Read(touch) => self.read(touch),
+            Seen::Write(touch) => self.written.extend(
+                (touch.address..)
+                    .take(touch.length.min(512) as usize)
+                    .map(|address| (address, self.events)),
+            ),
+            Seen::Compare { left, right, size }
+                if survey.compares.len() < MOST_COMPARES
+                    && !survey.compares.contains(&([left, right], size)) =>
+            {
+                survey.compares.push(([left, right], size));
+            }
+            Seen::Strings(pair) if survey.strings.len() < MOST_COMPARES => {
+                survey.strings.push(pair)
+            }
+            _ => {}
+        }
+    }
+
+    fn add(&mut self, input: Input) {
+        let is_new = self.known.insert((input.site, input.size));
+        let inputs = &mut self.survey.inputs;
+        if is_new && inputs.len() < MOST_INPUTS {
+            inputs.push(input);
+        } else if is_new {
+            // The end of a long run matters as much as its start.
+            inputs[MOST_INPUTS / 2 + self.known.len() % (MOST_INPUTS / 2)] = input;
+        } else if let Some(first) = inputs
+            .iter_mut()
+            .rev()
+            .take(64)
+            .find(|each| each.site == input.site && each.size == input.size)
+        {
+            *first = Input {
+                value: first.value,
+                sort: if input.sort == Sort::Integer {
+                    first.sort
+                } else {
+                    input.sort
+                },
+                ..input
+            };
+        }
+    }
+
+    fn value(&self, bits: u32, size: u32) -> Value {
+        self.original
+            .space
+            .pointer(bits)
+            .filter(|_| size >= 4)
+            .map_or(Value::Number(bits), Value::Pointer)
+    }
+
+    fn external(&mut self, index: usize) {
+        self.events = index + 1;
+        let event = &self.record.events[index];
+        let external = &self.contract.externals[usize::from(event.occasion.external)];
+        let count = match external.style {
+            _ if !external.returns => 0,
+            Style::Natural => external
+                .result
+                .map_or(1, |scalar| scalar.vax_size as usize / 4),
+            _ => 2,
+        };
+        for (&bits, offset) in event.answer.iter().zip([0, 4]).take(count) {
+            let site = Site::Patch {
+                to: Source::Answer(event.occasion),
+                offset,
+            };
+            self.add(Input {
+                site,
+                size: 4,
+                sort: Sort::Integer,
+                value: self.value(bits, 4),
+                pc: 0,
+            });
+        }
+        self.settled |= 0b11;
+    }
+
+    fn block(&mut self, first: u32, last: u32) {
+        let (code, space) = (&self.contract.code, self.original.space);
+        let Some(start) = space.location(first) else {
+            return;
+        };
+        let call = &self.trial.calls[self.call];
+        let interface = &self.contract.interfaces[call.routine];
+        for step in &code.steps[code.steps_between(start, start.offset + (last - first))] {
+            let mut fresh = step.registers.reads
+                & !self.settled
+                & if interface.is_procedure() {
+                    0x0FFF
+                } else {
+                    0x1FFF
+                };
+            self.settled |= step.registers.reads | step.registers.writes;
+            let saved = interface.reach.restored & step.registers.pushes;
+            self.survey.registers |= fresh & !saved;
+            while fresh != 0 {
+                let number = fresh.trailing_zeros() as u8;
+                fresh &= fresh - 1;
+                // A register is no input to a procedure in natural C, and stays junk.
+                if !interface.is_natural()
+                    || !interface.is_procedure()
+                    || call.register(number).is_some()
+                {
+                    let unset = if number == 12 {
+                        0
+                    } else {
+                        self.trial.junk_register(self.call, number)
+                    };
+                    let (site, value) = (
+                        Site::Register {
+                            call: self.call,
+                            number,
+                        },
+                        call.register(number).unwrap_or(Value::Number(unset)),
+                    );
+                    self.add(Input {
+                        site,
+                        size: 4,
+                        sort: sort(step, 4),
+                        value,
+                        pc: space.address_of(step.at),
+                    });
+                }
+            }
+        }
+    }
+
+    fn read(&mut self, touch: Touch) {
+        let Some((site, bits)) = self.site(touch).filter(|_| touch.length > 0) else {
+            return;
+        };
+        let step = self.original.step_at(touch.pc);
+        let sort = step.map_or(Sort::Integer, |step| {
+            sort(&self.contract.code.steps[step], touch.length)
+        });
+        let input = Input {
+            site,
+            size: touch.length,
+            sort,
+            value: self.value(bits, touch.length),
+            pc: touch.pc,
+        };
+        self.add(input);
+        match &mut self.run {
+            Some(run) if input.size == 1 && run.site.plus(run.size) == site => run.size += 1,
+            Some(run) if input.size == 1 && run.site.plus(run.size - 1) == site => {}
+            _ if input.size == 1 => {
+                self.end_run();
+                self.run = Some(Input {
+                    sort: Sort::Text,
+                    ..input
+                });
+            }
+            _ => {}
+        }
+        if matches!(input.size, 8 | 16) && sort == Sort::Integer {
+            self.add(Input { size: 4, ..input });
+            (4..input.size).step_by(4).for_each(|offset| {
+                self.read(Touch {
+                    address: touch.address + offset,
+                    length: 4,
+                    ..touch
+                })
+            });
+        }
+    }
+
+    fn end_run(&mut self) {
+        if let Some(run) = self.run.take().filter(|run| run.size > 1) {
+            self.add(run);
+        }
+    }
+
+    /// The input that a read takes, and its first bytes.
+    fn site(
+        &self,
+        Touch {
+            address, length, ..
+        }: Touch,
+    ) -> Option<(Site, u32)> {
+        let space = self.original.space;
+        let written = self.written.get(&address).copied();
+        if let Some((occasion, target)) = self.output(address, length, written) {
+            let (to, offset) = (target.source(occasion), (address - target.address) as i32);
+            let patch = self
+                .trial
+                .patches
+                .iter()
+                .find(|patch| patch.to == to && patch.offset == offset);
+            let before = self
+                .record
+                .slice(&target.bytes)
+                .get(offset as usize..)
+                .unwrap_or_default();
+            let bits = patch.map_or(bits_of(before) as u32, |patch| space.bits(patch.value, 0));
+            return Some((
+                Site::Patch { to, offset },
+                bits & u32::MAX >> (32 - 8 * length.clamp(1, 4)),
+            ));
+        }
+        let arguments = &self.trial.calls[self.call].arguments;
+        let list = space.stack_top - 4 * arguments.len() as u32..space.stack_top;
+        if list.contains(&address) {
+            let offset = (address - list.start) as usize;
+            let bits = space.bits(arguments[offset / 4], 0) >> (8 * (offset % 4))
+                & u32::MAX >> (32 - 8 * length.clamp(1, 4));
+            return Some((
+                Site::Argument {
+                    call: self.call,
+                    offset,
+                },
+                bits,
+            ));
+        }
+        let pointer = space.pointer(address).filter(|_| written.is_none())?;
+        let site = match pointer.0 {
+            Region::Buffer(index) if usize::from(index) < self.trial.buffers.len() => {
+                Site::Buffer {
+                    index: index.into(),
+                    offset: pointer.1,
+                }
+            }
+            region => self.can_set(pointer, length).then_some(Site::Patch {
+                to: Source::Static(region),
+                offset: pointer.1,
+            })?,
+        };
+        Some((
+            site,
+            bits_of(self.original.bytes(address, length.min(4))) as u32,
+        ))
+    }
+
+    /// The latest external call that could have stored these bytes since the original did.
+    fn output(
+        &self,
+        address: u32,
+        length: u32,
+        written: Option<usize>,
+    ) -> Option<(Occasion, &Target)> {
+        let events = self.record.events[..self.events]
+            .iter()
+            .skip(written.unwrap_or(0))
+            .rev();
+        let targets = events.flat_map(|event| {
+            self.record.targets[event.targets.clone()]
+                .iter()
+                .map(|target| (event.occasion, target))
+        });
+        targets.take(RECENT_TARGETS).find(|(_, target)| {
+            let offset = address.wrapping_sub(target.address);
+            offset < target.writable
+                && self.contract.shapes[target.shape]
+                    .part_at(offset as i32, length.min(4))
+                    .is_some()
+        })
+    }
+
+    fn can_set(&self, pointer: Pointer, length: u32) -> bool {
+        let statics = &self.contract.statics;
+        let is_global = statics
+            .containing(pointer)
+            .is_some_and(|index| statics.mappings[index].global);
+        let is_open = self.contract.ours()
+            || matches!(pointer.0, Region::External(_))
+            || self.globals && is_global;
+        is_open && statics.is_writable(pointer, length)
+    }
+}
+
+/// What an instruction takes `length` bytes that it reads to be.
+fn sort(step: &Step, length: u32) -> Sort {
+    use Operation::*;
+    let opcode = step.instruction.opcode;
+    let float = opcode
+        .operands()
+        .iter()
+        .take(1)
+        .map(|operand| operand.data)
+        .find(|data| data.is_float() && data.size() == length);
+    match opcode.operation() {
+        SeparateToPacked | TrailingToPacked => Sort::Digits,
+        AddPacked | SubtractPacked | MultiplyPacked | DividePacked | MovePacked | ComparePacked
+        | ShiftPacked | PackedToLong | PackedToSeparate | PackedToTrailing | EditPacked => {
+            Sort::Packed
+        }
+        MoveChars | CompareChars | LocateChar | MatchChars | ScanChars | MoveTranslated
+        | MoveTranslatedUntil | Crc
+            if length > 2 =>
+        {
+            Sort::Text
+        }
+        _ if !matches!(length, 1 | 2 | 4 | 8 | 16) => Sort::Text,
+        _ => float.map_or(Sort::Integer, Sort::Float),
+    }
+}

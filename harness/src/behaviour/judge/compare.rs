@@ -1,0 +1,520 @@
+//! Compares what the C did in a trial with what the original did.
+
+use std::ops::Range;
+
+use vaxeq_vax::cpu::float;
+use vaxeq_vax::isa::DataType;
+
+use super::{Deed, Difference, Mismatch, Spot};
+use crate::behaviour::condition::extend;
+use crate::behaviour::contract::{Contract, Interface, Kind, Scalar, Shape, TOLERANCES};
+use crate::behaviour::original::{
+    CONDITION_CODES, Ending, Event, Record, Registers, Space, bits_of,
+};
+use crate::behaviour::port::{Finished, GUARD_AFTER, GUARD_BEFORE, Reply, stub_number, word};
+use crate::behaviour::trial::Value;
+use crate::pair::Style;
+
+pub struct Comparison<'a> {
+    pub contract: &'a Contract<'a>,
+    pub space: &'a Space,
+    pub record: &'a Record,
+    pub c: Finished<'a>,
+    pub found: &'a mut Vec<Difference>,
+    /// Set when floating-point values are compared.
+    pub floats: &'a mut bool,
+}
+
+impl<'a> Comparison<'a> {
+    pub fn run(mut self) {
+        if let Err(parted) = self.calls() {
+            return self.found.push(parted);
+        }
+        // A trap leaves translated code in the middle of an instruction.
+        if !matches!(self.record.ending, Ending::Trap(_)) {
+            self.buffers();
+            self.statics();
+        }
+    }
+
+    fn interface(&self, call: usize) -> &'a Interface<'a> {
+        &self.contract.interfaces[self.c.placed.trial.calls[call].routine]
+    }
+
+    fn calls(&mut self) -> Result<(), Difference> {
+        let record = self.record;
+        let mut events = 0;
+        for call in 0..self.c.placed.trial.calls.len() {
+            let returned = record.returns.get(call);
+            while events < returned.map_or(record.events.len(), |returned| returned.events) {
+                self.event(events)?;
+                events += 1;
+            }
+            let vax = match (returned, record.ending) {
+                (Some(_), _) => Deed::Returns,
+                (None, Ending::Trap(trap)) => Deed::Raises(trap.kind.name().into()),
+                (None, _) => break,
+            };
+            match self.c.replies.next() {
+                Some(Reply::Returned(words)) if vax == Deed::Returns => self.returned(call, words),
+                reply if returned.is_none() && self.deed(reply) == vax => {}
+                reply => {
+                    return Err(Difference::Course {
+                        events,
+                        vax,
+                        c: self.deed(reply),
+                    });
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn deed(&self, reply: Option<Reply>) -> Deed {
+        match reply {
+            Some(Reply::Returned(_)) => Deed::Returns,
+            Some(Reply::Trap(name)) => Deed::Raises(String::from_utf8_lossy(name).into_owned()),
+            Some(Reply::Stub { number, .. })
+                if number / 2 < self.contract.externals.len() as u64 =>
+            {
+                Deed::Calls {
+                    external: number as usize / 2,
+                    by_jsb: number % 2 == 1,
+                }
+            }
+            _ => Deed::Garbles,
+        }
+    }
+
+    fn read(&mut self) -> &'a [u8] {
+        match self.c.replies.next() {
+            Some(Reply::Read(bytes)) => bytes,
+            _ => {
+                self.found.push(Difference::Course {
+                    events: 0,
+                    vax: Deed::Returns,
+                    c: Deed::Garbles,
+                });
+                &[]
+            }
+        }
+    }
+
+    fn event(&mut self, index: usize) -> Result<(), Difference> {
+        let event = &self.record.events[index];
+        let external = usize::from(event.occasion.external);
+        let described = &self.contract.externals[external];
+        let by_jsb = described.style == Style::Ours && !event.called;
+        let words = match self.c.replies.next() {
+            Some(Reply::Stub { number, arguments }) if number == stub_number(external, by_jsb) => {
+                arguments
+            }
+            reply => {
+                return Err(Difference::Course {
+                    events: index,
+                    vax: Deed::Calls { external, by_jsb },
+                    c: self.deed(reply),
+                });
+            }
+        };
+        self.arguments(index, event, words);
+        for target in event.targets.clone() {
+            let argument = usize::from(self.record.targets[target].argument);
+            self.target(target, word(words, argument));
+        }
+        if described.style == Style::Register && !event.called {
+            self.register_globals(&event.registers, None, |number| Spot::Given {
+                event: index,
+                number,
+            });
+        }
+        Ok(())
+    }
+
+    /// An argument that one side leaves out is the same as a zero, unless the C is ours.
+    fn arguments(&mut self, index: usize, event: &Event, words: &[u8]) {
+        let passed = &self.record.passed[event.passed.clone()];
+        let targets = &self.record.targets[event.targets.clone()];
+        for (argument, passed) in passed.iter().enumerate() {
+            let has_target = targets
+                .iter()
+                .any(|target| usize::from(target.argument) == argument);
+            let c = word(words, argument);
+            if !(has_target && self.may_be_copy(passed.bits as u32, c)) {
+                self.scalar(
+                    Spot::Argument {
+                        event: index,
+                        index: argument,
+                    },
+                    0,
+                    passed.scalar,
+                    passed.bits,
+                    c,
+                );
+            }
+        }
+        if self.contract.ours() && words.len() / 8 != passed.len() {
+            let [vax, c] = [passed.len(), words.len() / 8].map(|count| count as u64);
+            let spot = Spot::Argument {
+                event: index,
+                index: usize::MAX,
+            };
+            self.found.push(Difference::Value(Mismatch {
+                spot,
+                offset: 0,
+                scalar: Scalar::LONG,
+                vax,
+                c,
+            }));
+        }
+    }
+
+    /// Whether a pointer that is given to an external can only be judged by what it points at.
+    fn may_be_copy(&self, vax: u32, c: u64) -> bool {
+        let placed = &self.c.placed;
+        let vax_known = self
+            .space
+            .pointer(vax)
+            .is_some_and(|pointer| placed.addresses.has_counterpart(pointer));
+        let c_known = placed.buffer_at(c).is_some() || placed.addresses.mapping_at(c).is_some();
+        !self.contract.ours() && c != 0 && !(vax_known && c_known)
+    }
+
+    /// `pointer` is the C's argument that leads to the target.
+    fn target(&mut self, index: usize, pointer: u64) {
+        let (target, c) = (&self.record.targets[index], self.read());
+        let whole = self.contract.ours()
+            || target.parent.is_none() && self.same_address(target.address, pointer, 8);
+        let length = if whole {
+            target.bytes.len()
+        } else {
+            target.certain
+        };
+        // Where the C's pointer was not followed, it has been found to differ or to be a number.
+        if !c.is_empty() {
+            self.memory(
+                Spot::Target(index),
+                &self.contract.shapes[target.shape],
+                0..length as i32,
+                0,
+                self.record.slice(&target.bytes),
+                c,
+            );
+        }
+    }
+
+    fn returned(&mut self, call: usize, words: &[u8]) {
+        let (interface, returned) = (self.interface(call), &self.record.returns[call]);
+        let registers = &returned.registers;
+        match interface.routine.style {
+            Style::Ours => {
+                let count = if interface.is_procedure() {
+                    CONDITION_CODES
+                } else {
+                    CONDITION_CODES + 1
+                };
+                for (number, &vax) in registers.iter().enumerate().take(count) {
+                    self.scalar(
+                        Spot::Register { call, number },
+                        0,
+                        Scalar::LONG,
+                        vax.into(),
+                        word(words, number),
+                    );
+                }
+            }
+            Style::Register => self.register_globals(registers, Some(call), |number| {
+                Spot::Register { call, number }
+            }),
+            Style::Natural => {
+                let (vax, c) = (
+                    u64::from(registers[1]) << 32 | u64::from(registers[0]),
+                    word(words, 0),
+                );
+                if let Some(scalar) = interface
+                    .result
+                    .filter(|_| returned.target.is_none() || c == 0)
+                {
+                    self.scalar(
+                        Spot::Result { call },
+                        0,
+                        scalar,
+                        extend(vax, scalar.vax_size, false) as u64,
+                        c,
+                    );
+                }
+                returned
+                    .target
+                    .into_iter()
+                    .for_each(|target| self.target(target, c));
+            }
+        }
+    }
+
+    /// What the C has no global for, or only a narrow one, it leaves as it was when `call` was made.
+    fn register_globals(
+        &mut self,
+        registers: &Registers,
+        call: Option<usize>,
+        spot: impl Fn(usize) -> Spot,
+    ) {
+        let trial = self.c.placed.trial;
+        let at_entry = |number: usize| match call {
+            Some(call) => self.space.bits(
+                trial.calls[call]
+                    .register(number as u8)
+                    .unwrap_or(Value::Number(trial.junk_register(call, number as u8))),
+                0,
+            ),
+            None => registers[number],
+        };
+        let mut held: [_; 12] =
+            std::array::from_fn(|number| (Scalar::LONG, u64::from(at_entry(number))));
+        for &(register, scalar) in &self.contract.registers {
+            let (bits, held) = (bits_of(self.read()), &mut held[register.number]);
+            *held = if scalar.c_size < 4 {
+                (
+                    Scalar::LONG,
+                    held.1 >> (8 * scalar.c_size) << (8 * scalar.c_size) | bits,
+                )
+            } else {
+                (scalar, bits)
+            };
+        }
+        for (number, (scalar, c)) in held.into_iter().enumerate() {
+            self.scalar(spot(number), 0, scalar, registers[number].into(), c);
+        }
+    }
+
+    fn buffers(&mut self) {
+        let (placed, area) = (self.c.placed, self.c.area);
+        for (index, buffer) in placed.trial.buffers.iter().enumerate() {
+            let (body, vax) = (
+                placed.body(index),
+                self.record.slice(&self.record.buffers[index]),
+            );
+            self.memory(
+                Spot::Buffer(index),
+                &self.contract.shapes[buffer.shape],
+                buffer.extent(),
+                0,
+                vax,
+                &area[body.clone()],
+            );
+            let (before, after) = (
+                &area[body.start - GUARD_BEFORE.len()..body.start],
+                &area[body.end..][..GUARD_AFTER.len()],
+            );
+            if before != GUARD_BEFORE || after != GUARD_AFTER {
+                let over = after
+                    .iter()
+                    .zip(GUARD_AFTER)
+                    .position(|(&now, was)| now != was)
+                    .map(|offset| offset as i32);
+                let under = before
+                    .iter()
+                    .zip(GUARD_BEFORE)
+                    .rev()
+                    .position(|(&now, was)| now != was)
+                    .map(|offset| -1 - offset as i32);
+                self.found
+                    .extend(over.or(under).map(|offset| Difference::Guard {
+                        buffer: index,
+                        offset,
+                    }));
+            }
+        }
+    }
+
+    fn statics(&mut self) {
+        let addresses = self.c.placed.addresses;
+        for written in self
+            .record
+            .written
+            .iter()
+            .filter(|written| addresses.mappings[written.mapping].is_some())
+        {
+            let (shape, c) = (
+                &self.contract.shapes[self.contract.statics.mappings[written.mapping].shape],
+                self.read(),
+            );
+            self.memory(
+                Spot::Static(written.mapping),
+                shape,
+                written.offsets(),
+                written.offset,
+                self.record.slice(&written.bytes),
+                c,
+            );
+        }
+        while let Some(Reply::Change { address, now, was }) = self.c.replies.next() {
+            for (offset, (&now, &was)) in now
+                .iter()
+                .zip(was)
+                .enumerate()
+                .filter(|(_, (now, was))| now != was)
+            {
+                self.changed_by_c_alone(address.wrapping_add(offset as u64), was, now);
+            }
+        }
+    }
+
+    /// The C's own statics may change. What stands for the original's, and padding, may not.
+    fn changed_by_c_alone(&mut self, address: u64, was: u8, now: u8) {
+        let addresses = self.c.placed.addresses;
+        if let Some((mapping, offset)) = addresses.mapping_at(address) {
+            let shape = &self.contract.shapes[self.contract.statics.mappings[mapping].shape];
+            let offset = if shape.is_plain() {
+                offset
+            } else {
+                offset / shape.c_size * shape.vax_size
+            };
+            let mismatch = Mismatch {
+                spot: Spot::Static(mapping),
+                offset,
+                scalar: Scalar::bytes(1),
+                vax: was.into(),
+                c: now.into(),
+            };
+            self.found.push(Difference::Value(mismatch));
+        } else if let Some((_, object)) = addresses
+            .object_at(address)
+            .filter(|(range, _)| range.end <= address)
+        {
+            self.found.push(Difference::Overrun {
+                object: (*object).to_owned(),
+            });
+        }
+    }
+
+    /// Compares memory that has these offsets in its shape, and starts at `first` in its spot.
+    fn memory(
+        &mut self,
+        spot: Spot,
+        shape: &Shape,
+        offsets: Range<i32>,
+        first: i32,
+        vax: &[u8],
+        c: &[u8],
+    ) {
+        let c_start = shape.c_offset(offsets.start);
+        shape.each_part(offsets.clone(), |part| {
+            let vax = &vax[(part.vax - offsets.start) as usize..][..part.scalar.vax_size as usize];
+            let c = c
+                .get((part.c - c_start) as usize..)
+                .and_then(|rest| rest.get(..part.scalar.c_size as usize))
+                .unwrap_or_default();
+            let offset = first + part.vax - offsets.start;
+            match part.scalar.kind {
+                Kind::Bytes => self.bytes(spot, offset, vax, c),
+                Kind::Pointer { .. }
+                    if matches!(spot, Spot::Target(_))
+                        && self.is_vax_address(bits_of(vax) as u32)
+                        && self.may_be_copy(bits_of(vax) as u32, bits_of(c)) => {}
+                _ => self.scalar(spot, offset, part.scalar, bits_of(vax), bits_of(c)),
+            }
+        });
+    }
+
+    fn is_vax_address(&self, value: u32) -> bool {
+        self.space.stack().contains(&value) || self.space.pointer(value).is_some()
+    }
+
+    /// Untyped bytes differ unless they are part of a longword that is the same address on both sides.
+    fn bytes(&mut self, spot: Spot, first: i32, vax: &[u8], c: &[u8]) {
+        if vax == c {
+            return;
+        }
+        let length = vax.len().min(c.len());
+        let mut at = 0;
+        while let Some(skipped) = vax[at..length]
+            .iter()
+            .zip(&c[at..])
+            .position(|(vax, c)| vax != c)
+        {
+            at += skipped;
+            let is_address = |&start: &usize| {
+                start + 4 <= length
+                    && self.same_address(
+                        bits_of(&vax[start..start + 4]) as u32,
+                        bits_of(&c[start..start + 4]),
+                        4,
+                    )
+            };
+            if let Some(start) = (at.saturating_sub(3)..=at).rev().find(is_address) {
+                at = start + 4;
+                continue;
+            }
+            let mismatch = Mismatch {
+                spot,
+                offset: first + at as i32,
+                scalar: Scalar::bytes(1),
+                vax: vax[at].into(),
+                c: c[at].into(),
+            };
+            self.found.push(Difference::Value(mismatch));
+            at += 1;
+        }
+    }
+
+    #[inline]
+    fn scalar(&mut self, spot: Spot, offset: i32, scalar: Scalar, vax: u64, c: u64) {
+        let c = extend(c, scalar.c_size, scalar.is_signed()) as u64;
+        let is_float = matches!(scalar.kind, Kind::Float(_));
+        *self.floats |= is_float;
+        if (vax != c || is_float) && !self.agree(spot, scalar, vax, c) {
+            self.found.push(Difference::Value(Mismatch {
+                spot,
+                offset,
+                scalar,
+                vax,
+                c,
+            }));
+        }
+    }
+
+    /// `c` has been extended as its type is.
+    fn agree(&self, spot: Spot, scalar: Scalar, vax: u64, c: u64) -> bool {
+        if let Kind::Float(format) = scalar.kind {
+            let stated = self
+                .interface(self.c.placed.trial.last_call())
+                .settings
+                .tolerance;
+            let tolerance = stated
+                .unwrap_or(TOLERANCES[usize::from(format != DataType::F && scalar.c_size == 8)]);
+            let c = scalar.c_float(c);
+            return float::to_f64(format, vax.into()).is_some_and(|vax| {
+                c.is_finite() && (vax - c).abs() <= tolerance * vax.abs().max(c.abs())
+            });
+        }
+        // A wider C value may extend the VAX's either way; so may a narrower one, unless it is a result.
+        let widened = |bits, size| [true, false].map(|signed| extend(bits, size, signed) as u64);
+        let same_number = match spot {
+            _ if scalar.c_size > scalar.vax_size => widened(vax, scalar.vax_size).contains(&c),
+            Spot::Result { .. } => extend(c, scalar.vax_size, false) as u64 == vax,
+            _ => widened(c, scalar.c_size)
+                .iter()
+                .any(|&wide| extend(wide, scalar.vax_size, false) as u64 == vax),
+        };
+        same_number
+            || scalar.vax_size == 4
+                && scalar.c_size >= 4
+                && self.same_address(vax as u32, c, scalar.c_size)
+    }
+
+    /// Whether a C value of `size` bytes points at what a VAX address does. Any two places on the stack do.
+    fn same_address(&self, vax: u32, c: u64, size: u32) -> bool {
+        let addresses = self.c.placed.addresses;
+        let mask = u64::MAX >> (64 - 8 * size.min(8));
+        match self.space.pointer(vax) {
+            Some(pointer) => self
+                .c
+                .placed
+                .counterparts(pointer)
+                .any(|address| (addresses.value(address) ^ c) & mask == 0),
+            None => {
+                self.space.stack().contains(&vax) && addresses.stack.contains(&addresses.target(c))
+            }
+        }
+    }
+}

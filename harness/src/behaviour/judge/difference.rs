@@ -1,0 +1,124 @@
+//! One way in which a trial came out differently on the two sides.
+
+use crate::behaviour::contract::Scalar;
+use crate::behaviour::original::Record;
+use crate::behaviour::port::Death;
+
+#[derive(Clone, Debug)]
+pub enum Difference {
+    Value(Mismatch),
+    /// The two sides did different things next, after `events` external calls that agreed.
+    Course {
+        events: usize,
+        vax: Deed,
+        c: Deed,
+    },
+    /// The C wrote this far past the end of a buffer, or if negative before its start.
+    Guard {
+        buffer: usize,
+        offset: i32,
+    },
+    /// The C wrote in the padding after this object.
+    Overrun {
+        object: String,
+    },
+    Died(Death),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Deed {
+    Returns,
+    Calls {
+        external: usize,
+        by_jsb: bool,
+    },
+    Raises(String),
+    /// The driver's replies make no sense, so the C has written over them.
+    Garbles,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Mismatch {
+    pub spot: Spot,
+    /// In the spot's bytes on the VAX.
+    pub offset: i32,
+    pub scalar: Scalar,
+    pub vax: u64,
+    pub c: u64,
+}
+
+/// A thing that is compared. Indices are into the lists of the trial's [`Record`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Spot {
+    Result {
+        call: usize,
+    },
+    Register {
+        call: usize,
+        number: usize,
+    },
+    Buffer(usize),
+    /// A mapping of the contract.
+    Static(usize),
+    Argument {
+        event: usize,
+        index: usize,
+    },
+    /// A register as an external subroutine finds it.
+    Given {
+        event: usize,
+        number: usize,
+    },
+    Target(usize),
+}
+
+impl Spot {
+    /// A byte of it, as the original left it. `None` for a static that was not written.
+    pub fn byte(self, record: &Record, offset: i32) -> Option<u8> {
+        let index = usize::try_from(offset).ok()?;
+        let of_number = |bits: u64| bits.to_le_bytes().get(index).copied();
+        match self {
+            Self::Result { call } => {
+                let registers = &record.returns.get(call)?.registers;
+                of_number(u64::from(registers[1]) << 32 | u64::from(registers[0]))
+            }
+            Self::Register { call, number } => {
+                of_number(record.returns.get(call)?.registers[number].into())
+            }
+            Self::Given { event, number } => {
+                of_number(record.events.get(event)?.registers[number].into())
+            }
+            Self::Argument { event, index } => of_number(
+                record.passed[record.events.get(event)?.passed.clone()]
+                    .get(index)?
+                    .bits,
+            ),
+            Self::Buffer(buffer) => record
+                .slice(record.buffers.get(buffer)?)
+                .get(index)
+                .copied(),
+            Self::Target(target) => record
+                .slice(&record.targets.get(target)?.bytes)
+                .get(index)
+                .copied(),
+            Self::Static(mapping) => {
+                let after = record.written.partition_point(|written| {
+                    (written.mapping, written.offset) <= (mapping, offset)
+                });
+                let written = record.written[..after]
+                    .last()
+                    .filter(|written| written.mapping == mapping)?;
+                record
+                    .slice(&written.bytes)
+                    .get((offset - written.offset) as usize)
+                    .copied()
+            }
+        }
+    }
+
+    pub fn longword(self, record: &Record, offset: i32) -> Option<u32> {
+        (0..4).try_fold(0, |bits, index| {
+            Some(bits | u32::from(self.byte(record, offset + index)?) << (8 * index))
+        })
+    }
+}

@@ -1,0 +1,268 @@
+//! Finds an input index or length that took the original out of one static object and into another.
+//!
+//! The C's objects do not lie side by side as the VAX's do, so such an input shows nothing. Code that
+//! always reads across labels, or checks its index first, means to, and the C must follow it.
+
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+use vaxeq_vax::asm::{Expr, Mode, Operand};
+use vaxeq_vax::cpu::Machine;
+use vaxeq_vax::isa::Access;
+
+use crate::behaviour::code::{Step, location};
+use crate::behaviour::contract::Contract;
+use crate::behaviour::original::{Original, Record, Seen, Space, Watch};
+use crate::behaviour::port::Ran;
+use crate::behaviour::trial::{Pointer, Trial, Value};
+
+/// How often to look for an input that keeps an instruction inside its object.
+const MOST_SEARCHES: u32 = 8;
+const LONGEST_LOG: usize = 1 << 16;
+
+#[derive(Default)]
+pub struct Strays {
+    /// Whether each instruction has been seen to stay inside, or else how often that was looked for.
+    can_stay: FxHashMap<u32, Result<(), u32>>,
+}
+
+impl Strays {
+    /// The address of an instruction that the trial's inputs led out of its table.
+    pub fn find(&mut self, contract: &Contract, original: &mut Original, ran: &Ran) -> Option<u32> {
+        let limit = ran.record.instructions + 1;
+        let unchecked = trace(contract, original, &ran.trial, limit)?
+            .into_iter()
+            .filter(|stray| !stray.checked);
+        unchecked.map(|stray| stray.pc).find(|&pc| {
+            let known = self.can_stay.entry(pc).or_insert(Err(0));
+            if let Err(searches @ ..MOST_SEARCHES) = known {
+                *searches += 1;
+                let stays = |trial: Trial| {
+                    trace(contract, original, &trial, limit)
+                        .is_some_and(|strays| strays.iter().all(|stray| stray.pc != pc))
+                        && original.watch.reached(pc)
+                };
+                if smaller_inputs(&ran.trial).any(stays) {
+                    *known = Ok(());
+                }
+            }
+            known.is_ok()
+        })
+    }
+}
+
+/// The trial with one input, or all that one buffer holds, made zero or one; and with none of its patches.
+fn smaller_inputs(trial: &Trial) -> impl Iterator<Item = Trial> {
+    let scalars = trial.clone().values().count();
+    let changes =
+        (0..(scalars + trial.buffers.len()).min(24)).flat_map(|index| [(index, 0), (index, 1)]);
+    let changed = changes.map(move |(index, small)| {
+        let mut trial = trial.clone();
+        match index.checked_sub(scalars) {
+            Some(buffer) => trial.buffers[buffer].bytes.fill(small),
+            None => trial
+                .values()
+                .nth(index)
+                .filter(|value| value.number().is_some())
+                .into_iter()
+                .for_each(|value| *value = Value::Number(small.into())),
+        }
+        trial
+    });
+    let alone = Trial {
+        calls: trial.calls[trial.last_call()..].into(),
+        patches: Vec::new(),
+        ..trial.clone()
+    };
+    std::iter::once(alone).chain(changed)
+}
+
+struct Stray {
+    pc: u32,
+    /// The original had compared the index with something.
+    checked: bool,
+}
+
+fn trace(
+    contract: &Contract,
+    original: &mut Original,
+    trial: &Trial,
+    limit: u64,
+) -> Option<Vec<Stray>> {
+    let mut tracer = Tracer {
+        contract,
+        space: original.space,
+        objects: Default::default(),
+        registers: [0; 16],
+        compared: Vec::new(),
+        strays: Vec::new(),
+    };
+    original.watch.log_room = LONGEST_LOG;
+    let ran = original.run_stepping(
+        trial,
+        limit,
+        &mut Record::default(),
+        Some(&mut |machine, watch, pc| tracer.after(machine, watch, pc)),
+    );
+    original.watch.log_room = 0;
+    ran.ok().map(|()| tracer.strays)
+}
+
+/// Follows which object each address in a register came from.
+struct Tracer<'a> {
+    contract: &'a Contract<'a>,
+    space: &'a Space,
+    objects: [Option<Range<u32>>; 16],
+    /// Before the instruction.
+    registers: [u32; 16],
+    compared: Vec<u32>,
+    strays: Vec<Stray>,
+}
+
+impl Tracer<'_> {
+    fn after(&mut self, machine: &Machine, watch: &mut Watch, pc: u32) {
+        let code = &self.contract.code;
+        if let Some(step) = self
+            .space
+            .location(pc)
+            .and_then(|at| code.step_at(at))
+            .map(|index| &code.steps[index])
+        {
+            self.check(step, &watch.log, pc);
+            self.follow(step, machine.registers());
+        }
+        self.registers = *machine.registers();
+        watch.log.clear();
+    }
+
+    fn object_at(&self, pointer: Pointer) -> Range<u32> {
+        let offsets = self.contract.object_around(pointer);
+        self.space.address(Pointer(pointer.0, offsets.start), 0)
+            ..self.space.address(Pointer(pointer.0, offsets.end), 0)
+    }
+
+    /// The object that an operand names or is based on.
+    fn object_of(&self, operand: &Operand) -> Option<Range<u32>> {
+        let named = operand
+            .expression
+            .as_ref()
+            .and_then(|expression| first_label(&expression.tree));
+        named
+            .map(|pointer| self.object_at(pointer))
+            .or_else(|| match operand.mode {
+                Mode::Register(number)
+                | Mode::Deferred(number)
+                | Mode::Increment(number)
+                | Mode::Decrement(number)
+                | Mode::Displacement {
+                    register: number, ..
+                } => self.objects[usize::from(number)].clone(),
+                _ => None,
+            })
+    }
+
+    fn check(&mut self, step: &Step, log: &[Seen], pc: u32) {
+        let operands = &step.instruction.operands;
+        let is_deferred = |operand: &Operand| {
+            matches!(
+                operand.mode,
+                Mode::IncrementDeferred(_)
+                    | Mode::Displacement { deferred: true, .. }
+                    | Mode::Relative { deferred: true, .. }
+            )
+        };
+        let allowed: Vec<Range<u32>> = operands
+            .iter()
+            .filter_map(|operand| self.object_of(operand))
+            .collect();
+        let can_tell = !allowed.is_empty() && !operands.iter().any(is_deferred);
+        for seen in log {
+            match *seen {
+                Seen::Compare { left, right, .. }
+                    if left != 0 && right != 0 && self.compared.len() < LONGEST_LOG =>
+                {
+                    self.compared.extend([left as u32, right as u32])
+                }
+                Seen::Read(touch) | Seen::Write(touch)
+                    if can_tell
+                        && touch.pc == pc
+                        && self.space.statics.contains(&touch.address) =>
+                {
+                    let inside = |object: &Range<u32>| {
+                        object.start <= touch.address && touch.address + touch.length <= object.end
+                    };
+                    let is_table =
+                        step.instruction.opcode.operation() == vaxeq_vax::isa::Operation::Case;
+                    if !is_table
+                        && !allowed.iter().any(inside)
+                        && self.strays.iter().all(|stray| stray.pc != pc)
+                    {
+                        let read = (0..12).filter(|&number| {
+                            step.registers.reads >> number & 1 == 1
+                                && self.objects[number].is_none()
+                        });
+                        let mut indexes = read
+                            .filter(|&number| {
+                                (step.registers.indexes | step.registers.bases) >> number & 1 == 1
+                                    || touch.length > 16
+                            })
+                            .map(|number| self.registers[number]);
+                        self.strays.push(Stray {
+                            pc,
+                            checked: indexes
+                                .any(|index| index as i32 > 0 && self.compared.contains(&index)),
+                        });
+                    }
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn follow(&mut self, step: &Step, after: &[u32; 16]) {
+        let gives_address = |operand: &&Operand| {
+            operand.kind.access == Access::Address
+                || operand.kind.access != Access::Write
+                    && matches!(operand.mode, Mode::Register(_) | Mode::Immediate)
+        };
+        let sources: Vec<Range<u32>> = step
+            .instruction
+            .operands
+            .iter()
+            .filter(gives_address)
+            .filter_map(|operand| self.object_of(operand))
+            .collect();
+        for number in (0..13).filter(|&number| after[number] != self.registers[number]) {
+            let value = after[number];
+            let stepped = self.objects[number].clone().filter(|_| {
+                step.registers.bases >> number & 1 == 1
+                    && value.abs_diff(self.registers[number]) <= 16
+            });
+            let source = sources
+                .iter()
+                .find(|object| (object.start..=object.end).contains(&value))
+                .or(sources.first())
+                .cloned();
+            let pointer = self
+                .space
+                .pointer(value)
+                .filter(|pointer| pointer.buffer().is_none());
+            self.objects[number] = pointer.map(|pointer| {
+                stepped
+                    .or(source)
+                    .unwrap_or_else(|| self.object_at(pointer))
+            });
+        }
+    }
+}
+
+/// The label in an expression such as `TABLE-4`, whose value may lie in another object.
+fn first_label(expression: &Expr) -> Option<Pointer> {
+    match expression {
+        Expr::Symbol(_, value) => location(value).map(Pointer::to),
+        Expr::Binary(_, terms) if location(&expression.value()).is_some() => {
+            terms.iter().find_map(first_label)
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,500 @@
+//! Runs trials on the original, which comes first and decides whether an input is in its domain.
+
+mod record;
+mod space;
+mod stub;
+mod watch;
+
+use anyhow::Result;
+use vaxeq_vax::cpu::{Exception, ExceptionKind, Machine, Protection, Stop};
+use vaxeq_vax::isa::{AP, FP, PC, SP};
+
+use super::condition::Inputs;
+use super::contract::{Contract, Holder, Interface};
+use super::trial::{Pointer, Region, Source, Trial};
+use crate::pair::{Linkage, Style};
+pub use record::*;
+pub use space::Space;
+use space::{ARENA, HEADROOM, STACK_SIZE};
+pub use stub::MOST_TARGETS;
+pub use watch::{Feature, Seen, Touch, Watch};
+
+/// The locals of the caller in whose frame a subroutine runs.
+pub const CALLER_LOCALS: u32 = 256;
+
+/// Why an input is outside the original's domain. Addresses are of instructions.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Fault {
+    /// It broke an assumption.
+    Excluded,
+    /// It went outside a buffer; [`Watch::buffers`] says how far.
+    LeftBuffer,
+    /// This call used more arguments than it was given.
+    Arguments {
+        call: usize,
+    },
+    Access {
+        pc: u32,
+        address: u32,
+    },
+    Runaway,
+    Unpredictable {
+        pc: u32,
+    },
+    /// A trap or fault that the C is not expected to raise.
+    Exception(Exception),
+    /// It called this external, which the C's side cannot replace with a stub.
+    Unstubbed(usize),
+    /// A call before the last did not return.
+    EndedEarly,
+}
+
+/// What memory and registers hold where the original has not set them.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Junk {
+    Usual,
+    Inverted,
+    Zero,
+}
+
+impl Junk {
+    fn from(self, usual: u32) -> u32 {
+        match self {
+            Self::Usual => usual,
+            Self::Inverted => !usual,
+            Self::Zero => 0,
+        }
+    }
+
+    /// Never zero in its usual form, and four of them are never an address.
+    fn stack_byte(self, address: u32) -> u8 {
+        self.from(address.wrapping_mul(0x9E37_79B1) >> 27 | 0xC0) as u8
+    }
+}
+
+/// Called after each instruction, with its address.
+pub type AfterStep<'a> = dyn FnMut(&Machine, &mut Watch, u32) + 'a;
+
+pub struct Original<'a> {
+    contract: &'a Contract<'a>,
+    pub space: &'a Space,
+    pub machine: Machine,
+    pub watch: Watch<'a>,
+    stack_junk: Junk,
+    pub register_junk: Junk,
+    /// The buffers that lie in their second slot.
+    pub moved: u64,
+}
+
+impl<'a> Original<'a> {
+    pub fn new(contract: &'a Contract<'a>, space: &'a Space, junk: Junk) -> Result<Self> {
+        let mut machine = Machine::new()?;
+        machine.load(&space.image);
+        machine.map(ARENA.start, ARENA.len() as u32, Protection::ReadWrite);
+        let stack = space.stack();
+        machine.map(stack.start, STACK_SIZE + HEADROOM, Protection::ReadWrite);
+        let dead: Vec<u8> = stack
+            .clone()
+            .map(|address| junk.stack_byte(address.wrapping_sub(space.stack_top)))
+            .collect();
+        machine.write(stack.start, &dead)?;
+        machine.add_gate(space.caller..space.caller + 4);
+        for range in &space.externals {
+            match range.len() as u32 {
+                0 => machine.add_gate(range.start..range.start + 4),
+                length => machine.map(range.start, length, Protection::ReadWrite),
+            }
+        }
+        for mapping in contract
+            .statics
+            .mappings
+            .iter()
+            .filter(|mapping| mapping.start.location().is_none())
+        {
+            if let (Holder::Object(object), true) =
+                (mapping.holder, contract.shapes[mapping.shape].is_plain())
+            {
+                let bytes = &contract.subject.program.objects[object].bytes;
+                machine.write(
+                    space.address(mapping.start, 0),
+                    &bytes[..bytes.len().min(mapping.length as usize)],
+                )?;
+            }
+        }
+        let fragments = contract
+            .interfaces
+            .iter()
+            .filter(|interface| interface.routine.linkage == Linkage::Fragment);
+        for end in fragments
+            .flat_map(|interface| &interface.reach.ends)
+            .map(|&end| space.address_of(end))
+        {
+            machine.add_gate(end..end + 1);
+        }
+        machine.snapshot();
+        Ok(Self {
+            contract,
+            space,
+            machine,
+            watch: Watch::new(space),
+            stack_junk: junk,
+            register_junk: Junk::Usual,
+            moved: 0,
+        })
+    }
+
+    pub fn run(&mut self, trial: &Trial, limit: u64, record: &mut Record) -> Result<(), Fault> {
+        self.run_stepping(trial, limit, record, None)
+    }
+
+    /// With `after_step`, goes one instruction at a time, and spoils the stack as soon as it is dead.
+    pub fn run_stepping(
+        &mut self,
+        trial: &Trial,
+        limit: u64,
+        record: &mut Record,
+        mut after_step: Option<&mut AfterStep>,
+    ) -> Result<(), Fault> {
+        record.clear();
+        self.load_inputs(trial);
+        if !trial.patches.is_empty() {
+            self.record_statics(record);
+            std::mem::swap(&mut record.preset, &mut record.written);
+        }
+        let mut calls = 0..trial.calls.len();
+        let ran = calls.try_for_each(|call| {
+            if record.ending != Ending::Returned {
+                return Err(Fault::EndedEarly);
+            }
+            let ran = self.call(trial, call, limit, record, after_step.as_deref_mut());
+            self.first_fault(call, ran)
+        });
+        record.instructions = self.machine.instructions();
+        ran?;
+        self.record_memory(record);
+        Ok(())
+    }
+
+    /// Whether the C gets every register of every call, so that none is junk.
+    pub fn is_given_registers(&self, trial: &Trial) -> bool {
+        trial
+            .calls
+            .iter()
+            .all(|call| !self.contract.interfaces[call.routine].is_natural())
+    }
+
+    /// How long the last run took, in units of about one instruction.
+    pub fn cost(&self) -> u64 {
+        40 + self.machine.instructions() + self.watch.bytes_moved / 16
+    }
+
+    /// What went wrong later may only follow from what the watch saw go wrong earlier.
+    fn first_fault(&self, call: usize, ran: Result<(), Fault>) -> Result<(), Fault> {
+        let watch = &self.watch;
+        if watch.above_stack > 0 {
+            return Err(Fault::Arguments { call });
+        }
+        if watch.left_buffer {
+            return Err(Fault::LeftBuffer);
+        }
+        if let Some(Touch { pc, address, .. }) = watch.wild {
+            return Err(Fault::Access { pc, address });
+        }
+        watch
+            .unpredictable
+            .map_or(ran, |pc| Err(Fault::Unpredictable { pc }))
+    }
+
+    /// Puts memory as it is before a trial's first call.
+    pub fn load_inputs(&mut self, trial: &Trial) {
+        self.machine.reset();
+        self.watch.start();
+        for (index, buffer) in trial.buffers.iter().enumerate() {
+            let origin = self
+                .space
+                .address(Pointer(Region::Buffer(index as u16), 0), self.moved);
+            let start = origin - buffer.lead;
+            self.watch
+                .buffers
+                .push(start..start + buffer.bytes.len() as u32);
+            self.watch.bytes_moved += buffer.bytes.len() as u64;
+            self.store(start, &buffer.bytes);
+            for &(offset, pointer) in &buffer.links {
+                self.store(
+                    origin.wrapping_add_signed(offset),
+                    &self.space.address(pointer, self.moved).to_le_bytes(),
+                );
+            }
+        }
+        for patch in &trial.patches {
+            if let Source::Static(region) = patch.to {
+                let address = self.space.address(Pointer(region, patch.offset), 0);
+                self.store(
+                    address,
+                    &self.space.bits(patch.value, self.moved).to_le_bytes()[..patch.size.into()],
+                );
+                self.watch.mark(address, patch.size.into());
+            }
+        }
+    }
+
+    fn store(&mut self, address: u32, bytes: &[u8]) {
+        self.machine
+            .write(address, bytes)
+            .expect("inputs lie in writable memory");
+    }
+
+    /// The index of the instruction at an address.
+    pub fn step_at(&self, pc: u32) -> Option<usize> {
+        self.contract.code.step_at(self.space.location(pc)?)
+    }
+
+    /// Empty where there is no memory.
+    pub fn bytes(&self, address: u32, length: u32) -> &[u8] {
+        self.machine.read(address, length).unwrap_or_default()
+    }
+
+    /// Sets up a call. Gives the stack pointer that a subroutine which leaves the stack alone returns with.
+    fn enter(
+        &mut self,
+        trial: &Trial,
+        index: usize,
+        interface: &Interface,
+    ) -> Result<u32, ExceptionKind> {
+        let call = &trial.calls[index];
+        let (space, moved) = (self.space, self.moved);
+        // Only natural C is not given the registers, so only there are they junk.
+        let junk = if interface.is_natural() {
+            self.register_junk
+        } else {
+            Junk::Usual
+        };
+        self.machine.set_psw(0);
+        let registers = self.machine.registers_mut();
+        for number in 0..12 {
+            registers[usize::from(number)] = junk.from(trial.junk_register(index, number));
+        }
+        (
+            registers[usize::from(AP)],
+            registers[usize::from(FP)],
+            registers[usize::from(SP)],
+        ) = (0, 0, space.stack_top);
+        if interface.is_framed() {
+            self.machine.start_call(space.caller, &[])?;
+            self.machine.registers_mut()[usize::from(SP)] -= CALLER_LOCALS;
+        }
+        for &(number, value) in &call.registers {
+            self.machine.registers_mut()[usize::from(number)] = space.bits(value, moved);
+        }
+        let arguments = call.arguments.iter().map(|&value| space.bits(value, moved));
+        let entry = space.address_of(interface.routine.at);
+        if interface.is_procedure() {
+            self.machine
+                .start_call(entry, &arguments.collect::<smallvec::SmallVec<[u32; 16]>>())?;
+            return Ok(space.stack_top);
+        }
+        arguments
+            .rev()
+            .try_for_each(|argument| self.machine.push(argument))?;
+        let balanced = self.machine.registers()[usize::from(SP)];
+        self.machine.start_subroutine(entry)?;
+        Ok(balanced)
+    }
+
+    fn call(
+        &mut self,
+        trial: &Trial,
+        index: usize,
+        limit: u64,
+        record: &mut Record,
+        mut after_step: Option<&mut AfterStep>,
+    ) -> Result<(), Fault> {
+        let routine = trial.calls[index].routine;
+        let interface = &self.contract.interfaces[routine];
+        self.watch.note(|| Seen::Call(index));
+        let balanced = self
+            .enter(trial, index, interface)
+            .map_err(|kind| self.fault(kind))?;
+        let inputs = Entered {
+            original: self,
+            trial,
+            call: index,
+        };
+        if !interface
+            .assume
+            .iter()
+            .all(|condition| condition.holds(&inputs))
+        {
+            return Err(Fault::Excluded);
+        }
+        let waiver = interface
+            .waivers
+            .iter()
+            .position(|when| when.as_ref().is_some_and(|when| when.holds(&inputs)));
+        record.waiver = record.waiver.or(waiver.map(|waiver| (routine, waiver)));
+        while record.ending == Ending::Returned {
+            let allowed = limit.saturating_sub(self.machine.instructions());
+            let stop = match after_step.as_deref_mut() {
+                Some(after_step) => self.step_until_stop(allowed, after_step),
+                None => self.machine.run_observed(allowed, &mut self.watch),
+            };
+            match stop {
+                Stop::Returned => break,
+                Stop::Limit => return Err(Fault::Runaway),
+                Stop::Gate { address, called } => match self.space.external_at(address) {
+                    Some(external) => self.stub(trial, routine, external, called, record)?,
+                    None => self
+                        .machine
+                        .finish_subroutine()
+                        .map_err(|kind| self.fault(kind))?,
+                },
+                Stop::Exception(exception) => record.ending = self.trap(exception, interface)?,
+            }
+        }
+        if record.ending == Ending::Returned {
+            let mut registers = self.registers();
+            let stack_pointer = self.machine.registers()[usize::from(SP)];
+            registers[STACK_MOVEMENT] = stack_pointer.wrapping_sub(balanced);
+            let target = self.result_target(interface, registers[0], record);
+            record.returns.push(Return {
+                registers,
+                events: record.events.len(),
+                target,
+            });
+        }
+        Ok(())
+    }
+
+    fn step_until_stop(&mut self, allowed: u64, after_step: &mut AfterStep) -> Stop {
+        let stack_pointer = |machine: &Machine| machine.registers()[usize::from(SP)];
+        for _ in 0..allowed {
+            let (pc, before) = (
+                self.machine.registers()[usize::from(PC)],
+                stack_pointer(&self.machine),
+            );
+            let stop = self.machine.run_observed(1, &mut self.watch);
+            after_step(&self.machine, &mut self.watch, pc);
+            self.spoil(before..stack_pointer(&self.machine));
+            if !matches!(stop, Stop::Limit) {
+                return stop;
+            }
+        }
+        Stop::Limit
+    }
+
+    /// In a replay, fills stack that has just been released with junk.
+    fn spoil(&mut self, released: std::ops::Range<u32>) {
+        let stack = self.space.stack();
+        if self.stack_junk != Junk::Usual
+            && stack.contains(&released.start)
+            && stack.contains(&released.end)
+        {
+            let dead = released.clone().map(|address| {
+                self.stack_junk
+                    .stack_byte(address.wrapping_sub(self.space.stack_top))
+            });
+            self.store(released.start, &dead.collect::<Vec<u8>>());
+        }
+    }
+
+    fn registers(&self) -> Registers {
+        let mut registers = Registers::default();
+        registers[..12].copy_from_slice(&self.machine.registers()[..12]);
+        registers[CONDITION_CODES] = u32::from(self.machine.psw() & 15);
+        registers
+    }
+
+    fn fault(&self, kind: ExceptionKind) -> Fault {
+        let pc = self.machine.registers()[usize::from(PC)];
+        match kind {
+            ExceptionKind::AccessViolation { address, .. } => Fault::Access { pc, address },
+            kind => Fault::Exception(Exception { kind, pc }),
+        }
+    }
+
+    /// Our own C must raise what the original does; other C has no way to.
+    fn trap(&self, exception: Exception, interface: &Interface) -> Result<Ending, Fault> {
+        let is_instruction = self.step_at(exception.pc).is_some();
+        match exception.kind {
+            ExceptionKind::AccessViolation { address, .. } => Err(Fault::Access {
+                pc: exception.pc,
+                address,
+            }),
+            _ if interface.routine.style == Style::Ours && is_instruction => {
+                Ok(Ending::Trap(exception))
+            }
+            _ => Err(Fault::Exception(exception)),
+        }
+    }
+
+    fn record_memory(&mut self, record: &mut Record) {
+        for range in &self.watch.buffers {
+            let kept = record.keep(self.bytes(range.start, range.len() as u32));
+            record.buffers.push(kept);
+        }
+        self.record_statics(record);
+    }
+
+    fn record_statics(&mut self, record: &mut Record) {
+        let Self {
+            contract,
+            space,
+            machine,
+            watch,
+            ..
+        } = self;
+        watch.each_written(|run| {
+            let start = space
+                .pointer(run.start)
+                .expect("only static bytes are marked");
+            let mut paired = 0;
+            for (index, offsets) in contract.statics.overlapping(start, run.len() as u32) {
+                let mapping = &contract.statics.mappings[index];
+                paired += offsets.len();
+                let mut offsets = contract.shapes[mapping.shape].whole(offsets);
+                let last = record.written.last().filter(|last| last.mapping == index);
+                offsets.start =
+                    last.map_or(offsets.start, |last| offsets.start.max(last.offsets().end));
+                let bytes = machine.read(
+                    space.address(mapping.start.plus(offsets.start), 0),
+                    offsets.len() as u32,
+                );
+                let bytes = record.keep(bytes.unwrap_or_default());
+                record.written.push(Written {
+                    mapping: index,
+                    offset: offsets.start,
+                    bytes,
+                });
+            }
+            if paired < run.len() {
+                record.unpaired_write.get_or_insert(run.start);
+            }
+        });
+    }
+}
+
+/// A call that has been set up, for conditions to look at.
+struct Entered<'a> {
+    original: &'a Original<'a>,
+    trial: &'a Trial,
+    call: usize,
+}
+
+impl Inputs for Entered<'_> {
+    fn argument(&self, index: usize) -> Option<u32> {
+        let value = self.trial.calls[self.call].arguments.get(index)?;
+        Some(self.original.space.bits(*value, self.original.moved))
+    }
+
+    fn register(&self, number: u8) -> u32 {
+        self.original.machine.registers()[usize::from(number)]
+    }
+
+    fn count(&self) -> usize {
+        self.trial.calls[self.call].arguments.len()
+    }
+
+    fn load(&self, address: u32, size: u32) -> Option<u32> {
+        Some(bits_of(self.original.machine.read(address, size).ok()?) as u32)
+    }
+}

@@ -1,0 +1,170 @@
+//! All that a caller could observe of one trial on the original.
+
+use std::ops::Range;
+
+use vaxeq_vax::cpu::Exception;
+
+use crate::behaviour::contract::{Scalar, ShapeId};
+use crate::behaviour::trial::{Occasion, Patch, Source};
+
+/// R0 to R11, then these.
+pub const STACK_MOVEMENT: usize = 12;
+pub const CONDITION_CODES: usize = 13;
+pub type Registers = [u32; 14];
+
+/// Ranges in it are into `bytes`, unless they say otherwise. It is reused from trial to trial.
+#[derive(Clone, Default)]
+pub struct Record {
+    /// One for each call that returned.
+    pub returns: Vec<Return>,
+    pub ending: Ending,
+    pub events: Vec<Event>,
+    pub passed: Vec<Passed>,
+    pub targets: Vec<Target>,
+    /// The final contents of each buffer.
+    pub buffers: Vec<Range<usize>>,
+    /// The final contents of the paired statics that were written or set, in order.
+    pub written: Vec<Written>,
+    /// The statics that were set before the first call, as they were then.
+    pub preset: Vec<Written>,
+    /// The first static address with no partner that was written.
+    pub unpaired_write: Option<u32>,
+    pub bytes: Vec<u8>,
+    pub instructions: u64,
+    /// A waiver whose condition one of the calls met, as its routine and its index.
+    pub waiver: Option<(usize, usize)>,
+}
+
+#[derive(Clone)]
+pub struct Return {
+    pub registers: Registers,
+    /// How many events there had been.
+    pub events: usize,
+    /// What R0 points at, when that is data with no partner, such as a C string literal stands for.
+    pub target: Option<usize>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Ending {
+    #[default]
+    Returned,
+    Trap(Exception),
+    /// The last event was a call that does not return.
+    Left,
+}
+
+/// A call of an external routine.
+#[derive(Clone)]
+pub struct Event {
+    pub occasion: Occasion,
+    /// By CALLS or CALLG.
+    pub called: bool,
+    /// Indices into the record's lists.
+    pub passed: Range<usize>,
+    pub targets: Range<usize>,
+    pub registers: Registers,
+    pub answer: [u32; 2],
+}
+
+/// What the C must pass for one parameter.
+#[derive(Clone, Copy)]
+pub struct Passed {
+    pub bits: u64,
+    pub scalar: Scalar,
+}
+
+/// Memory that a call of an external routine is given the address of.
+#[derive(Clone)]
+pub struct Target {
+    pub argument: u8,
+    /// The target of the same call that holds its address, and the offset there.
+    pub parent: Option<(usize, i32)>,
+    pub address: u32,
+    pub shape: ShapeId,
+    /// How many bytes the external could change.
+    pub writable: u32,
+    pub bytes: Range<usize>,
+    /// How many of the bytes surely matter, and so must be the same in a copy that the C passes.
+    pub certain: usize,
+}
+
+#[derive(Clone)]
+pub struct Written {
+    pub mapping: usize,
+    pub offset: i32,
+    pub bytes: Range<usize>,
+}
+
+impl Record {
+    pub fn clear(&mut self) {
+        self.returns.clear();
+        self.events.clear();
+        self.passed.clear();
+        self.targets.clear();
+        self.buffers.clear();
+        self.written.clear();
+        self.preset.clear();
+        self.bytes.clear();
+        (self.ending, self.unpaired_write, self.waiver) = (Ending::Returned, None, None);
+    }
+
+    pub fn keep(&mut self, bytes: &[u8]) -> Range<usize> {
+        self.bytes.extend_from_slice(bytes);
+        self.bytes.len() - bytes.len()..self.bytes.len()
+    }
+
+    pub fn slice(&self, range: &Range<usize>) -> &[u8] {
+        &self.bytes[range.clone()]
+    }
+
+    /// Whether two runs made the same external calls and ended in the same way.
+    pub fn same_course(&self, other: &Self) -> bool {
+        let calls = |record: &Self| -> Vec<_> {
+            record
+                .events
+                .iter()
+                .map(|event| (event.occasion, event.passed.len()))
+                .collect()
+        };
+        let trap = |record: &Self| match record.ending {
+            Ending::Trap(exception) => Some(exception.kind),
+            _ => None,
+        };
+        self.returns.len() == other.returns.len()
+            && trap(self) == trap(other)
+            && calls(self) == calls(other)
+    }
+}
+
+impl Target {
+    /// How a trial names what the external stores here.
+    pub fn source(&self, of: Occasion) -> Source {
+        Source::Output {
+            of,
+            argument: self.argument,
+            via: self.parent.map(|(_, offset)| offset as u16),
+        }
+    }
+
+    /// Whether a patch says what the external stores here, and fits.
+    pub fn takes(&self, of: Occasion, patch: &Patch) -> bool {
+        patch.to == self.source(of)
+            && patch.offset >= 0
+            && patch.offset as u32 + u32::from(patch.size) <= self.writable
+    }
+}
+
+impl Written {
+    pub fn offsets(&self) -> Range<i32> {
+        self.offset..self.offset + self.bytes.len() as i32
+    }
+}
+
+/// Up to eight bytes as a little-endian number.
+pub fn bits_of(bytes: &[u8]) -> u64 {
+    bytes
+        .iter()
+        .take(8)
+        .rev()
+        .fold(0, |bits, &byte| bits << 8 | u64::from(byte))
+}

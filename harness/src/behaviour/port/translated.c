@@ -1,0 +1,117 @@
+/* The part of the glue that calls uniform entries and stands in for their externals. */
+#include "vaxrt.h"
+
+/* The words of a call: R0 to R11, AP, the number of arguments, and the arguments. */
+enum { IN_COUNT = 13, IN_ARGUMENTS };
+
+/* What an earlier trial left on the stack must not reach this one. */
+enum { CLEARED_STACK = 1024 };
+
+static void unhandled(enum vax_exception exception)
+{
+    vaxeq_trap(vax_exception_name(exception));
+}
+
+uintptr_t vaxeq_start(void)
+{
+    vax_init();
+    vax_on_exception = unhandled;
+    return vax_base;
+}
+
+static void reset(void)
+{
+    vax_reset();
+    memset(vax_ptr(vax.r[VAX_SP] - CLEARED_STACK), 0, CLEARED_STACK);
+}
+
+static void set_inputs(const uint64_t *in)
+{
+    for (int number = 0; number < 12; number++)
+        vax.r[number] = (uint32_t)in[number];
+    if (in[VAX_AP])
+        vax.r[VAX_AP] = (uint32_t)in[VAX_AP];
+    for (uint64_t left = in[IN_COUNT]; left > 0; left--)
+        vax_push((uint32_t)in[IN_ARGUMENTS + left - 1]);
+}
+
+static unsigned results(uint64_t *out, uint32_t balanced)
+{
+    for (int number = 0; number < 12; number++)
+        out[number] = vax.r[number];
+    out[12] = vax.r[VAX_SP] - balanced;
+    out[13] = vax.psw & 15;
+    return 14;
+}
+
+__attribute__((unused)) static unsigned procedure(uintptr_t entry, const uint64_t *in, uint64_t *out)
+{
+    reset();
+    uint32_t balanced = vax.r[VAX_SP];
+    set_inputs(in);
+    vax_calls((vax_code *)entry, (uint32_t)in[IN_COUNT]);
+    return results(out, balanced);
+}
+
+__attribute__((unused)) static unsigned subroutine(uintptr_t entry, const uint64_t *in, uint64_t *out)
+{
+    reset();
+    set_inputs(in);
+    uint32_t balanced = vax.r[VAX_SP];
+    vax_jsb((vax_code *)entry);
+    return results(out, balanced);
+}
+
+static struct {
+    vax_code *entry;
+    const uint64_t *in;
+    uint64_t *out;
+    uint32_t balanced;
+    bool returned;
+} framed;
+
+static void caller(void)
+{
+    vax_enter(0);
+    vax.r[VAX_SP] -= CALLER_LOCALS;
+    set_inputs(framed.in);
+    framed.balanced = vax.r[VAX_SP];
+    vax_jsb(framed.entry);
+    framed.returned = true;
+    results(framed.out, framed.balanced);
+    vax_ret();
+}
+
+/* For a subroutine that uses its caller's frame, or returns from it. */
+__attribute__((unused)) static unsigned subroutine_in_frame(uintptr_t entry, const uint64_t *in, uint64_t *out)
+{
+    reset();
+    framed.entry = (vax_code *)entry;
+    framed.in = in;
+    framed.out = out;
+    framed.returned = false;
+    vax_calls(caller, 0);
+    return framed.returned ? 14 : results(out, framed.balanced);
+}
+
+__attribute__((unused)) static void stub(unsigned number)
+{
+    uint64_t words[255];
+    bool called = vax.linkage >= VAX_BY_CALLS;
+    unsigned count = 12;
+    if (called) {
+        vax_enter(0);
+        count = VAX_ARG_COUNT;
+    }
+    for (unsigned index = 0; index < count; index++)
+        words[index] = called ? VAX_ARG(index + 1) : vax.r[index];
+    const uint64_t *answer = vaxeq_stub(number + !called, count, words);
+    vax.r[0] = (uint32_t)answer[0];
+    vax.r[1] = (uint32_t)answer[1];
+    if (called) {
+        vax_ret();
+    } else {
+        vax.psw = (vax.psw & ~15u) | (answer[1] & 15);
+        vax_rsb();
+    }
+}

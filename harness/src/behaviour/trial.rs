@@ -1,0 +1,427 @@
+//! One input to both sides. It holds no address, so it means the same wherever things are loaded.
+
+use serde::{Deserialize, Serialize};
+
+use super::contract::ShapeId;
+use crate::pair::Location;
+
+/// The most buffers that a trial may have.
+pub const MOST_BUFFERS: usize = 64;
+/// How far a buffer may reach before and after the place that its pointers start from.
+pub const MOST_LEAD: u32 = 0x4000;
+pub const MOST_LENGTH: u32 = 0x2_0000;
+
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Trial {
+    /// The last is the call under check. Those before it build up state.
+    pub calls: Vec<Call>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub buffers: Vec<Buffer>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub patches: Vec<Patch>,
+    /// Decides what the registers that are not inputs hold.
+    pub junk: u32,
+    /// Pointers were made to share a buffer, which a C port may assume that they never do.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub overlap: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Call {
+    pub routine: usize,
+    /// The argument list, or for a JSB the longwords above the return address.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub arguments: Vec<Value>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub registers: Vec<(u8, Value)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Value {
+    Number(u32),
+    Pointer(Pointer),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Pointer(pub Region, pub i32);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Region {
+    Buffer(u16),
+    Psect(u16),
+    External(u16),
+}
+
+/// Memory that the caller owns.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Buffer {
+    #[serde(with = "runs")]
+    pub bytes: Vec<u8>,
+    /// How many of the bytes lie before offset zero.
+    pub lead: u32,
+    /// The longwords that hold pointers, by offset. They override the bytes.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub links: Vec<(i32, Pointer)>,
+    /// The C's view of it.
+    #[serde(skip)]
+    pub shape: ShapeId,
+    /// Its size is declared, so the original must stay inside it.
+    #[serde(skip)]
+    pub fixed: bool,
+}
+
+/// A value that comes from outside the module other than as an argument.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Patch {
+    pub to: Source,
+    pub offset: i32,
+    /// 1 to 4 bytes.
+    pub size: u8,
+    pub value: Value,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Source {
+    /// Static data, as another module might have left it before the first call.
+    Static(Region),
+    /// R0 and R1, as eight bytes, on return from an external routine.
+    Answer(Occasion),
+    /// What an external routine stores through an argument, or through the pointer at `via` in that.
+    Output {
+        of: Occasion,
+        argument: u8,
+        via: Option<u16>,
+    },
+}
+
+/// The call of an external routine that follows `earlier` calls of it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Occasion {
+    pub external: u16,
+    pub earlier: u16,
+}
+
+impl Clone for Trial {
+    fn clone(&self) -> Self {
+        let mut copy = Self::default();
+        copy.clone_from(self);
+        copy
+    }
+
+    /// Reuses every allocation, because this runs for each trial.
+    fn clone_from(&mut self, source: &Self) {
+        self.calls.resize_with(source.calls.len(), Call::default);
+        for (call, from) in self.calls.iter_mut().zip(&source.calls) {
+            call.routine = from.routine;
+            call.arguments.clone_from(&from.arguments);
+            call.registers.clone_from(&from.registers);
+        }
+        self.buffers
+            .resize_with(source.buffers.len(), Buffer::default);
+        for (buffer, from) in self.buffers.iter_mut().zip(&source.buffers) {
+            buffer.bytes.clone_from(&from.bytes);
+            buffer.links.clone_from(&from.links);
+            (buffer.lead, buffer.shape, buffer.fixed) = (from.lead, from.shape, from.fixed);
+        }
+        self.patches.clone_from(&source.patches);
+        (self.junk, self.overlap) = (source.junk, source.overlap);
+    }
+}
+
+impl Trial {
+    pub fn last_call(&self) -> usize {
+        self.calls.len() - 1
+    }
+
+    /// What a register that is not an input holds. It is never a valid address.
+    pub fn junk_register(&self, call: usize, number: u8) -> u32 {
+        let mixed = (self.junk ^ (call as u32) << 8 ^ u32::from(number)).wrapping_mul(0x9E37_79B1);
+        (mixed ^ mixed >> 15) & 0x3FFF_FFFF | 0x8000_0000
+    }
+
+    /// A pointer to a new, empty buffer, unless there are too many.
+    pub fn new_buffer(&mut self) -> Option<Pointer> {
+        let index = self.buffers.len();
+        (index < MOST_BUFFERS).then(|| {
+            self.buffers.push(Buffer::default());
+            Pointer(Region::Buffer(index as u16), 0)
+        })
+    }
+
+    /// The values that are not inside a buffer.
+    pub fn values(&mut self) -> impl Iterator<Item = &mut Value> {
+        let calls = self.calls.iter_mut().flat_map(|call| {
+            let registers = call.registers.iter_mut().map(|(_, value)| value);
+            call.arguments.iter_mut().chain(registers)
+        });
+        let patches = self.patches.iter_mut().map(|patch| &mut patch.value);
+        calls.chain(patches)
+    }
+
+    fn roots(&mut self) -> impl Iterator<Item = &mut Pointer> {
+        self.values().filter_map(|value| match value {
+            Value::Pointer(pointer) => Some(pointer),
+            Value::Number(_) => None,
+        })
+    }
+
+    fn renumber(&mut self, mut number: impl FnMut(u16) -> u16) {
+        let mut change = |pointer: &mut Pointer| {
+            if let Region::Buffer(index) = &mut pointer.0 {
+                *index = number(*index);
+            }
+        };
+        self.roots().for_each(&mut change);
+        let links = self.buffers.iter_mut().flat_map(|buffer| &mut buffer.links);
+        links.for_each(|(_, pointer)| change(pointer));
+    }
+
+    /// Drops the buffers that nothing points at, and numbers the rest in the order that they are met.
+    pub fn prune(&mut self) {
+        let mut order: Vec<usize> = Vec::new();
+        let meet = |order: &mut Vec<usize>, pointer: Pointer| {
+            order.extend(pointer.buffer().filter(|index| !order.contains(index)));
+        };
+        self.roots().for_each(|pointer| meet(&mut order, *pointer));
+        let mut done = 0;
+        while let Some(&index) = order.get(done) {
+            self.buffers[index]
+                .links
+                .iter()
+                .for_each(|(_, pointer)| meet(&mut order, *pointer));
+            done += 1;
+        }
+        self.buffers = order
+            .iter()
+            .map(|&index| std::mem::take(&mut self.buffers[index]))
+            .collect();
+        self.renumber(|old| {
+            order
+                .iter()
+                .take_while(|&&index| index != usize::from(old))
+                .count() as u16
+        });
+    }
+
+    /// Makes the calls of `earlier` before this trial's own. False if they do not fit.
+    pub fn put_after(&mut self, earlier: &Trial) -> bool {
+        let first = self.buffers.len();
+        if first + earlier.buffers.len() > MOST_BUFFERS {
+            return false;
+        }
+        let mut earlier = earlier.clone();
+        earlier.renumber(|index| index + first as u16);
+        self.calls.splice(0..0, earlier.calls);
+        self.buffers.append(&mut earlier.buffers);
+        self.patches.splice(0..0, earlier.patches);
+        self.overlap |= earlier.overlap;
+        true
+    }
+
+    /// Every pointer of the trial.
+    pub fn pointers(&self) -> Vec<Pointer> {
+        let links = self
+            .buffers
+            .iter()
+            .flat_map(|buffer| &buffer.links)
+            .map(|&(_, pointer)| pointer);
+        self.clone()
+            .roots()
+            .map(|pointer| *pointer)
+            .chain(links)
+            .collect()
+    }
+}
+
+impl Call {
+    pub fn register(&self, number: u8) -> Option<Value> {
+        self.registers
+            .iter()
+            .find(|(each, _)| *each == number)
+            .map(|&(_, value)| value)
+    }
+
+    pub fn set_register(&mut self, number: u8, value: Value) {
+        match self.registers.iter_mut().find(|(each, _)| *each == number) {
+            Some((_, held)) => *held = value,
+            None => self.registers.push((number, value)),
+        }
+    }
+}
+
+impl Value {
+    pub fn number(self) -> Option<u32> {
+        match self {
+            Self::Number(number) => Some(number),
+            Self::Pointer(_) => None,
+        }
+    }
+
+    pub fn pointer(self) -> Option<Pointer> {
+        match self {
+            Self::Pointer(pointer) => Some(pointer),
+            Self::Number(_) => None,
+        }
+    }
+}
+
+impl Pointer {
+    pub fn plus(self, bytes: i32) -> Self {
+        Self(self.0, self.1.wrapping_add(bytes))
+    }
+
+    pub fn to(at: Location) -> Self {
+        Self(Region::Psect(at.psect as u16), at.offset as i32)
+    }
+
+    pub fn location(self) -> Option<Location> {
+        let Region::Psect(psect) = self.0 else {
+            return None;
+        };
+        Some(Location {
+            psect: psect.into(),
+            offset: self.1.try_into().ok()?,
+        })
+    }
+
+    pub fn buffer(self) -> Option<usize> {
+        match self.0 {
+            Region::Buffer(index) => Some(index.into()),
+            _ => None,
+        }
+    }
+}
+
+impl Buffer {
+    /// The offsets that it has.
+    pub fn extent(&self) -> std::ops::Range<i32> {
+        -(self.lead as i32)..self.bytes.len() as i32 - self.lead as i32
+    }
+
+    /// As many of the `length` bytes at `offset` as it has.
+    pub fn slice(&mut self, offset: i32, length: u32) -> &mut [u8] {
+        let start = usize::try_from(offset + self.lead as i32).unwrap_or(usize::MAX);
+        let rest = self.bytes.get_mut(start..).unwrap_or_default();
+        let length = rest.len().min(length as usize);
+        &mut rest[..length]
+    }
+
+    pub fn link(&self, offset: i32) -> Option<Pointer> {
+        self.links
+            .iter()
+            .find(|(at, _)| *at == offset)
+            .map(|&(_, pointer)| pointer)
+    }
+
+    /// Forgets the pointers that overlap these bytes.
+    pub fn unlink(&mut self, offset: i32, length: u32) {
+        self.links
+            .retain(|&(at, _)| at + 4 <= offset || at >= offset + length as i32);
+    }
+
+    /// Adds zeros until it has these offsets.
+    pub fn cover(&mut self, wanted: std::ops::Range<i32>) {
+        let before = (self.extent().start - wanted.start).max(0) as usize;
+        self.bytes.splice(0..0, std::iter::repeat_n(0, before));
+        self.lead += before as u32;
+        let length = (self.lead as i32 + wanted.end).max(0) as usize;
+        self.bytes.resize(self.bytes.len().max(length), 0);
+    }
+
+    /// Drops all from this offset on.
+    pub fn cut(&mut self, end: i32) {
+        self.bytes
+            .truncate((self.lead as i32 + end).max(0) as usize);
+        self.links.retain(|&(at, _)| at + 4 <= end);
+    }
+}
+
+/// Bytes as hexadecimal, with `41*300,` for a run, so that a long input fits on a command line.
+mod runs {
+    use serde::{Deserialize, Deserializer, Serializer, de::Error};
+
+    pub fn serialize<S: Serializer>(bytes: &[u8], serializer: S) -> Result<S::Ok, S::Error> {
+        let spell = |run: &[u8]| match run.len() {
+            ..4 => format!("{:02X}", run[0]).repeat(run.len()),
+            length => format!("{:02X}*{length},", run[0]),
+        };
+        serializer.serialize_str(&bytes.chunk_by(u8::eq).map(spell).collect::<String>())
+    }
+
+    pub fn deserialize<'a, D: Deserializer<'a>>(deserializer: D) -> Result<Vec<u8>, D::Error> {
+        parse(&String::deserialize(deserializer)?).ok_or(Error::custom("bad bytes"))
+    }
+
+    fn parse(mut text: &str) -> Option<Vec<u8>> {
+        let mut bytes = Vec::new();
+        while !text.is_empty() {
+            let (digits, mut rest) = text.split_at_checked(2)?;
+            let mut length = 1;
+            if let Some(run) = rest.strip_prefix('*') {
+                let (count, after) = run.split_once(',')?;
+                (length, rest) = (count.parse::<u32>().ok()? as usize, after);
+            }
+            let total = Some(bytes.len() + length)
+                .filter(|&total| total <= 2 * super::MOST_LENGTH as usize)?;
+            bytes.resize(total, u8::from_str_radix(digits, 16).ok()?);
+            text = rest;
+        }
+        Some(bytes)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn to(buffer: u16) -> Pointer {
+        Pointer(Region::Buffer(buffer), 0)
+    }
+
+    fn list_with_a_lost_node() -> Trial {
+        let node = |byte, links| Buffer {
+            bytes: vec![byte; 300],
+            links,
+            ..Buffer::default()
+        };
+        let arguments = vec![Value::Number(7), Value::Pointer(to(2))];
+        Trial {
+            calls: [Call {
+                arguments,
+                ..Call::default()
+            }]
+            .into(),
+            buffers: vec![
+                node(0xA0, vec![]),
+                node(0xA1, vec![]),
+                node(0xA2, vec![(4, to(0))]),
+            ],
+            ..Trial::default()
+        }
+    }
+
+    #[test]
+    fn pruning_keeps_what_is_reachable_and_its_links() {
+        let mut trial = list_with_a_lost_node();
+        trial.prune();
+        let firsts: Vec<u8> = trial.buffers.iter().map(|buffer| buffer.bytes[0]).collect();
+        assert_eq!(firsts, [0xA2, 0xA0]);
+        assert_eq!(trial.calls[0].arguments[1], Value::Pointer(to(0)));
+        assert_eq!(trial.buffers[0].link(4), Some(to(1)));
+    }
+
+    #[test]
+    fn a_trial_survives_being_written_out() {
+        let mut trial = list_with_a_lost_node();
+        trial.buffers[0].bytes.extend([1, 1, 2, 0x2A]);
+        let text = serde_json::to_string(&trial).unwrap();
+        assert!(text.contains("A0*300,0101022A"), "{text}");
+        assert_eq!(serde_json::from_str::<Trial>(&text).unwrap(), trial);
+    }
+}
