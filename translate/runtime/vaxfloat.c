@@ -19,43 +19,43 @@ void vax_float_out_of_range(int biased_exponent)
         vax_fault(VAX_FLOATING_UNDERFLOW);
 }
 
-static vax_wide plus(vax_wide a, vax_wide b)
+VAX_FOLDED vax_wide plus(vax_wide a, vax_wide b)
 {
     return (vax_wide){ a.low + b.low, a.high + b.high + (a.low + b.low < a.low) };
 }
 
-static vax_wide minus(vax_wide a, vax_wide b)
+VAX_FOLDED vax_wide minus(vax_wide a, vax_wide b)
 {
     return (vax_wide){ a.low - b.low, a.high - b.high - (a.low < b.low) };
 }
 
-static vax_wide widened(uint64_t low)
+VAX_FOLDED vax_wide widened(uint64_t low)
 {
     return (vax_wide){ low, 0 };
 }
 
-static vax_wide reversed_words(vax_wide bits)
+VAX_FOLDED vax_wide reversed_words(vax_wide bits)
 {
     return (vax_wide){ vax_reverse_words(bits.high), vax_reverse_words(bits.low) };
 }
 
-static struct number normal(struct number value)
+VAX_FOLDED struct number normal(struct number value)
 {
     vax_wide fraction = value.fraction;
     if (vax_wide_is_zero(fraction))
         return ZERO;
-    int shift = fraction.high ? vax_leading_zeros(fraction.high) : 64 + vax_leading_zeros(fraction.low);
+    int shift = VAX_RARELY(!fraction.high) ? 64 + vax_leading_zeros(fraction.low) : vax_leading_zeros(fraction.high);
     return (struct number){ vax_wide_left(fraction, shift), value.exponent - shift, value.negative };
 }
 
-static struct number chopped(struct number value, int bits)
+VAX_FOLDED struct number chopped(struct number value, int bits)
 {
     value.fraction = vax_wide_left(vax_wide_right(value.fraction, 128 - bits), 128 - bits);
     return value;
 }
 
 /* Formats shorter than H lie in the low bytes of `bits`. */
-static struct number unpack(vax_wide bits, struct vax_format format)
+VAX_FOLDED struct number unpack(vax_wide bits, struct vax_format format)
 {
     struct vax_real head = vax_unpack(bits.low, format);
     if (!head.fraction)
@@ -65,31 +65,44 @@ static struct number unpack(vax_wide bits, struct vax_format format)
     return (struct number){ fraction, head.exponent, head.negative };
 }
 
-static vax_wide pack(struct number value, struct vax_format format)
+/* The nearest value that the format can hold. */
+VAX_FOLDED struct number rounded(struct number value, struct vax_format format)
 {
     value = normal(value);
-    if (vax_wide_is_zero(value.fraction))
-        return ZERO.fraction;
-    vax_wide rounded =
-        vax_wide_right(plus(vax_wide_right(value.fraction, 127 - format.precision), ONE), 1);
-    int biased = value.exponent + vax_bias(format) + (int)vax_wide_right(rounded, format.precision).low;
-    if (biased < 1 || biased >= 2 * vax_bias(format)) {
-        vax_float_out_of_range(biased);
-        return ZERO.fraction;
+    if (VAX_RARELY(vax_wide_is_zero(value.fraction)))
+        return ZERO;
+    value.fraction = plus(value.fraction, vax_wide_left(ONE, 127 - format.precision));
+    if (!(value.fraction.high & VAX_TOP_BIT)) {
+        value.fraction.high = VAX_TOP_BIT;
+        value.exponent++;
     }
-    vax_wide bits = reversed_words(vax_wide_left(vax_wide_keep(rounded, format.precision - 1),
-                                                        128 - format.exponent_bits - format.precision));
-    bits.low |= (uint64_t)value.negative << 15 | (uint64_t)biased << (15 - format.exponent_bits);
+    int biased = value.exponent + vax_bias(format);
+    if (VAX_RARELY(biased < 1 || biased >= 2 * vax_bias(format))) {
+        vax_float_out_of_range(biased);
+        return ZERO;
+    }
+    return chopped(value, format.precision);
+}
+
+/* The value is already rounded. */
+VAX_FOLDED vax_wide pack(struct number value, struct vax_format format)
+{
+    if (!value.fraction.high)
+        return ZERO.fraction;
+    value.fraction.high &= ~VAX_TOP_BIT;
+    vax_wide bits = reversed_words(vax_wide_right(value.fraction, format.exponent_bits));
+    uint64_t biased = (uint64_t)(value.exponent + vax_bias(format));
+    bits.low |= (uint64_t)value.negative << 15 | biased << (15 - format.exponent_bits);
     return bits;
 }
 
-static bool is_smaller(struct number a, struct number b)
+VAX_FOLDED bool is_smaller(struct number a, struct number b)
 {
     return a.exponent != b.exponent ? a.exponent < b.exponent : vax_wide_below(a.fraction, b.fraction);
 }
 
 /* Both operands are normal, and leave their lowest bit clear. */
-static struct number add(struct number a, struct number b)
+VAX_FOLDED struct number add(struct number a, struct number b)
 {
     if (vax_wide_is_zero(a.fraction) || vax_wide_is_zero(b.fraction))
         return vax_wide_is_zero(a.fraction) ? b : a;
@@ -104,7 +117,7 @@ static struct number add(struct number a, struct number b)
     return (struct number){ sum, large.exponent + 1, large.negative };
 }
 
-static struct number multiply(struct number a, struct number b)
+VAX_FOLDED struct number multiply(struct number a, struct number b)
 {
     vax_wide x = a.fraction, y = b.fraction;
     vax_wide cross = plus(vax_wide_product(x.high, y.low), widened(vax_wide_product(x.low, y.low).high));
@@ -113,36 +126,48 @@ static struct number multiply(struct number a, struct number b)
     return (struct number){ top, a.exponent + b.exponent, a.negative != b.negative };
 }
 
-static struct number divide(struct number a, struct number b)
+/* Long division in digits of 39 bits, each of which a double finds to within one. */
+VAX_FOLDED struct number divide(struct number a, struct number b)
 {
-    /* Enough for H's fraction, its rounding bit, and a first bit that may be zero. */
-    enum { QUOTIENT_BITS = 115 };
+    enum { DIGIT_BITS = 39, DIGITS = 3 };
     if (vax_wide_is_zero(b.fraction))
         vax_fault(VAX_FLOATING_DIVIDE_BY_ZERO);
-    vax_wide rest = vax_wide_right(a.fraction, 1), divisor = vax_wide_right(b.fraction, 1);
+    vax_wide rest = vax_wide_right(a.fraction, 8), divisor = vax_wide_right(b.fraction, 8);
     vax_wide quotient = ZERO.fraction;
-    for (int bit = 0; bit < QUOTIENT_BITS; bit++) {
-        vax_wide reduced = minus(rest, divisor);
-        uint64_t too_far = 0 - (reduced.high >> 63);
-        rest = vax_wide_left(plus(reduced, (vax_wide){ divisor.low & too_far, divisor.high & too_far }), 1);
-        quotient = plus(vax_wide_left(quotient, 1), widened(too_far + 1));
+    double scale = (double)((uint64_t)1 << DIGIT_BITS) / (double)(int64_t)divisor.high;
+    for (int place = 0; place < DIGITS; place++) {
+        uint64_t digit = (uint64_t)(int64_t)((double)(int64_t)rest.high * scale);
+        vax_wide taken = vax_wide_product(divisor.low, digit);
+        taken.high += divisor.high * digit;
+        rest = minus(vax_wide_left(rest, DIGIT_BITS), taken);
+        for (; rest.high & VAX_TOP_BIT; digit--)
+            rest = plus(rest, divisor);
+        for (; !vax_wide_below(rest, divisor); digit++)
+            rest = minus(rest, divisor);
+        quotient = plus(vax_wide_left(quotient, DIGIT_BITS), widened(digit));
     }
-    return (struct number){ quotient, a.exponent - b.exponent + 129 - QUOTIENT_BITS, a.negative != b.negative };
+    return (struct number){ quotient, a.exponent - b.exponent + 128 - DIGITS * DIGIT_BITS,
+                            a.negative != b.negative };
 }
 
-static int64_t integer_part(struct number value, bool round)
+VAX_FOLDED int64_t integer_part(struct number value, bool round)
 {
     return vax_integer_part(value.fraction, value.exponent, value.negative, round);
 }
 
-static struct number unpack_h(vax_h bits)
+VAX_FOLDED struct number unpack_h(vax_h bits)
 {
     return unpack(bits, VAX_H_FORMAT);
 }
 
+VAX_FOLDED vax_h pack_h(struct number value)
+{
+    return pack(rounded(value, VAX_H_FORMAT), VAX_H_FORMAT);
+}
+
 vax_h vax_addh(vax_h a, vax_h b)
 {
-    return pack(add(unpack_h(a), unpack_h(b)), VAX_H_FORMAT);
+    return pack_h(add(unpack_h(a), unpack_h(b)));
 }
 
 vax_h vax_subh(vax_h a, vax_h b)
@@ -152,12 +177,12 @@ vax_h vax_subh(vax_h a, vax_h b)
 
 vax_h vax_mulh(vax_h a, vax_h b)
 {
-    return pack(multiply(unpack_h(a), unpack_h(b)), VAX_H_FORMAT);
+    return pack_h(multiply(unpack_h(a), unpack_h(b)));
 }
 
 vax_h vax_divh(vax_h a, vax_h b)
 {
-    return pack(divide(unpack_h(a), unpack_h(b)), VAX_H_FORMAT);
+    return pack_h(divide(unpack_h(a), unpack_h(b)));
 }
 
 vax_h vax_movh(vax_h a)
@@ -196,7 +221,7 @@ int64_t vax_cvtrhl(vax_h a)
 
 vax_h vax_h_from_real(struct vax_real value)
 {
-    return pack((struct number){ { 0, value.fraction }, value.exponent, value.negative }, VAX_H_FORMAT);
+    return pack_h((struct number){ { 0, value.fraction }, value.exponent, value.negative });
 }
 
 struct vax_real vax_h_to_real(vax_h a)
@@ -205,13 +230,13 @@ struct vax_real vax_h_to_real(vax_h a)
     return (struct vax_real){ value.fraction.high, value.exponent, value.negative };
 }
 
-static int bits_in(struct vax_format format)
+VAX_FOLDED int bits_in(struct vax_format format)
 {
     return format.exponent_bits + format.precision;
 }
 
 /* The extension has as many bits as the exponent, and fills the fraction out to the format's size. */
-static struct vax_emodh emod(vax_wide multiplier, unsigned extension, vax_wide multiplicand,
+VAX_FOLDED struct vax_emodh emod(vax_wide multiplier, unsigned extension, vax_wide multiplicand,
                              struct vax_format format)
 {
     struct number extended = unpack(multiplier, format);
@@ -221,7 +246,7 @@ static struct vax_emodh emod(vax_wide multiplier, unsigned extension, vax_wide m
     struct number fraction = product;
     if (product.exponent > 0)
         fraction = (struct number){ vax_wide_left(product.fraction, product.exponent), 0, product.negative };
-    return (struct vax_emodh){ integer_part(product, false), pack(fraction, format) };
+    return (struct vax_emodh){ integer_part(product, false), pack(rounded(fraction, format), format) };
 }
 
 struct vax_emodf vax_emodf(vax_f multiplier, uint8_t extension, vax_f multiplicand)
@@ -247,7 +272,7 @@ struct vax_emodh vax_emodh(vax_h multiplier, uint16_t extension, vax_h multiplic
     return emod(multiplier, extension >> 1, multiplicand, VAX_H_FORMAT);
 }
 
-static struct number next_coefficient(uint32_t *table, struct vax_format format)
+VAX_FOLDED struct number next_coefficient(uint32_t *table, struct vax_format format)
 {
     vax_wide bits = ZERO.fraction;
     size_t size = (size_t)bits_in(format) / 8;
@@ -257,16 +282,17 @@ static struct number next_coefficient(uint32_t *table, struct vax_format format)
 }
 
 /* Horner's rule. Each product keeps one bit less than the format's size, and only the sum is rounded. */
-static struct vax_result poly(vax_wide argument, uint16_t degree, uint32_t table, struct vax_format format)
+VAX_FOLDED struct vax_result poly(vax_wide argument, uint16_t degree, uint32_t table, struct vax_format format)
 {
     if (degree > 31)
         vax_fault(VAX_RESERVED_OPERAND);
     struct number x = unpack(argument, format);
-    vax_wide sum = pack(next_coefficient(&table, format), format);
+    struct number value = next_coefficient(&table, format);
     for (; degree > 0; degree--) {
-        struct number product = normal(chopped(multiply(unpack(sum, format), x), bits_in(format) - 1));
-        sum = pack(add(product, next_coefficient(&table, format)), format);
+        struct number product = normal(chopped(multiply(value, x), bits_in(format) - 1));
+        value = rounded(add(product, next_coefficient(&table, format)), format);
     }
+    vax_wide sum = pack(value, format);
     struct vax_result result = { .r0 = (uint32_t)sum.low,
                                  .r1 = (uint32_t)(sum.low >> 32),
                                  .r2 = (uint32_t)sum.high,

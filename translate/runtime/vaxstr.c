@@ -77,13 +77,25 @@ struct vax_result vax_matchc(uint16_t object_length, uint32_t object, uint16_t l
                                 .cc = VAX_Z };
 }
 
+/* The instruction's table takes four bits at a time. This gives one for eight, kept from the last call. */
+static const uint32_t *byte_table(uint32_t table)
+{
+    static uint32_t by_nibble[16], by_byte[256];
+    if (memcmp(by_nibble, vax_ptr(table), sizeof by_nibble) != 0) {
+        memcpy(by_nibble, vax_ptr(table), sizeof by_nibble);
+        for (uint32_t byte = 0; byte < 256; byte++) {
+            uint32_t halfway = byte >> 4 ^ by_nibble[byte & 15];
+            by_byte[byte] = halfway >> 4 ^ by_nibble[halfway & 15];
+        }
+    }
+    return by_byte;
+}
+
 struct vax_result vax_crc(uint32_t table, uint32_t crc, uint16_t length, uint32_t stream)
 {
     const uint8_t *bytes = vax_ptr(stream);
-    for (uint32_t at = 0; at < length; at++) {
-        crc ^= bytes[at];
-        crc = crc >> 4 ^ VAX_LONG(table + 4 * (crc & 15));
-        crc = crc >> 4 ^ VAX_LONG(table + 4 * (crc & 15));
-    }
+    const uint32_t *by_byte = length ? byte_table(table) : NULL;
+    for (uint32_t at = 0; at < length; at++)
+        crc = crc >> 8 ^ by_byte[(crc ^ bytes[at]) & 255];
     return (struct vax_result){ .r0 = crc, .r3 = stream + length, .cc = vax_sign_cc((int32_t)crc) };
 }
