@@ -5,6 +5,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result, bail};
 
+use super::runtime::Runtime;
 use crate::cleanup::{Process, Scratch};
 
 const TARGET: &str = env!("VAXEQ_TARGET");
@@ -32,6 +33,7 @@ pub struct Compiler {
     /// In bytes.
     pub pointer_size: u32,
     pub options: CompilerOptions,
+    pub(super) runtime: Runtime,
     /// Holds the compiler's own temporary files, which it leaves behind when it is killed.
     scratch: Scratch,
 }
@@ -58,6 +60,7 @@ impl Compiler {
             version: String::new(),
             pointer_size: 0,
             options: options.clone(),
+            runtime: Runtime::unpack(scratch.path())?,
             scratch,
         };
         compiler.identify()?;

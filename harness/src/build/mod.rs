@@ -7,6 +7,7 @@
 mod compiler;
 mod dependencies;
 mod measure;
+mod runtime;
 mod scan;
 mod survey;
 mod wrapper;
@@ -18,6 +19,7 @@ use anyhow::Result;
 use rustc_hash::FxHashSet;
 
 pub use compiler::{Compiler, CompilerOptions, Failure};
+pub use runtime::{is_runtime_source, runtime_folder};
 pub use survey::Survey;
 
 use crate::inspect::{Program, RENAMED_MAIN};
@@ -69,7 +71,12 @@ impl Build<'_> {
                 command.arg(undo);
             }
         }
-        for folder in self.includes.iter().map(PathBuf::as_path) {
+        for folder in self
+            .includes
+            .iter()
+            .map(PathBuf::as_path)
+            .chain([self.compiler.runtime.folder()])
+        {
             command.arg("-I").arg(as_argument(folder));
         }
         command

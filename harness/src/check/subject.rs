@@ -3,17 +3,19 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
+use vaxeq_translate::Translation;
 use vaxeq_translate::name_map::NameMap;
 use vaxeq_vax::asm::Assembly;
 use vaxeq_vax::object::Module;
+use vaxeq_vax::diagnostic::render_all;
 
-use crate::build::{Build, Compiler, Survey};
+use crate::build::{Build, Compiler, Survey, is_runtime_source};
 use crate::case::Case;
 use crate::cleanup::Scratch;
 use crate::inspect::Program;
 use crate::layout::{self, Sides};
-use crate::load::VmsName;
+use crate::load::{self, VmsName};
 use crate::outline::Outline;
 use crate::pair::{self, Guide, Pairing};
 use crate::report;
@@ -60,12 +62,29 @@ impl Subject {
                 .chain(case.settings.include.clone())
                 .collect(),
         };
-        let surveys = survey(&build, &files, &headers)?;
-        let outline = Outline::new(&assembly);
-        let guide = Guide::new(&outline, &case.settings.pair, None);
-        let keys = guide.keys(&outline);
-        let program = build.measure(&surveys, &|name| keys.contains(&pair::key(name)))?;
+        let mut surveys = survey(&build, &files, &headers)?;
+        let runtime = surveys
+            .iter()
+            .find_map(Survey::runtime_folder)
+            .map(Path::to_owned);
+        let translation = (surveys.is_empty() || runtime.is_some())
+            .then(|| translate(&assembly, &case.source))
+            .transpose()?;
+        if let Some(translation) = translation.as_ref().filter(|_| surveys.is_empty()) {
+            surveys.push(write_translation(translation, scratch.path())?);
+        }
 
+        let outline = Outline::new(&assembly);
+        let guide = Guide::new(
+            &outline,
+            &case.settings.pair,
+            translation.as_ref().map(|translation| &translation.names),
+        );
+        let keys = guide.keys(&outline);
+        let mut program = build.measure(&surveys, &|name| keys.contains(&pair::key(name)))?;
+        if let Some(translation) = &translation {
+            build.add_runtime(&mut program, &translation.runtime, runtime.as_deref())?;
+        }
         let paired = pair::pair(&outline, &program, &guide);
         let (found, layout) = layout::compare(&Sides {
             outline: &outline,
@@ -87,7 +106,7 @@ impl Subject {
             name: case.name.clone(),
             source: case.source.clone(),
             table: case.table.clone(),
-            names: None,
+            names: translation.map(|translation| translation.names),
             pairing: paired.pairing,
             assembly,
             program,
@@ -106,7 +125,11 @@ fn is_header(path: &Path) -> bool {
 /// A header that no C file includes is compiled on its own, for its constants and structs.
 fn survey(build: &Build, files: &[&PathBuf], headers: &[&PathBuf]) -> Result<Vec<Survey>> {
     let mut surveys: Vec<Survey> = Vec::new();
-    for path in files.iter().chain(headers) {
+    for path in files
+        .iter()
+        .chain(headers)
+        .filter(|path| !is_runtime_source(path))
+    {
         let real = path
             .canonicalize()
             .with_context(|| format!("cannot read {}", path.display()))?;
@@ -123,4 +146,25 @@ fn survey(build: &Build, files: &[&PathBuf], headers: &[&PathBuf]) -> Result<Vec
         "the only C given is the translator's run-time"
     );
     Ok(surveys)
+}
+
+fn translate(assembly: &Assembly, source: &Path) -> Result<Translation> {
+    vaxeq_translate::translate(assembly, &load::stem(source)).map_err(|errors| {
+        anyhow!(
+            "{} cannot be translated\n\n{}",
+            source.display(),
+            render_all(&errors, &assembly.sources)
+        )
+    })
+}
+
+fn write_translation(translation: &Translation, scratch: &Path) -> Result<Survey> {
+    let folder = scratch.join("translation");
+    let [source, header] =
+        ["c", "h"].map(|extension| folder.join(format!("{}.{extension}", translation.stem)));
+    std::fs::create_dir(&folder)
+        .and_then(|()| std::fs::write(&source, &translation.source))
+        .and_then(|()| std::fs::write(&header, &translation.header))
+        .context("cannot write to the scratch folder")?;
+    Ok(Survey::of_translation(source, header, &translation.names))
 }

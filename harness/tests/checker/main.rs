@@ -7,4 +7,5 @@ mod discovery;
 mod faults;
 mod honest_ports;
 mod support;
+mod translations;
 mod unpaired;
