@@ -7,8 +7,8 @@ use anyhow::{Context, Result, anyhow, ensure};
 use vaxeq_translate::Translation;
 use vaxeq_translate::name_map::NameMap;
 use vaxeq_vax::asm::Assembly;
-use vaxeq_vax::object::Module;
 use vaxeq_vax::diagnostic::render_all;
+use vaxeq_vax::object::Module;
 
 use crate::build::{Build, Compiler, Survey, is_runtime_source};
 use crate::case::Case;

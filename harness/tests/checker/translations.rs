@@ -53,7 +53,12 @@ fn edits_to_a_copy_are_found() {
         ["data HDR+1 65 85"]
     );
     edit(&project, "out/m.h", "int16_t count", "int32_t count");
-    edit(&project, "out/m.h", "#include", "#define _Static_assert(...)\n#include");
+    edit(
+        &project,
+        "out/m.h",
+        "#include",
+        "#define _Static_assert(...)\n#include",
+    );
     let findings = brief(&project.layout(&["--c", "out/m.c"]).findings);
     assert_eq!(findings[0], "size COUNT 2 4");
     assert!(
