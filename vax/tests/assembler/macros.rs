@@ -176,8 +176,11 @@ fn string_operators() {
         ),
         (&inside(".ASCII /5%/ ; %LENGTH(", "X"), "3525"),
         (
-            &inside(".BYTE %LOCATE(<$>,S),%EXTRACT(0,1,S)", "< 7$A, B, C >"),
-            "0107",
+            &inside(
+                ".BYTE %LOCATE(<$>,S),%EXTRACT(0,1,S),%LENGTH(S)",
+                "<7$A, (;/>",
+            ),
+            "010708",
         ),
         (
             &inside(".ASCII -%LENGTH(S)-|.BYTE %LENGTH(S)", "XY"),

@@ -1,15 +1,13 @@
-//! A macro as it is stored: its formal arguments, and its body cut where they appear.
-
-use std::ops::Range;
+//! A macro as it is stored, and how its first line and its body are read.
 
 use rustc_hash::FxHashMap;
 
 use super::arguments::argument;
-use super::strings;
+use super::template::Template;
 use crate::asm::Parsed;
 use crate::asm::cursor::Cursor;
 use crate::asm::symbols::Symbols;
-use crate::asm::word::{Word, is_word_byte};
+use crate::asm::word::Word;
 
 pub(in crate::asm) struct Definition {
     pub name: Word,
@@ -111,62 +109,4 @@ pub(super) fn body(text: &[u8], cursor: &mut Cursor, is_macro: bool) -> Option<V
         }
     }
     None
-}
-
-/// Text with holes for arguments.
-pub(in crate::asm) struct Template {
-    text: Vec<u8>,
-    /// What each argument replaces, concatenating apostrophes included, and which argument.
-    holes: Vec<(Range<u32>, u32)>,
-}
-
-impl Template {
-    /// Finds every whole word that names a formal, in strings and comments too.
-    pub fn new(text: Vec<u8>, formals: &Formals) -> Self {
-        let mut holes: Vec<(Range<u32>, u32)> = Vec::new();
-        let mut at = 0;
-        while at < text.len() && !formals.list.is_empty() {
-            let length = text[at..]
-                .iter()
-                .take_while(|&&byte| is_word_byte(byte))
-                .count();
-            let end = at + length;
-            if length > 0
-                && !strings::is_operator(&text, at..end)
-                && let Some(formal) = formals.position(&Word::new(&text[at..end]))
-            {
-                let taken = holes.last().map_or(0, |(hole, _)| hole.end as usize);
-                let before = usize::from(at > taken && text[at - 1] == b'\'');
-                let after = usize::from(text.get(end) == Some(&b'\''));
-                holes.push(((at - before) as u32..(end + after) as u32, formal as u32));
-            }
-            at = end + 1;
-        }
-        Self { text, holes }
-    }
-
-    pub fn length(&self) -> u64 {
-        self.text.len() as u64
-    }
-
-    /// An upper bound on the length of [`Template::fill`], known before any memory is taken.
-    pub fn size(&self, values: &[Vec<u8>]) -> u64 {
-        let inserted = self
-            .holes
-            .iter()
-            .map(|&(_, formal)| values[formal as usize].len() as u64);
-        self.length() + inserted.sum::<u64>()
-    }
-
-    pub fn fill(&self, values: &[Vec<u8>]) -> Vec<u8> {
-        let mut text = Vec::with_capacity(self.size(values) as usize);
-        let mut at = 0;
-        for (hole, formal) in &self.holes {
-            text.extend_from_slice(&self.text[at..hole.start as usize]);
-            text.extend_from_slice(&values[*formal as usize]);
-            at = hole.end as usize;
-        }
-        text.extend_from_slice(&self.text[at..]);
-        text
-    }
 }

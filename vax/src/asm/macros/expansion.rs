@@ -1,7 +1,8 @@
 //! Defines and calls macros, and runs repeat blocks.
 
 use super::arguments::{self, argument};
-use super::definition::{self, Definition, Formals, Template};
+use super::definition::{self, Definition, Formals};
+use super::template::Template;
 use crate::asm::assembler::Assembler;
 use crate::asm::cursor::Cursor;
 use crate::asm::input::Frame;

@@ -4,7 +4,8 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use super::definition::{self, Definition, Template};
+use super::definition::{self, Definition};
+use super::template::Template;
 use crate::asm::assembler::Assembler;
 use crate::asm::cursor::Cursor;
 use crate::asm::limits::{MAX_LIBRARIES, Resource};

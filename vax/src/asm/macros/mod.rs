@@ -6,6 +6,7 @@ mod definition;
 mod expansion;
 mod library;
 mod strings;
+mod template;
 
 pub(super) use arguments::{Argument, argument, keyword_arguments};
 pub(super) use expansion::{OpenBlock, Repeats};

@@ -8,7 +8,6 @@ use crate::asm::assembler::Assembler;
 use crate::asm::cursor::{Cursor, is_blank};
 use crate::asm::limits::Resource;
 use crate::asm::symbols::Symbols;
-use crate::asm::word::Word;
 use crate::source::Span;
 
 impl Assembler<'_> {
@@ -44,14 +43,33 @@ impl Assembler<'_> {
     }
 }
 
-/// Whether a word of `text` names a string operator, and so is not an argument of the same name.
-pub(super) fn is_operator(text: &[u8], word: Range<usize>) -> bool {
-    text[..word.start].ends_with(b"%")
-        && text[word.end..].starts_with(b"(")
-        && matches!(
-            Word::new(&text[word]).bytes(),
-            b"LENGTH" | b"LOCATE" | b"EXTRACT"
-        )
+/// If a word of a body names a string operator, where that operator's string operands lie.
+pub(super) fn string_operands(text: &[u8], word: Range<usize>) -> Option<Vec<Range<usize>>> {
+    /// DEC's assembler takes no longer line.
+    const REACH: usize = 1000;
+    if !text[..word.start].ends_with(b"%") {
+        return None;
+    }
+    let mut cursor = Cursor::new(&text[..text.len().min(word.end + REACH)], 0, word.start);
+    let (numbers, strings) = match cursor.word().bytes() {
+        b"LENGTH" => (0, 1),
+        b"LOCATE" => (0, 2),
+        b"EXTRACT" => (2, 1),
+        _ => return None,
+    };
+    cursor.eat(b'(').then_some(())?;
+    let operands = std::iter::from_fn(|| {
+        let start = cursor.mark();
+        string(&mut cursor, ends_operand).ok()?;
+        let operand = start..cursor.at;
+        cursor.eat(b',');
+        Some(operand)
+    });
+    Some(operands.skip(numbers).take(strings).collect())
+}
+
+fn ends_operand(byte: u8) -> bool {
+    is_blank(byte) || matches!(byte, b',' | b')')
 }
 
 /// The result of the operator after a `%`. Anything else is left for the parser to judge.
@@ -63,13 +81,20 @@ fn evaluate(cursor: &mut Cursor, symbols: &Symbols) -> Option<Vec<u8>> {
         cursor.eat(b',');
         value
     };
+    let operand = |cursor: &mut Cursor| {
+        let argument = string(cursor, ends_operand).ok()?;
+        cursor.eat(b',');
+        Some(argument.text)
+    };
     let result = match operator.bytes() {
         b"LENGTH" => operand(cursor)?.len().to_string().into_bytes(),
         b"LOCATE" => {
             let (wanted, text) = (operand(cursor)?, operand(cursor)?);
-            let from = position(cursor)
-                .filter(|_| cursor.peek() == b')')
-                .unwrap_or(0);
+            let from = if cursor.peek() == b')' {
+                0
+            } else {
+                position(cursor)?
+            };
             let found = text
                 .get(from..)
                 .and_then(|rest| memchr::memmem::find(rest, &wanted));
@@ -88,36 +113,5 @@ fn evaluate(cursor: &mut Cursor, symbols: &Symbols) -> Option<Vec<u8>> {
         }
         _ => return None,
     };
-    // A list passed without its brackets leaves extra operands, which DEC's assembler ignores.
-    cursor.take_while(|byte| byte != b')', drop);
     cursor.eat(b')').then_some(result)
-}
-
-/// A string operand, in which parentheses may nest, as in `%LENGTH(4(AP))`.
-fn operand(cursor: &mut Cursor) -> Option<Vec<u8>> {
-    let mut argument = string(cursor, |byte| is_blank(byte) || matches!(byte, b',' | b')')).ok()?;
-    let count = |text: &[u8], wanted| memchr::memchr_iter(wanted, text).count();
-    let mut unclosed = if argument.delimited {
-        0
-    } else {
-        count(&argument.text, b'(')
-    };
-    while unclosed > 0 && cursor.peek_adjacent() == b')' && has_later_close(*cursor) {
-        cursor.advance();
-        argument.text.push(b')');
-        let from = argument.text.len();
-        cursor.take_while(
-            |byte| !matches!(byte, b',' | b')'),
-            |byte| argument.text.push(byte),
-        );
-        unclosed = unclosed - 1 + count(&argument.text[from..], b'(');
-    }
-    cursor.eat(b',');
-    Some(argument.text)
-}
-
-fn has_later_close(mut cursor: Cursor) -> bool {
-    cursor.advance();
-    cursor.take_while(|byte| byte != b')', drop);
-    cursor.peek_adjacent() == b')'
 }
