@@ -1,5 +1,6 @@
 //! The `layout` and `check` commands, run as users run them.
 
+mod assembling;
 mod bad_input;
 mod compilers;
 mod configuration;

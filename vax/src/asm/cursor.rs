@@ -181,6 +181,7 @@ impl<'t> Cursor<'t> {
 
     /// Passes free text, in which a final hyphen is only a hyphen, up to any comment.
     pub fn free_text(&mut self) -> &'t [u8] {
+        self.peek();
         let rest = self.text.get(self.at..).unwrap_or_default();
         let length = memchr::memchr2(b';', b'\n', rest).unwrap_or(rest.len());
         self.at += length;

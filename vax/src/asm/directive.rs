@@ -18,7 +18,7 @@ const SAVED_REGISTERS: std::ops::RangeInclusive<u8> = 2..=11;
 impl Assembler<'_> {
     /// `.TITLE`
     pub fn title(&mut self, cursor: &mut Cursor) -> Parsed<()> {
-        let text = cursor.free_text().trim_ascii_start();
+        let text = cursor.free_text();
         let name = text
             .split(|&byte| !is_word_byte(byte))
             .next()

@@ -3,13 +3,15 @@
 use std::fmt::{self, Display, Formatter};
 
 use super::{Assembly, Statement, StatementKind};
-use crate::object::{Symbol, SymbolKind, Value};
+use crate::object::{Relocation, Symbol, SymbolKind, Value};
 use crate::source::{Origin, Span};
 
-const BYTES_PER_ROW: usize = 8;
+const ADDRESS_WIDTH: usize = 9;
+/// Eight bytes, each followed by a blank.
+const BYTES_WIDTH: usize = 24;
+const BLANKS: &str = "                        ";
 /// Longer data is cut short, with `...`.
-const MAX_ROWS: usize = 32;
-const BYTES_WIDTH: usize = 3 * BYTES_PER_ROW;
+const MAX_BYTES: usize = 256;
 
 /// Displays an assembly as a listing. Bytes that the linker fills are shown as `??`.
 pub struct Listing<'a>(pub &'a Assembly);
@@ -35,14 +37,14 @@ impl Listing<'_> {
         let mut statements = statements.iter().peekable();
         for (number, line) in sources.file_lines() {
             let own = statements.next_if(|next| (line.start..=line.end).contains(&next.span.start));
-            self.row(f, own, &number.to_string(), line)?;
+            self.row(f, own, &number, line)?;
             let follows = |next: &&Statement| {
                 matches!(sources.origin(next.span), Origin::Expansion { .. })
                     && sources.in_file(next.span).end <= line.end
             };
             while let Some(expanded) = statements.next_if(follows) {
                 if self.is_shown(expanded) {
-                    self.row(f, Some(expanded), "+", sources.lines(expanded.span))?;
+                    self.row(f, Some(expanded), &"+", sources.lines(expanded.span))?;
                 }
             }
         }
@@ -60,79 +62,64 @@ impl Listing<'_> {
         }
     }
 
+    /// One line of text, and further rows for the bytes that do not fit beside it.
     fn row(
         &self,
         f: &mut Formatter<'_>,
         statement: Option<&Statement>,
-        number: &str,
+        number: &dyn Display,
         text: Span,
     ) -> fmt::Result {
-        let placed =
-            statement.filter(|statement| statement.size > 0 || !statement.labels.is_empty());
-        let address = placed.map_or(String::new(), |statement| {
-            format!("{:08X}", statement.offset)
-        });
-        let mut rows = statement
+        let contents = statement
             .map(|statement| self.contents(statement))
-            .unwrap_or_default()
-            .into_iter();
-        let first = rows.next().unwrap_or_default();
+            .unwrap_or_default();
+        let (first, rest) = contents.split_at(contents.len().min(BYTES_WIDTH));
+        match statement.filter(|statement| statement.size > 0 || !statement.labels.is_empty()) {
+            Some(placed) => write!(f, "{:08X} ", placed.offset)?,
+            None => f.write_str(&BLANKS[..ADDRESS_WIDTH])?,
+        }
+        f.write_str(first)?;
+        f.write_str(&BLANKS[first.len()..])?;
+        write!(f, "{number:>6}")?;
         // The text starts on a tab stop, so that its own tabs line up.
-        let line = format!(
-            "{address:8} {first:BYTES_WIDTH$}{number:>6} {}",
-            self.0.sources.text(text)
-        );
-        writeln!(
-            f,
-            "{}",
-            line.replace(|c: char| c.is_control() && c != '\t' && c != '\n', " ")
-                .trim_end()
-        )?;
-        rows.try_for_each(|row| writeln!(f, "{:8} {row}", ""))
+        let text = self.0.sources.text(text);
+        let is_unprintable = |c: char| c.is_control() && c != '\t' && c != '\n';
+        for part in text.trim_end().split_terminator(is_unprintable) {
+            f.write_str(" ")?;
+            f.write_str(part)?;
+        }
+        f.write_str("\n")?;
+        for start in (0..rest.len()).step_by(BYTES_WIDTH) {
+            let bytes = &rest[start..rest.len().min(start + BYTES_WIDTH)];
+            writeln!(f, "{}{}", &BLANKS[..ADDRESS_WIDTH], bytes.trim_end())?;
+        }
+        Ok(())
     }
 
-    /// The rows of the bytes column.
-    fn contents(&self, statement: &Statement) -> Vec<String> {
-        match &statement.kind {
-            StatementKind::Equate { value, .. } => {
-                return vec![format!("= {}", self.value(&value.value))];
-            }
-            StatementKind::Block { .. } | StatementKind::Origin { .. } => return Vec::new(),
-            _ => {}
-        }
-        let relocations = &self.0.module.psects[statement.psect].relocations;
-        let show = |(byte, offset): (&u8, u32)| {
-            let before = relocations.partition_point(|field| field.offset <= offset);
-            let relocated = relocations[..before]
-                .last()
-                .is_some_and(|field| offset < field.offset + u32::from(field.size));
-            if relocated {
-                "??".to_owned()
-            } else {
-                format!("{byte:02X}")
-            }
+    /// The whole of the bytes column.
+    fn contents(&self, statement: &Statement) -> String {
+        let bytes = match &statement.kind {
+            StatementKind::Equate { value, .. } => return format!("= {}", show(&value.value)),
+            StatementKind::Block { .. } | StatementKind::Origin { .. } => &[],
+            _ => self.0.bytes(statement),
         };
-        let bytes = self.0.bytes(statement);
-        let shown: Vec<_> = bytes
-            .iter()
-            .zip(statement.offset..)
-            .take(MAX_ROWS * BYTES_PER_ROW)
-            .map(show)
-            .collect();
-        let cut = (shown.len() < bytes.len()).then(|| "...".to_owned());
-        shown
-            .chunks(BYTES_PER_ROW)
-            .map(|row| row.join(" "))
-            .chain(cut)
-            .collect()
-    }
-
-    fn value(&self, value: &Value) -> String {
-        match value {
-            Value::Absolute(value) => format!("{value:08X}"),
-            Value::Relative { offset, .. } => format!("{offset:08X}'"),
-            _ => "????????".to_owned(),
+        let end = |field: &Relocation| field.offset + u32::from(field.size);
+        let all = &self.0.module.psects[statement.psect].relocations;
+        let mut fields = &all[all.partition_point(|field| end(field) <= statement.offset)..];
+        let mut column = String::with_capacity(BYTES_WIDTH);
+        for (&byte, offset) in bytes.iter().zip(statement.offset..).take(MAX_BYTES) {
+            match fields.first().filter(|field| field.offset <= offset) {
+                Some(field) => {
+                    column += "?? ";
+                    fields = &fields[usize::from(end(field) == offset + 1)..];
+                }
+                None => column.extend([hex_digit(byte >> 4), hex_digit(byte & 0xF), ' ']),
+            }
         }
+        if bytes.len() > MAX_BYTES {
+            column += "...";
+        }
+        column
     }
 
     fn psects(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -172,11 +159,7 @@ impl Listing<'_> {
                 Some(Value::Relative { psect, .. }) => &module.psects[psect].name,
                 _ => "",
             };
-            let value = symbol
-                .value
-                .as_ref()
-                .map(|value| self.value(value))
-                .unwrap_or_default();
+            let value = symbol.value.as_ref().map(show).unwrap_or_default();
             writeln!(
                 f,
                 "{}",
@@ -184,5 +167,17 @@ impl Listing<'_> {
             )?;
         }
         Ok(())
+    }
+}
+
+fn hex_digit(nibble: u8) -> char {
+    char::from(b"0123456789ABCDEF"[usize::from(nibble)])
+}
+
+fn show(value: &Value) -> String {
+    match value {
+        Value::Absolute(value) => format!("{value:08X}"),
+        Value::Relative { offset, .. } => format!("{offset:08X}'"),
+        _ => "????????".to_owned(),
     }
 }

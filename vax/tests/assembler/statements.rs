@@ -67,6 +67,7 @@ fn a_module_is_named_as_in_its_object_file() {
         let module = assemble(source).module;
         [module.name, module.ident]
     };
+    assert_eq!(names(".TITLE -|NEXT Its name is on this line")[0], "NEXT");
     assert_eq!(names("NOP"), [".MAIN.", "0"]);
     assert_eq!(
         names(".title scan-files -|.ident /v1.0a/"),
