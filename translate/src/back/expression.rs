@@ -233,6 +233,11 @@ impl Printer {
             None => {}
         }
         self.operand(&item.value, Level::Assignment);
+        if let Some(note) = &item.note {
+            self.put(" /* ");
+            text::comment(note, &mut self.out);
+            self.put(" */");
+        }
     }
 
     /// On one line if it fits. Otherwise plain values fill lines, and others take a line each.
@@ -244,7 +249,8 @@ impl Printer {
         self.newline();
         self.indented(|p| {
             for item in items {
-                let is_plain = item.designator.is_none() && !matches!(item.value, Expr::List(_));
+                let is_plain = !matches!(item.designator, Some(Designator::Member(_)))
+                    && !matches!(item.value, Expr::List(_));
                 p.fill(item);
                 if !is_plain || item.comment.is_some() {
                     p.end_line(item.comment.as_deref());
@@ -258,7 +264,10 @@ impl Printer {
     }
 
     fn list_on_one_line(&mut self, items: &[Initializer]) -> bool {
-        let named = items.len() > 3 && items.iter().any(|item| item.designator.is_some());
+        let named = items.len() > 3
+            && items
+                .iter()
+                .any(|item| matches!(item.designator, Some(Designator::Member(_))));
         if named || items.len() > LINE_WIDTH / 3 || items.iter().any(|item| item.comment.is_some())
         {
             return false;

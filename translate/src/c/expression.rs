@@ -36,6 +36,9 @@ pub enum Expr {
 pub struct Initializer {
     pub designator: Option<Designator>,
     pub value: Expr,
+    /// A few words right after the value.
+    pub note: Option<String>,
+    /// Ends the line.
     pub comment: Option<String>,
 }
 
@@ -88,6 +91,7 @@ impl From<Expr> for Initializer {
         Self {
             designator: None,
             value,
+            note: None,
             comment: None,
         }
     }

@@ -64,7 +64,10 @@ impl Type {
     }
 
     pub fn constant(self) -> Self {
-        Self::Const(Box::new(self))
+        match self {
+            Self::Array(element, length) => Self::Array(Box::new(element.constant()), length),
+            ty => Self::Const(Box::new(ty)),
+        }
     }
 
     pub fn pointer(self) -> Self {

@@ -76,7 +76,9 @@ impl Expr {
                     .into_iter()
                     .for_each(|part| part.each_name(visit));
             }
-            Self::Call(function, arguments) if function.as_str() == "sizeof" => {
+            Self::Call(function, arguments)
+                if matches!(function.as_str(), "sizeof" | "offsetof") =>
+            {
                 arguments
                     .iter()
                     .for_each(|argument| argument.each_name(&mut |name, _| visit(name, false)));

@@ -90,7 +90,7 @@ impl<'a> Comments<'a> {
             leaders: (0..count).collect(),
             in_code: (0..count).map(|index| flow.is_code(index)).collect(),
         };
-        let mut waiting = comments.banner_length();
+        let mut waiting = comments.banner_length(symbols);
         for (index, statement) in assembly.statements.iter().enumerate() {
             if is_subject(index, statement, symbols) {
                 comments.roles[waiting..=index].fill(Role::For(index));
@@ -110,14 +110,16 @@ impl<'a> Comments<'a> {
 
     /// The lines that head the file: up to the last directive or system macro call that comes
     /// before anything is defined.
-    fn banner_length(&self) -> usize {
+    fn banner_length(&self, symbols: &Symbols) -> usize {
         let mut length = 0;
         for (index, statement) in self.assembly.statements.iter().enumerate() {
             match statement.kind {
                 _ if !statement.labels.is_empty() => break,
+                _ if matches!(symbols.author(index), Author::System(_)) && statement.size == 0 => {}
                 StatementKind::Empty => {}
                 StatementKind::Directive(".TITLE" | ".IDENT") => length = index + 1,
                 StatementKind::Directive(_) | StatementKind::Psect => length = index,
+                StatementKind::MacroCall(ref call) if call.system => length = index,
                 _ => break,
             }
         }

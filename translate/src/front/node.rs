@@ -37,6 +37,8 @@ pub enum Shape {
     Padding,
     /// Instructions, in a psect whose code addresses the program does sums on.
     Code,
+    /// One of the system's records, by the prefix of its symbols.
+    Instance(&'static str),
     Struct(Role, Vec<Node>),
     /// Arms that start together. The first is as long as the whole.
     Union(Vec<Node>),
@@ -49,6 +51,8 @@ pub enum Role {
     Labeled,
     /// They lie between one label and the next.
     Extent,
+    /// They are rows, all of one shape.
+    Table,
     /// Code may reach from one into another.
     Group,
     /// They are one arm of an overlay.

@@ -71,6 +71,26 @@ impl<'s, 'a> Target<'s, 'a> {
         }
     }
 
+    fn bit(&self, symbol: SymbolId, width: u32) -> Option<Typed> {
+        let offset = u32::try_from(self.offset).ok()?;
+        let bits_of = |part: &Part| {
+            part.bits
+                .iter()
+                .find(|(bits, _)| bits.symbol == symbol && bits.width == width)
+                .cloned()
+        };
+        let (member, part) = self.find(offset, &|part| {
+            part.offset == offset && bits_of(part).is_some()
+        })?;
+        let Expr::Member(holder, _) = member else {
+            return None;
+        };
+        Some(Typed {
+            expr: holder.member(bits_of(part)?.1),
+            ty: Type::I32,
+        })
+    }
+
     fn indexed(&self, index: Expr, size: u32) -> Option<Typed> {
         let is_array = |part: &Part| matches!(&part.form, Form::Array(ty) if size_of(ty) == size);
         let (array, part) = self.find(self.anchor, &is_array)?;
@@ -102,10 +122,18 @@ impl<'a> Scope<'a> {
         match (self.static_target(source), base, index) {
             (Some(target), Some(base), None) if size == 1 => target.indexed(base, 1),
             (Some(target), None, index) => {
-                let in_record = self
-                    .record_target(source, None)
-                    .and_then(|record| access(record, index.clone()));
-                in_record.or_else(|| access(target, index))
+                let own = access(target, index.clone());
+                // A member of the object's own says more than a record laid over it, unless it is a filler.
+                let is_named = |own: &Typed| match &own.expr {
+                    Expr::Member(_, name) => !name.starts_with("filler"),
+                    expr => matches!(expr, Expr::Name(_)),
+                };
+                if own.as_ref().is_some_and(is_named) {
+                    return own;
+                }
+                self.record_target(source, None)
+                    .and_then(|record| access(record, index))
+                    .or(own)
             }
             (Some(_), ..) => None,
             (None, base, index) => access(self.record_target(source, base)?, index),
@@ -123,27 +151,9 @@ impl<'a> Scope<'a> {
         let Source::Symbol(symbol, _) = position else {
             return None;
         };
-        let is_static = base.is_none();
-        let target = self
-            .record_target(displacement, base)
-            .or_else(|| self.static_target(displacement).filter(|_| is_static))?;
-        let offset = u32::try_from(target.offset).ok()?;
-        let bits_of = |part: &Part| {
-            part.bits
-                .iter()
-                .find(|(bits, _)| bits.symbol == *symbol && bits.width == width)
-                .cloned()
-        };
-        let (member, part) = target.find(offset, &|part| {
-            part.offset == offset && bits_of(part).is_some()
-        })?;
-        let Expr::Member(holder, _) = member else {
-            return None;
-        };
-        Some(Typed {
-            expr: holder.member(bits_of(part)?.1),
-            ty: Type::I32,
-        })
+        let own = self.static_target(displacement).filter(|_| base.is_none());
+        own.and_then(|target| target.bit(*symbol, width))
+            .or_else(|| self.record_target(displacement, base)?.bit(*symbol, width))
     }
 
     /// `X` in `TABLE+X`, if it is that many bytes.

@@ -54,10 +54,8 @@ impl Declarer<'_, '_> {
                 member.node.and_then(|node| main_label(node, tree)),
             ) {
                 (None, _) => self.assert_offsets(member, origin, ty, items),
-                (Some(name), Some(label)) => {
-                    let symbol = self.scope.names[label]
-                        .as_ref()
-                        .filter(|_| self.is_record && tree.symbols.is_users(label));
+                (Some(name), Some(label)) if tree.symbols.is_users(label) => {
+                    let symbol = self.scope.names[label].as_ref().filter(|_| self.is_record);
                     let is_declared = self.scope.numbers[label]
                         .as_ref()
                         .is_some_and(|term| term.needs == Needs::default());
@@ -70,7 +68,7 @@ impl Declarer<'_, '_> {
                         "offset",
                     ));
                 }
-                (Some(_), None) => {}
+                (Some(_), _) => {}
             }
         }
     }
@@ -81,8 +79,11 @@ impl Declarer<'_, '_> {
             Form::Array(element) => element
                 .clone()
                 .array(Some(self.dimension(part, part.size / size_of(element)))),
-            Form::Struct(Some(tag)) => Type::structure(tag),
-            Form::Struct(None) | Form::Anonymous(_) => {
+            Form::Struct(Some(tag)) | Form::Instance(tag) => Type::structure(tag),
+            Form::Table => self
+                .ty(&part.children[0])
+                .array(Some(Expr::Int(part.children.len() as i64))),
+            Form::Struct(None) | Form::Row(_) | Form::Anonymous(_) => {
                 Type::Inline(Box::new(self.aggregate(part, None)))
             }
             Form::Text(name) => {
@@ -120,13 +121,17 @@ impl Declarer<'_, '_> {
 
     fn aggregate(&mut self, part: &Part, tag: Option<Name>) -> Aggregate {
         let mut members = Vec::new();
+        let is_row = matches!(part.form, Form::Row(_));
         for (index, child) in part.children.iter().enumerate() {
             // What is above the first member is above the whole, and is printed there.
-            if (index > 0 || part.role() == Some(Role::Group)) && !self.is_defined_by_equate(child)
+            if (index > 0 || part.role() == Some(Role::Group))
+                && !is_row
+                && !self.is_defined_by_equate(child)
             {
                 members.extend(above(self.scope, child).map(Member::Comment));
             }
-            members.push(self.member(child));
+            let comment = beside(self.scope, child).filter(|_| !is_row);
+            members.push(self.member(child, comment));
         }
         let kind = if let Form::Anonymous(kind) = part.form {
             kind
@@ -142,14 +147,14 @@ impl Declarer<'_, '_> {
             .is_some_and(|at| matches!(statements[at].kind, StatementKind::Equate { .. }))
     }
 
-    fn member(&mut self, part: &Part) -> Member {
+    fn member(&mut self, part: &Part, comment: Option<String>) -> Member {
         let Some(name) = part.name.clone() else {
             return Member::Nested(self.aggregate(part, None));
         };
         let field = Member::Field {
             ty: self.ty(part),
             name,
-            comment: beside(self.scope, part),
+            comment,
         };
         if part.bits.is_empty() {
             return field;

@@ -46,7 +46,7 @@ impl Scope<'_> {
                     number,
                     Needs::default(),
                 ),
-                (_, Some(source)) if !self.is_stepped(source) => self.term(source),
+                (_, Some(source)) if !self.is_stepped(id, source) => self.term(source),
                 _ if naming::parse(&symbol.name).is_some_and(|parts| parts.letter == b'M') => {
                     Term::hex(number)
                 }
@@ -57,7 +57,7 @@ impl Scope<'_> {
     }
 
     /// Whether it is worked out from a counter, whose passing value would mean nothing to a reader.
-    fn is_stepped(&self, source: &Source) -> bool {
+    fn is_stepped(&self, id: SymbolId, source: &Source) -> bool {
         let mut stepped = false;
         let mut named = false;
         each_term(source, &mut |term| {
@@ -67,7 +67,14 @@ impl Scope<'_> {
                 named |= !redefined;
             }
         });
-        stepped && !named && !matches!(source, Source::Binary(Operator::Shift, _))
+        // `1 << 3` still says which bit.
+        let is_bit = matches!(source, Source::Binary(Operator::Shift, _))
+            && self
+                .tree
+                .symbols
+                .definition(id)
+                .is_some_and(|at| self.tree.symbols.author(at) == Author::User);
+        stepped && !named && !is_bit
     }
 
     /// A symbol's `#define`, with the comments above it if no record shows them.

@@ -10,6 +10,7 @@ use super::names::upper;
 use super::scope::{NamedRecord, Scope};
 use super::{Unit, objects};
 use crate::c::{Expr, File, Function, Item, Name, Parameter, StmtKind, Storage, Type, Variable};
+use crate::front::records::{Record, naming};
 use crate::name_map::{EquateName, ExternalName, NameMap, ObjectName, Place, RecordName};
 use crate::runtime;
 
@@ -25,6 +26,10 @@ impl Mentions {
                 None => _ = self.0.insert(name.clone(), evaluated),
             });
         }
+    }
+
+    fn has_record(&self, named: &NamedRecord) -> bool {
+        self.has(&named.accessor) || self.has(&named.tag)
     }
 
     fn has(&self, name: &str) -> bool {
@@ -166,9 +171,13 @@ fn users_declarations(scope: &Scope, symbols: &[SymbolId], mentions: &Mentions) 
             continue;
         };
         let defined_at = scope.tree.symbols.definition(symbol);
-        while let Some(named) =
-            records.next_if(|named| Some(named.record.last_statement) < defined_at)
-        {
+        // A record follows the last of the constants that share its prefix.
+        let prefix = naming::prefix(scope.tree.symbols.name(symbol));
+        let is_over = |record: &Record| {
+            Some(record.last_statement) < defined_at
+                && prefix.is_none_or(|prefix| !record.name.starts_with(prefix))
+        };
+        while let Some(named) = records.next_if(|named| is_over(named.record)) {
             record(scope, named, mentions, &mut items);
         }
         scope.define(symbol, term.expr.clone(), &mut items);
@@ -200,7 +209,7 @@ fn borrowed_declarations(scope: &Scope, symbols: &[SymbolId], mentions: &Mention
     for named in scope
         .records
         .iter()
-        .filter(|named| !named.record.is_users && mentions.has(&named.accessor))
+        .filter(|named| !named.record.is_users && mentions.has_record(named))
     {
         record(scope, named, mentions, &mut items);
     }
@@ -320,7 +329,7 @@ fn describe(scope: &mut Scope, symbols: &[SymbolId], mentions: &Mentions, names:
     let records = scope
         .records
         .iter()
-        .filter(|named| named.record.is_users || mentions.has(&named.accessor));
+        .filter(|named| named.record.is_users || mentions.has_record(named));
     names.records = records
         .map(|named| RecordName {
             tag: named.tag.to_string(),

@@ -9,6 +9,7 @@ use super::slots::Contents;
 use crate::c::{AggregateKind, Designator, Expr, Initializer, Type};
 use crate::front::comments::join;
 use crate::front::node::Shape;
+use crate::front::symbols::Author;
 
 /// This many equal elements are written as one range.
 const SHORTEST_RANGE: u32 = 12;
@@ -28,8 +29,6 @@ struct Written<'a> {
     offset: u32,
     end: u32,
     source: &'a Source,
-    /// The statement, if this is its last item.
-    closes: Option<usize>,
 }
 
 impl<'a> Initialiser<'_, 'a> {
@@ -47,7 +46,7 @@ impl<'a> Initialiser<'_, 'a> {
                     ty,
                     written.first().map(|written| written.source),
                 );
-                (element.value != Expr::Int(0) || element.comment.is_some()).then_some(element)
+                says_something(&element).then_some(element)
             }
             Form::Array(Type::Char) => {
                 let text = trimmed(self.bytes(part));
@@ -57,11 +56,40 @@ impl<'a> Initialiser<'_, 'a> {
                 .array(part, ty)
                 .map(|elements| Expr::List(elements).into()),
             Form::Text(_) if let Some(text) = self.plain_text(part) => Some(text.into()),
-            Form::Text(_) | Form::Struct(_) | Form::Anonymous(_) => {
+            Form::Table => {
+                Some(Expr::List(part.children.iter().map(|row| self.row(row)).collect()).into())
+            }
+            Form::Text(_)
+            | Form::Struct(_)
+            | Form::Instance(_)
+            | Form::Row(_)
+            | Form::Anonymous(_) => {
                 let mut members = Vec::new();
                 self.members(part, &mut members);
                 (!members.is_empty()).then(|| Expr::List(members).into())
             }
+        }
+    }
+
+    fn row(&self, row: &Part) -> Initializer {
+        let zero = |member: &Part| match member.form {
+            Form::Scalar(_) => Expr::Int(0),
+            Form::Array(Type::Char) => Expr::String(Vec::new()),
+            _ => Expr::list([Expr::Int(0)]),
+        };
+        let values = row
+            .children
+            .iter()
+            .map(|member| self.value(member).unwrap_or_else(|| zero(member).into()));
+        let statements = row
+            .children
+            .iter()
+            .filter_map(|member| member.node)
+            .flat_map(|node| &node.statements);
+        let comment = self.row_comment(statements, matches!(row.form, Form::Row(0)));
+        Initializer {
+            comment,
+            ..Expr::List(values.collect()).into()
         }
     }
 
@@ -113,24 +141,23 @@ impl<'a> Initialiser<'_, 'a> {
                 continue;
             };
             let mut offset = statement.offset;
-            for (position, item) in items
-                .iter()
-                .enumerate()
-                .filter(|_| unit.size().min(8) == size_of(ty))
-            {
+            let is_systems = matches!(self.scope.tree.symbols.author(index), Author::System(_));
+            for item in items.iter().filter(|_| unit.size().min(8) == size_of(ty)) {
                 let repeat = item
                     .repeat
                     .as_ref()
                     .and_then(|repeat| repeat.value.absolute())
                     .unwrap_or(1);
                 let end = offset + repeat.max(0).cast_unsigned() * unit.size();
-                let closes = (position + 1 == items.len()).then_some(index);
-                written.push(Written {
-                    offset,
-                    end,
-                    source: &item.value.tree,
-                    closes,
-                });
+
+                // The sums inside a system macro mean nothing to its caller.
+                if !is_systems || matches!(item.value.tree, Source::Symbol(..) | Source::Float(_)) {
+                    written.push(Written {
+                        offset,
+                        end,
+                        source: &item.value.tree,
+                    });
+                }
                 offset = end;
             }
         }
@@ -139,7 +166,8 @@ impl<'a> Initialiser<'_, 'a> {
     }
 
     fn array(&self, part: &Part, ty: &Type) -> Option<Vec<Initializer>> {
-        let (size, rows) = (size_of(ty), has_rows(self.scope, part));
+        let size = size_of(ty);
+        let mut rows = self.row_ends(part).into_iter().peekable();
         let written = self.written(part, ty);
         let mut written = written.iter().peekable();
         let mut elements: Vec<Initializer> = Vec::new();
@@ -153,7 +181,8 @@ impl<'a> Initialiser<'_, 'a> {
                     next.offset
                 }
             });
-            let count = self.equal_elements(offset, limit.min(part.end()), size);
+            let limit = rows.peek().map_or(part.end(), |&(end, _)| end).min(limit);
+            let count = self.equal_elements(offset, limit.max(offset), size);
             let mut element = self.element(offset, ty, item.map(|item| item.source));
             if count >= SHORTEST_RANGE {
                 let first = (offset - part.offset) / size;
@@ -161,17 +190,13 @@ impl<'a> Initialiser<'_, 'a> {
                 offset += (count - 1) * size;
             }
             offset += size;
-            if let Some(statement) = written
-                .next_if(|item| item.end <= offset)
-                .and_then(|item| item.closes)
-                .filter(|_| rows)
-            {
-                self.close_row(part, statement, &mut element.comment);
-            }
+            while written.next_if(|item| item.end <= offset).is_some() {}
+            element.comment = rows
+                .next_if(|&(end, _)| end <= offset)
+                .map(|(_, comment)| comment);
             elements.push(element);
         }
-        let says_something =
-            |element: &Initializer| element.value != Expr::Int(0) || element.comment.is_some();
+
         let last = elements.iter().rposition(says_something)?;
         if elements.len() > SHORTEST_RANGE as usize
             || elements
@@ -192,18 +217,40 @@ impl<'a> Initialiser<'_, 'a> {
             .count() as u32
     }
 
-    fn close_row(&self, part: &Part, statement: usize, comment: &mut Option<String>) {
-        let comments = &self.scope.tree.comments;
-        let is_first = part
+    /// Where each commented line of an array ends. A system macro's call is one line.
+    fn row_ends(&self, part: &Part) -> Vec<(u32, String)> {
+        let statements = &self.scope.tree.assembly.statements;
+        let own = part
             .node
-            .is_some_and(|node| node.statements[0] == statement);
-        let above = comments
-            .above(statement)
-            .filter(|text| !is_first && !text.trim().is_empty());
-        above
-            .into_iter()
-            .chain(comments.beside(statement))
-            .for_each(|line| join(comment, &line));
+            .filter(|_| has_rows(self.scope, part))
+            .map_or(&[][..], |node| &node.statements);
+        let author = |at: usize| self.scope.tree.symbols.author(at);
+        let lines = own.chunk_by(|&a, &b| author(a) != Author::User && author(a) == author(b));
+        let ends = lines.enumerate().filter_map(|(index, line)| {
+            let last = &statements[*line.last()?];
+            Some((last.offset + last.size, self.row_comment(line, index == 0)?))
+        });
+        ends.collect()
+    }
+
+    /// What is above the first row is above the whole, and is printed there.
+    fn row_comment<'i>(
+        &self,
+        statements: impl IntoIterator<Item = &'i usize>,
+        is_first: bool,
+    ) -> Option<String> {
+        let comments = &self.scope.tree.comments;
+        let mut comment = None;
+        for (index, &statement) in statements.into_iter().enumerate() {
+            let above = comments
+                .above(statement)
+                .filter(|text| (index > 0 || !is_first) && !text.trim().is_empty());
+            above
+                .into_iter()
+                .chain(comments.beside(statement))
+                .for_each(|line| join(&mut comment, &line));
+        }
+        comment
     }
 
     fn element(&self, offset: u32, ty: &Type, source: Option<&Source>) -> Initializer {
@@ -226,9 +273,9 @@ impl<'a> Initialiser<'_, 'a> {
         let mut element = Initializer::from(plain);
         match source {
             _ if let Some(target) = self.contents.targets.get(&offset) => {
-                element.comment = Some(target.clone())
+                element.note = Some(target.clone())
             }
-            Some(Source::Float(float)) => element.comment = Some(float.text.clone()),
+            Some(Source::Float(float)) => element.note = Some(float.text.clone()),
             Some(source) if self.scope.constant(source).is_some() => {
                 let term = self.scope.term(source);
                 let exact = term
@@ -244,6 +291,10 @@ impl<'a> Initialiser<'_, 'a> {
         }
         element
     }
+}
+
+fn says_something(element: &Initializer) -> bool {
+    element.value != Expr::Int(0) || element.note.is_some() || element.comment.is_some()
 }
 
 /// C fills the rest of an array with zeros.

@@ -58,7 +58,7 @@ impl Data {
         let mut comment = beside(scope, &named.part);
         initial
             .iter()
-            .flat_map(|initial| &initial.comment)
+            .flat_map(|initial| &initial.note)
             .for_each(|line| join(&mut comment, line));
         let is_constant = named.object.read_only && !slots.is_filled[index];
         let mut variable = Variable {
@@ -129,8 +129,8 @@ impl Data {
             ..Variable::new(variable.ty.clone(), &variable.name, None)
         };
         self.header.push(Item::Variable(declaration, comment));
-        // Each use of the macro would make another type.
-        if let Form::Text(_) = part.form {
+        // Spelling out a struct with no tag again would make another type.
+        if let Form::Text(_) | Form::Table = part.form {
             variable.ty = Type::Macro("__typeof__".into(), Box::new(Expr::name(&variable.name)));
         }
     }

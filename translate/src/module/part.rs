@@ -5,6 +5,7 @@ use vaxeq_vax::isa::DataType;
 use vaxeq_vax::object::{SymbolId, SymbolKind};
 
 use super::names::{Namespace, lower};
+use super::scope::NamedRecord;
 use crate::c::{AggregateKind, Expr, Name, Type};
 use crate::front::Tree;
 use crate::front::node::{Bits, Node, Role, Shape};
@@ -15,7 +16,7 @@ use crate::name_map::MemberName;
 pub struct Part<'a> {
     /// None for the members that a counted string or a descriptor implies.
     pub node: Option<&'a Node>,
-    /// None for the whole, and for an anonymous struct or union.
+    /// None for the whole, for a row, and for an anonymous struct or union.
     pub name: Option<Name>,
     pub offset: u32,
     pub size: u32,
@@ -24,11 +25,18 @@ pub struct Part<'a> {
     pub bits: Vec<(Bits, Name)>,
 }
 
+#[derive(Clone)]
 pub enum Form {
     Scalar(Type),
     Array(Type),
     /// With no tag, it is defined where it is used.
     Struct(Option<Name>),
+    /// An array of structs, which are its children.
+    Table,
+    /// The struct at this index of a table.
+    Row(u32),
+    /// A record's struct, which is defined with the record.
+    Instance(Name),
     /// A type that a macro of the run-time makes from the length of its text.
     Text(&'static str),
     Anonymous(AggregateKind),
@@ -57,6 +65,8 @@ struct Members {
     namespace: Namespace<'static>,
     fillers: u32,
     paddings: u32,
+    /// Where the struct starts, if it has the shape of a descriptor.
+    descriptor: Option<u32>,
 }
 
 pub struct Builder<'a, 'b, 'n> {
@@ -64,12 +74,15 @@ pub struct Builder<'a, 'b, 'n> {
     pub tags: &'b mut Namespace<'n>,
     /// The name of the record, if it is one, which its members need not repeat.
     pub record: Option<&'a str>,
+    /// The records that have been named.
+    pub records: &'b [NamedRecord<'a>],
 }
 
 impl<'a> Builder<'a, '_, '_> {
     /// `tag` is used if the node is a structure.
     pub fn whole(&mut self, node: &'a Node, tag: impl FnOnce() -> String) -> Part<'a> {
-        let tag = matches!(node.shape, Shape::Struct(..)).then(|| self.tags.claim(tag()));
+        let tag = matches!(node.shape, Shape::Struct(role, _) if role != Role::Table)
+            .then(|| self.tags.claim(tag()));
         self.part(node, None, tag)
     }
 
@@ -96,11 +109,14 @@ impl<'a> Builder<'a, '_, '_> {
                 ];
                 (Form::Text("VAX_ASCID"), text_members(node, &descriptor))
             }
+            Shape::Instance(prefix) => self.instance(node, prefix),
+            Shape::Struct(Role::Table, rows) => (Form::Table, self.rows(rows)),
             Shape::Struct(_, members) | Shape::Union(members) => {
                 let mut names = Members {
                     namespace: Namespace::of_members(),
                     fillers: 0,
                     paddings: 0,
+                    descriptor: is_descriptor(node).then_some(node.offset),
                 };
                 let mut children: Vec<_> = members
                     .iter()
@@ -121,6 +137,37 @@ impl<'a> Builder<'a, '_, '_> {
             children,
             bits: Vec::new(),
         }
+    }
+
+    fn instance(&self, node: &Node, prefix: &str) -> (Form, Vec<Part<'a>>) {
+        let mut records = self.records.iter();
+        match records.find(|named| named.record.name == prefix && named.part.size == node.size) {
+            Some(named) => (
+                Form::Instance(named.tag.clone()),
+                named.part.moved(node.offset).children,
+            ),
+            None => (Form::Array(Type::U8), Vec::new()),
+        }
+    }
+
+    /// Every row has the types of the first.
+    fn rows(&mut self, nodes: &'a [Node]) -> Vec<Part<'a>> {
+        let mut rows: Vec<Part> = Vec::with_capacity(nodes.len());
+        for (index, node) in (0..).zip(nodes) {
+            let mut row = Part {
+                form: Form::Row(index),
+                ..self.part(node, None, None)
+            };
+            for (member, model) in row
+                .children
+                .iter_mut()
+                .zip(rows.iter().take(1).flat_map(|first| &first.children))
+            {
+                (member.name, member.form) = (model.name.clone(), model.form.clone());
+            }
+            rows.push(row);
+        }
+        rows
     }
 
     fn member(&mut self, node: &'a Node, names: &mut Members) -> Part<'a> {
@@ -148,6 +195,9 @@ impl<'a> Builder<'a, '_, '_> {
         }
         let wanted = match (main_label(node, self.tree), &node.shape) {
             (Some(label), _) => self.member_name(label),
+            (None, _) if let Some(start) = names.descriptor => {
+                descriptor_member(node.offset - start, node.size).to_owned()
+            }
             (None, Shape::Code) => format!("code{}", node.offset),
             (None, Shape::Padding) => numbered("pad", &mut names.paddings),
             (None, _) if !node.bits.is_empty() => "all".to_owned(),
@@ -215,6 +265,25 @@ impl<'a> Builder<'a, '_, '_> {
     }
 }
 
+/// Eight bytes under one label, of which the last four are an address.
+fn is_descriptor(node: &Node) -> bool {
+    let ends_with_address = node
+        .children()
+        .last()
+        .is_some_and(|last| last.shape == Shape::Scalar(Unit::Address));
+    matches!(node.shape, Shape::Struct(Role::Extent, _)) && node.size == 8 && ends_with_address
+}
+
+fn descriptor_member(offset: u32, size: u32) -> &'static str {
+    match (offset, size) {
+        (0, _) => "length",
+        (2, 1) => "dtype",
+        (3, _) => "dclass",
+        (4, _) => "pointer",
+        _ => "kind",
+    }
+}
+
 fn numbered(word: &str, count: &mut u32) -> String {
     *count += 1;
     format!("{word}{count}")
@@ -263,9 +332,28 @@ impl<'a> Part<'a> {
 
     /// The expression for this member of `outer`.
     pub fn within(&self, outer: Expr) -> Expr {
-        match &self.name {
-            Some(name) => outer.member(name),
-            None => outer,
+        match (&self.name, &self.form) {
+            (Some(name), _) => outer.member(name),
+            (None, &Form::Row(index)) => outer.index(Expr::Int(index.into())),
+            (None, _) => outer,
+        }
+    }
+
+    /// A record's members as they lie in an instance that starts at `start`.
+    fn moved(&self, start: u32) -> Self {
+        let children = self
+            .children
+            .iter()
+            .map(|child| child.moved(start))
+            .collect();
+        Self {
+            node: None,
+            name: self.name.clone(),
+            offset: start + self.offset,
+            size: self.size,
+            form: self.form.clone(),
+            children,
+            bits: self.bits.clone(),
         }
     }
 
@@ -342,7 +430,12 @@ impl<'a> Part<'a> {
     }
 
     fn list_members(&self, path: &str, origin: u32, tree: &Tree, names: &mut Vec<MemberName>) {
-        for child in &self.children {
+        // A path cannot name a row.
+        for child in self
+            .children
+            .iter()
+            .filter(|child| !matches!(child.form, Form::Row(_)))
+        {
             let Some(name) = &child.name else {
                 child.list_members(path, origin, tree, names);
                 continue;

@@ -114,6 +114,7 @@ impl<'a> Scope<'a> {
                 tree: self.tree,
                 tags,
                 record: Some(&record.name),
+                records: &[],
             };
             let part = builder.whole(&record.node, || lower(&record.name));
             let Form::Struct(Some(tag)) = &part.form else {
@@ -178,6 +179,7 @@ impl<'a> Scope<'a> {
                 tree,
                 tags,
                 record: None,
+                records: &self.records,
             }
             .whole(&object.node, || format!("{name}_str"));
             self.objects.push(NamedObject {

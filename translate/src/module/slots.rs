@@ -109,10 +109,7 @@ impl<'a> Slots<'a> {
                     _ => print_expression(&target),
                 };
                 self.table.push(Expr::list([slot, target]));
-                format!(
-                    "{} the address of {described}",
-                    if beyond == 0 { "gets" } else { "plus" }
-                )
+                format!("{}&{described}", if beyond == 0 { "" } else { "+ " })
             }
             None => {
                 let value = source.map_or_else(

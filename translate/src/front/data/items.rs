@@ -1,7 +1,9 @@
 //! Gathers fields into items: a labeled structure, or all that lies between one label and the next.
 
 use super::structures::Structure;
+use super::tables::{self, continues, extent};
 use crate::front::node::{Node, Role, Shape};
+use crate::front::symbols::Symbols;
 
 /// An unmarked structure with more statements than this is a region of the psect, and its
 /// members are gathered under their labels.
@@ -23,7 +25,7 @@ pub struct Item {
     pub bounds: Bounds,
 }
 
-pub fn gather(fields: Vec<Node>, structures: &[Structure]) -> Vec<Item> {
+pub fn gather(fields: Vec<Node>, structures: &[Structure], symbols: &Symbols) -> Vec<Item> {
     let open = |node| Item {
         node,
         bounds: Bounds::Open,
@@ -43,7 +45,7 @@ pub fn gather(fields: Vec<Node>, structures: &[Structure]) -> Vec<Item> {
             continue;
         }
         items.extend(
-            under_labels(std::mem::take(&mut loose))
+            under_labels(std::mem::take(&mut loose), symbols)
                 .into_iter()
                 .map(open),
         );
@@ -53,22 +55,22 @@ pub fn gather(fields: Vec<Node>, structures: &[Structure]) -> Vec<Item> {
             Bounds::Closed
         };
         items.push(Item {
-            node: labeled_structure(members, structure),
+            node: labeled_structure(members, structure, symbols),
             bounds,
         });
     }
     loose.extend(fields);
-    items.extend(under_labels(loose).into_iter().map(open));
+    items.extend(under_labels(loose, symbols).into_iter().map(open));
     items
 }
 
-fn labeled_structure(mut members: Vec<Node>, structure: &Structure) -> Node {
+fn labeled_structure(mut members: Vec<Node>, structure: &Structure, symbols: &Symbols) -> Node {
     let label_count: usize = members.iter().map(|member| member.labels.len()).sum();
     if !structure.marked
         && label_count == 1
         && members.windows(2).all(|pair| continues(&pair[0], &pair[1]))
     {
-        return extent(members);
+        return extent(members, symbols);
     }
     let own = members[0]
         .labels
@@ -78,9 +80,9 @@ fn labeled_structure(mut members: Vec<Node>, structure: &Structure) -> Node {
     let labels = members[0].labels.drain(..own).collect();
     if !structure.marked && members.len() > MOST_PLAIN_MEMBERS {
         members = if label_count == 1 {
-            merged(members)
+            tables::members(members)
         } else {
-            under_labels(members)
+            under_labels(members, symbols)
         };
     }
     Node {
@@ -89,7 +91,7 @@ fn labeled_structure(mut members: Vec<Node>, structure: &Structure) -> Node {
     }
 }
 
-fn under_labels(fields: Vec<Node>) -> Vec<Node> {
+fn under_labels(fields: Vec<Node>, symbols: &Symbols) -> Vec<Node> {
     let stands_alone =
         |field: &Node| matches!(field.shape, Shape::Union(_) | Shape::Code | Shape::Padding);
     let mut nodes = Vec::new();
@@ -110,49 +112,8 @@ fn under_labels(fields: Vec<Node>) -> Vec<Node> {
             run.push(field);
         }
         let padding = run.pop_if(|last| last.shape == Shape::Padding);
-        nodes.push(extent(run));
+        nodes.push(extent(run, symbols));
         nodes.extend(padding);
     }
     nodes
-}
-
-/// The fields under one label: a scalar or an array if they are all alike, else a structure.
-fn extent(fields: Vec<Node>) -> Node {
-    let mut members = merged(fields);
-    if members.len() == 1 {
-        return members.remove(0);
-    }
-    let labels = std::mem::take(&mut members[0].labels);
-    Node {
-        labels,
-        ..Node::structure(Role::Extent, members)
-    }
-}
-
-/// Whether `next` holds more of the same elements as `field`.
-fn continues(field: &Node, next: &Node) -> bool {
-    match (&field.shape, &next.shape) {
-        (Shape::Scalar(unit) | Shape::Array(unit), Shape::Scalar(other) | Shape::Array(other)) => {
-            unit == other
-        }
-        (Shape::Text, Shape::Text) => true,
-        _ => false,
-    }
-}
-
-fn merged(fields: Vec<Node>) -> Vec<Node> {
-    let mut members: Vec<Node> = Vec::new();
-    for field in fields {
-        match members.last_mut() {
-            Some(last) if continues(last, &field) => {
-                last.size += field.size;
-                last.statements.extend(field.statements);
-                if let Shape::Scalar(unit) = last.shape {
-                    last.shape = Shape::Array(unit);
-                }
-            }
-            _ => members.push(field),
-        }
-    }
-    members
 }

@@ -9,6 +9,7 @@ mod items;
 mod pointer;
 mod reach;
 mod structures;
+mod tables;
 
 use vaxeq_vax::asm::Assembly;
 use vaxeq_vax::diagnostic::Diagnostic;
@@ -60,7 +61,11 @@ pub fn objects(
         if sharing[psect] == Sharing::Overlaid {
             fields.size = linkage.psects[&assembly.module.psects[psect].name].size;
         }
-        items::gather(fields.arranged(is_whole(psect)), &structures[psect])
+        items::gather(
+            fields.arranged(is_whole(psect)),
+            &structures[psect],
+            symbols,
+        )
     };
     let items: Vec<Vec<Item>> = fields.iter_mut().enumerate().map(gather).collect();
     let reaches = reach::analyse(assembly, flow, symbols, &items);

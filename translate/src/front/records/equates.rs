@@ -35,13 +35,17 @@ struct Family<'a> {
     /// The names that have a `PREFIX$V_NAME`, whose size is in bits.
     bit_fields: Vec<&'a str>,
     length: Option<SymbolId>,
+    /// The size of its instances, if the module has any.
+    allocated: Option<u32>,
 }
 
+/// `instanced` lists the system's records that the module allocates, with their sizes.
 pub fn by_convention(
     assembly: &Assembly,
     symbols: &Symbols,
     usage: &Usage,
     taken: &[bool],
+    instanced: &[(&str, u32)],
 ) -> Vec<Record> {
     let mut families: BTreeMap<&str, Family> = BTreeMap::new();
     for symbol in (0..assembly.module.symbols.len()).filter(|&symbol| !taken[symbol]) {
@@ -60,6 +64,9 @@ pub fn by_convention(
             _ => {}
         }
     }
+    for &(prefix, size) in instanced {
+        families.entry(prefix).or_default().allocated = Some(size);
+    }
     let records = families
         .into_iter()
         .filter_map(|(prefix, family)| family.record(prefix, symbols, usage));
@@ -76,17 +83,19 @@ impl Family<'_> {
             .any(|(_, symbol, ..)| usage.offsets.contains_key(symbol));
         let is_declared =
             matches!(self.members[..], [(0, first, ..), _, ..] if symbols.is_users(first));
-        if !is_used && !is_declared {
+        if !is_used && !is_declared && self.allocated.is_none() {
             return None;
         }
         for name in &self.bit_fields {
             self.sizes.remove(name);
         }
         let length = self.length.and_then(|symbol| offset_of(symbol, symbols));
-        let mut fields = Vec::new();
+        let mut fields: Vec<Node> = Vec::new();
         for &(offset, symbol, parts, unit) in &self.members {
-            // Of a system record, only what the module uses is worth showing.
-            if !symbols.is_users(symbol) && !symbols.is_used(symbol) {
+            // Of a system record, show what the module uses, and one name for each byte it allocates.
+            let is_allocated =
+                self.allocated.is_some() && fields.iter().all(|field| field.end() <= offset);
+            if !symbols.is_users(symbol) && !symbols.is_used(symbol) && !is_allocated {
                 continue;
             }
             let next = self
@@ -112,6 +121,12 @@ impl Family<'_> {
                 symbols,
             ));
         }
+        let end = fields.iter().map(Node::end).max().unwrap_or(0);
+        let rest = self
+            .allocated
+            .filter(|&size| size > end)
+            .map(|size| Node::new(end, size - end, Shape::Padding));
+        fields.extend(rest);
         Some(Record::new(prefix.to_owned(), fields, self.length, symbols))
     }
 }

@@ -6,6 +6,7 @@
 
 mod absolute;
 mod bits;
+mod blocks;
 mod equates;
 pub mod naming;
 mod usage;
@@ -43,7 +44,7 @@ impl Record {
             .filter_map(|symbol| symbols.definition(symbol))
             .max()
             .unwrap_or(0);
-        let is_users = named().any(|symbol| symbols.is_users(symbol));
+        let is_users = named().chain(length).any(|symbol| symbols.is_users(symbol));
         let end = fields.iter().map(Node::end).max().unwrap_or(0);
         let size_of = |symbol: SymbolId| symbols.fixed_number(symbol).map(i32::cast_unsigned);
         let length = length.filter(|&symbol| {
@@ -74,7 +75,8 @@ pub fn recover(assembly: &Assembly, symbols: &Symbols, objects: &mut [Object]) -
         }
     };
     take(&records, &mut taken);
-    let by_convention = equates::by_convention(assembly, symbols, &usage, &taken);
+    let instanced = blocks::mark_instances(assembly, symbols, objects);
+    let by_convention = equates::by_convention(assembly, symbols, &usage, &taken, &instanced);
     take(&by_convention, &mut taken);
     records.extend(by_convention);
     records.extend(equates::in_runs(assembly, symbols, &usage, &taken));
