@@ -1,0 +1,4 @@
+//! Tests of the interpreter beyond single instructions.
+
+mod paths;
+mod random;
