@@ -20,18 +20,27 @@ const ONES: u128 = u128::MAX / 15;
 const LIMB: u64 = 10u64.pow(16);
 
 /// A mask of the lowest `count` digits, from 0 to 31.
-#[inline]
+#[inline(always)]
 pub fn low_digits(count: u32) -> u128 {
-    (1 << (4 * count)) - 1
+    static MASKS: [u128; 32] = {
+        let mut masks = [0; _];
+        let mut count = 0;
+        while count < 32 {
+            masks[count] = (1 << (4 * count)) - 1;
+            count += 1;
+        }
+        masks
+    };
+    MASKS[count as usize % 32]
 }
 
-#[inline]
+#[inline(always)]
 pub fn has_invalid_digit(digits: u128) -> bool {
     digits >> 3 & (digits >> 2 | digits >> 1) & ONES != 0
 }
 
 /// Adds six to each digit so that it carries at ten, and takes it back where it did not.
-#[inline]
+#[inline(always)]
 fn add_digits(a: u128, b: u128) -> u128 {
     let biased = a.wrapping_add(6 * ONES);
     let sum = biased.wrapping_add(b);
@@ -39,7 +48,7 @@ fn add_digits(a: u128, b: u128) -> u128 {
     sum.wrapping_sub(6 * (ONES ^ carried))
 }
 
-#[inline]
+#[inline(always)]
 fn subtract_digits(a: u128, b: u128) -> u128 {
     let difference = a - b;
     let borrowed = ((difference ^ a ^ b) & ONES) >> 4;
@@ -47,7 +56,7 @@ fn subtract_digits(a: u128, b: u128) -> u128 {
 }
 
 /// Joins neighbouring digits, then pairs, and so on, all at once.
-#[inline]
+#[inline(always)]
 fn limb_to_binary(digits: u64) -> u64 {
     let pairs = digits - (digits >> 4 & 0x0F0F_0F0F_0F0F_0F0F) * (16 - 10);
     let fours = pairs - (pairs >> 8 & 0x00FF_00FF_00FF_00FF) * (256 - 100);
@@ -55,7 +64,7 @@ fn limb_to_binary(digits: u64) -> u64 {
     eights - (eights >> 32) * ((1 << 32) - 100_000_000)
 }
 
-#[inline]
+#[inline(always)]
 fn limb_from_binary(value: u64) -> u64 {
     static FOUR_DIGITS: [u16; 10_000] = {
         let mut table = [0; _];
@@ -73,7 +82,7 @@ fn limb_from_binary(value: u64) -> u64 {
 }
 
 /// A value as a multiple of [`LIMB`] and the rest. Most fit 64 bits, which divide much faster.
-#[inline]
+#[inline(always)]
 fn split(value: u128) -> (u128, u64) {
     match u64::try_from(value) {
         Ok(small) => ((small / LIMB).into(), small % LIMB),
@@ -82,7 +91,7 @@ fn split(value: u128) -> (u128, u64) {
 }
 
 impl Decimal {
-    #[inline]
+    #[inline(always)]
     pub fn new(negative: bool, digits: u128) -> Self {
         Self {
             negative,
@@ -92,7 +101,7 @@ impl Decimal {
     }
 
     /// `high` times [`LIMB`] plus `low`.
-    #[inline]
+    #[inline(always)]
     fn from_limbs(negative: bool, high: u128, low: u64) -> Self {
         let mut number = Self::new(negative, limb_from_binary(low).into());
         if high != 0 {
@@ -103,41 +112,41 @@ impl Decimal {
         number
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn from_binary(negative: bool, magnitude: u128) -> Self {
         let (high, low) = split(magnitude);
         Self::from_limbs(negative, high, low)
     }
 
-    #[inline]
+    #[inline(always)]
     fn limbs(self) -> [u128; 2] {
         [self.digits >> 64, self.digits].map(|digits| limb_to_binary(digits as u64).into())
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn magnitude(self) -> u128 {
         let [high, low] = self.limbs();
         high * u128::from(LIMB) + low
     }
 
     /// Minus zero is not below zero.
-    #[inline]
+    #[inline(always)]
     pub fn is_below_zero(self) -> bool {
         self.negative && self.digits != 0
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn negated(self) -> Self {
         Self::new(!self.negative, self.digits)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn compare(self, other: Self) -> Ordering {
         let signed = |number: Self| number.digits as i128 * if number.negative { -1 } else { 1 };
         signed(self).cmp(&signed(other))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn plus(self, other: Self) -> Self {
         if self.negative == other.negative {
             Self::new(self.negative, add_digits(self.digits, other.digits))
@@ -148,7 +157,7 @@ impl Decimal {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn times(self, other: Self) -> Self {
         let ([a1, a0], [b1, b0]) = (self.limbs(), other.limbs());
         let (carry, low) = split(a0 * b0);
@@ -158,7 +167,7 @@ impl Decimal {
         product
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn over(self, divisor: Self) -> Option<Self> {
         let quotient = self.magnitude().checked_div(divisor.magnitude())?;
         Some(Self::from_binary(
@@ -168,7 +177,7 @@ impl Decimal {
     }
 
     /// Multiplies by a power of ten. When dividing, `round` is added to the last digit to go.
-    #[inline]
+    #[inline(always)]
     pub fn shifted(self, count: i8, round: u8) -> Self {
         let bits = 4 * u32::from(count.unsigned_abs());
         if count < 0 {
@@ -183,7 +192,7 @@ impl Decimal {
     }
 
     /// The lowest `count` digits, and whether others were lost. A zero keeps its sign only then.
-    #[inline]
+    #[inline(always)]
     pub fn fitted(self, count: u32) -> (Self, bool) {
         let digits = self.digits & low_digits(count);
         let overflow = self.truncated || digits != self.digits;

@@ -244,10 +244,7 @@ impl<'a, 'b> Execution<'a, 'b> {
             Subroutine => self.cpu.push(next).and_then(|()| self.jump(a)),
             Rsb => self.cpu.pop().and_then(|to| self.jump(to)),
             Call => {
-                let list = match opcode {
-                    Opcode::CALLS => ArgumentList::Stacked(a),
-                    _ => ArgumentList::At(a),
-                };
+                let list = ArgumentList::of(opcode, a);
                 frame::call(self.cpu, list, b, next).and_then(|to| self.jump(to))
             }
             Ret => frame::ret(self.cpu).and_then(|to| self.jump(to)),

@@ -27,16 +27,32 @@ pub(super) struct Psw {
     pub c: bool,
     /// The T, IV, FU and DV bits.
     pub enables: u16,
+    /// One if IV is set.
+    overflow_mask: u8,
 }
 
 impl Psw {
     #[inline]
-    pub const fn from_bits(bits: u16) -> Self {
+    pub fn from_bits(bits: u16) -> Self {
+        static ALL: [Psw; 256] = {
+            let mut all = [Psw::unpacked(0); _];
+            let mut bits = 0;
+            while bits < 256 {
+                all[bits] = Psw::unpacked(bits as u16);
+                bits += 1;
+            }
+            all
+        };
+        ALL[usize::from(bits as u8)]
+    }
+
+    const fn unpacked(bits: u16) -> Self {
         Self {
             result: Self::result_for(bits & N != 0, bits & Z != 0),
             v: bits & V != 0,
             c: bits & C != 0,
             enables: bits & (T | IV | FU | DV),
+            overflow_mask: (bits & IV != 0) as u8,
         }
     }
 
@@ -47,13 +63,8 @@ impl Psw {
 
     #[inline]
     pub fn bits(&self) -> u16 {
-        self.enables | self.codes()
-    }
-
-    #[inline]
-    pub fn codes(&self) -> u16 {
         let bit = |set: bool, bit: u16| u16::from(set) * bit;
-        bit(self.n(), N) | bit(self.z(), Z) | bit(self.v, V) | bit(self.c, C)
+        self.enables | bit(self.n(), N) | bit(self.z(), Z) | bit(self.v, V) | bit(self.c, C)
     }
 
     #[inline]
@@ -73,7 +84,8 @@ impl Psw {
 
     #[inline]
     pub const fn overflow_traps(&self) -> bool {
-        self.enabled(IV) && self.v
+        // One test: a branch on V alone would often be mispredicted.
+        self.v as u8 & self.overflow_mask != 0
     }
 
     /// Sets N and Z from a result and clears V, as a move does.

@@ -3,7 +3,7 @@
 use std::ops::{Index, IndexMut, Range};
 
 use super::exception::Outcome;
-use super::memory::Memory;
+use super::memory::{Memory, PAGE_SIZE, unreadable};
 use super::observer::Observer;
 use super::psw::Psw;
 use crate::isa::{self, DataType};
@@ -151,6 +151,18 @@ pub struct Cpu<'a> {
     pub pc: u32,
     /// What a routine leaves for its instruction's written operand. It is stored on a trap too.
     pub result: Option<u32>,
+    /// An access that is long, or is the first write to its page, fails as if it had faulted. The
+    /// caller then starts again without hurry.
+    hurried: bool,
+}
+
+#[inline(always)]
+fn at_once(allowed: bool, address: u32) -> Outcome {
+    if allowed {
+        Ok(())
+    } else {
+        Err(unreadable(address))
+    }
 }
 
 impl<'a> Cpu<'a> {
@@ -161,6 +173,15 @@ impl<'a> Cpu<'a> {
             observer,
             pc,
             result: None,
+            hurried: false,
+        }
+    }
+
+    #[inline(always)]
+    pub fn hurried(state: &'a mut State, pc: u32) -> Self {
+        Self {
+            hurried: true,
+            ..Self::new(state, None, pc)
         }
     }
 
@@ -190,8 +211,9 @@ impl<'a> Cpu<'a> {
         }
     }
 
-    #[cold]
+    #[inline(always)]
     pub fn unpredictable(&mut self, what: &'static str) {
+        std::hint::cold_path();
         self.state.unpredictable_events += 1;
         if let Some(observer) = &mut self.observer {
             observer.unpredictable(self.pc, what);
@@ -202,7 +224,20 @@ impl<'a> Cpu<'a> {
     #[inline(always)]
     pub fn will_read(&mut self, address: u32, len: u32) -> Outcome {
         self.report_read(address, len);
-        self.state.memory.read(address, len).map(drop)
+        self.check_readable(address, len)
+    }
+
+    /// The same for the instruction stream, which the observer does not hear of.
+    #[inline(always)]
+    pub fn check_readable(&self, address: u32, len: u32) -> Outcome {
+        let memory = &self.state.memory;
+        match self.hurried {
+            true => at_once(
+                len <= PAGE_SIZE && (memory.is_readable(address, len) || len == 0),
+                address,
+            ),
+            false => memory.read(address, len).map(drop),
+        }
     }
 
     /// Opens a range that is about to be written.
@@ -213,7 +248,10 @@ impl<'a> Cpu<'a> {
         {
             observer.write(self.pc, address, len);
         }
-        self.state.memory.open(address, len)
+        match self.hurried {
+            true => at_once(self.state.memory.is_all_open(address, len), address),
+            false => self.state.memory.open(address, len),
+        }
     }
 
     #[inline(always)]

@@ -127,9 +127,9 @@ pub const fn extended(opcode: Opcode) -> Option<Extended> {
     })
 }
 
-/// One step of POLY: from the result so far, the argument and a coefficient to the next result.
-pub const fn polynomial_step(data: DataType) -> fn([Bits; 3], &mut Psw) -> Outcome<Bits> {
-    instance!(data, float::polynomial_step)
+/// POLY: from its argument and the bytes of its table to its result.
+pub const fn polynomial(data: DataType) -> fn(Bits, &[u8], &mut Psw) -> Outcome<Bits> {
+    instance!(data, float::polynomial)
 }
 
 /// Whether a loop instruction branches, given its new index.

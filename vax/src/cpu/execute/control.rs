@@ -18,7 +18,7 @@ pub fn case(cpu: &mut Cpu, data: DataType, operands: [u32; 3], table: u32) -> Ou
     let limit = unsigned(limit.into(), size);
     let offset = if choice <= limit {
         let entry = table.wrapping_add(choice.wrapping_mul(2));
-        cpu.state.memory.read(entry, 2)?;
+        cpu.check_readable(entry, 2)?;
         signed(cpu.state.memory.get(entry, 2), 2) as u32
     } else {
         limit.wrapping_add(1).wrapping_mul(2)
@@ -28,6 +28,7 @@ pub fn case(cpu: &mut Cpu, data: DataType, operands: [u32; 3], table: u32) -> Ou
     Ok(table.wrapping_add(offset))
 }
 
+#[inline(always)]
 pub fn index(cpu: &mut Cpu, &[subscript, low, high, size, so_far, _]: &Arguments) -> Outcome {
     cpu.report_compare(subscript.into(), low.into(), DataType::Long);
     cpu.report_compare(subscript.into(), high.into(), DataType::Long);

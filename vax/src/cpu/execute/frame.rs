@@ -5,6 +5,7 @@ use crate::cpu::exception::{ExceptionKind, Outcome};
 use crate::cpu::memory::Memory;
 use crate::cpu::psw::{DV, IV, Psw, T};
 use crate::cpu::state::{AP, Cpu, FP, SP, State};
+use crate::isa::Opcode;
 
 // The offsets of a frame's fields. The condition handler is first.
 const STATUS: u32 = 4;
@@ -29,6 +30,16 @@ pub enum ArgumentList {
     Stacked(u32),
     /// CALLG, with its address.
     At(u32),
+}
+
+impl ArgumentList {
+    #[inline(always)]
+    pub fn of(opcode: Opcode, operand: u32) -> Self {
+        match opcode {
+            Opcode::CALLS => Self::Stacked(operand),
+            _ => Self::At(operand),
+        }
+    }
 }
 
 /// A procedure call that has yet to return.
@@ -95,21 +106,28 @@ fn restore(state: &mut State, mut mask: u32, mut address: u32) {
     }
 }
 
+#[inline(always)]
+pub fn entry_mask(cpu: &mut Cpu, entry: u32) -> Outcome<u32> {
+    cpu.check_readable(entry, 2)?;
+    match cpu.state.memory.get(entry, 2) as u32 {
+        mask if mask & MUST_BE_ZERO == 0 => Ok(mask),
+        _ => Err(ExceptionKind::ReservedOperand),
+    }
+}
+
 /// CALLS or CALLG; gives the address at which to go on. A gate has no entry mask.
 #[inline(always)]
 pub fn call(cpu: &mut Cpu, list: ArgumentList, entry: u32, return_to: u32) -> Outcome<u32> {
     let is_gate = cpu.state.gates.contains(entry);
-    let mask = match is_gate {
-        true => 0,
-        false => cpu
-            .state
-            .memory
-            .read(entry, 2)
-            .map(|_| cpu.state.memory.get(entry, 2))? as u32,
-    };
-    if mask & MUST_BE_ZERO != 0 {
-        return Err(ExceptionKind::ReservedOperand);
-    }
+    let mask = if is_gate { 0 } else { entry_mask(cpu, entry)? };
+    enter(cpu, list, mask, return_to)?;
+    cpu.state.gates.called = is_gate;
+    Ok(if is_gate { entry } else { entry + 2 })
+}
+
+/// Builds a frame.
+#[inline(always)]
+pub fn enter(cpu: &mut Cpu, list: ArgumentList, mask: u32, return_to: u32) -> Outcome {
     let stack = cpu.state.slots[SP];
     let (top, arguments, by_calls) = match list {
         ArgumentList::Stacked(_) => (stack.wrapping_sub(4), stack.wrapping_sub(4), BY_CALLS),
@@ -125,21 +143,20 @@ pub fn call(cpu: &mut Cpu, list: ArgumentList, entry: u32, return_to: u32) -> Ou
     save(state, mask & REGISTERS, frame + SAVED_REGISTERS);
     let status =
         top << 30 | by_calls | (mask & REGISTERS) << 16 | u32::from(state.psw.enables & !T);
-    for (offset, value) in [
-        (0, 0),
-        (STATUS, status),
-        (SAVED_AP, state.slots[AP]),
-        (SAVED_FP, state.slots[FP]),
-        (SAVED_PC, return_to),
-    ] {
-        state.memory.put(frame + offset, 4, value.into());
+    let fields = [0, status, state.slots[AP], state.slots[FP], return_to];
+    let header = state
+        .memory
+        .opened(frame, SAVED_REGISTERS)
+        .as_chunks_mut()
+        .0;
+    for (bytes, field) in header.iter_mut().zip(fields) {
+        *bytes = field.to_le_bytes();
     }
     (state.slots[AP], state.slots[FP], state.slots[SP]) = (arguments, frame, frame);
     let enable = |bit: u32, enable: u16| if mask & bit != 0 { enable } else { 0 };
     state.psw =
         Psw::from_bits(state.psw.enables & T | enable(ENABLE_IV, IV) | enable(ENABLE_DV, DV));
-    state.gates.called = is_gate;
-    Ok(if is_gate { entry } else { entry + 2 })
+    Ok(())
 }
 
 /// RET; gives the address at which to go on.

@@ -28,7 +28,7 @@ pub type Arguments = [u32; MAX_OPERANDS];
 /// An instruction that does not branch, and reads no operand wider than a longword.
 pub type Routine = fn(&mut Cpu, &Arguments) -> Outcome;
 
-#[inline]
+#[inline(always)]
 pub const fn routine(opcode: Opcode) -> Option<Routine> {
     use Opcode::*;
     Some(match opcode {

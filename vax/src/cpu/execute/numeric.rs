@@ -26,6 +26,7 @@ fn parse(text: &[u8]) -> Outcome<u128> {
     })
 }
 
+#[inline(always)]
 pub fn to_separate(cpu: &mut Cpu, &[from_len, from, to_len, to, ..]: &Arguments) -> Outcome {
     let (source, count) = (Packed::new(from_len, from)?, digit_count(to_len)?);
     let number = source.load(cpu)?;

@@ -31,20 +31,6 @@ pub struct Packed {
     pub address: u32,
 }
 
-/// Calls `piece` with offsets and sizes that cover 1 to 16 bytes. Loads and stores are cut in the
-/// same way, which lets the host pass a result straight on to the next instruction.
-#[inline(always)]
-fn for_each_piece(len: u32, mut piece: impl FnMut(u32, u32)) {
-    if len == 16 {
-        return piece(0, 16);
-    }
-    for size in [8, 4, 2, 1] {
-        if len & size != 0 {
-            piece(len & !(2 * size - 1), size);
-        }
-    }
-}
-
 impl Packed {
     #[inline(always)]
     pub fn new(len: u32, address: u32) -> Outcome<Self> {
@@ -62,11 +48,11 @@ impl Packed {
     pub fn load(self, cpu: &mut Cpu) -> Outcome<Decimal> {
         let (address, len) = self.range();
         cpu.will_read(address, len)?;
-        let mut nibbles = 0u128;
-        for_each_piece(len, |offset, size| {
-            let piece = cpu.state.memory.get(address + offset, size).swap_bytes();
-            nibbles = nibbles.unbounded_shl(8 * size) | piece >> (128 - 8 * size);
-        });
+        let memory = &cpu.state.memory;
+        let nibbles = match len {
+            ..=8 => ((memory.get(address, 8) as u64).swap_bytes() >> (64 - 8 * len)).into(),
+            _ => memory.get(address, 16).swap_bytes() >> (128 - 8 * len),
+        };
         let (sign, digits) = (is_minus(nibbles as u8 & 15), nibbles >> 4);
         let number = Decimal::new(sign == Some(true), digits & low_digits(self.digits));
         if sign.is_none() || has_invalid_digit(digits) || number.digits != digits {
@@ -82,11 +68,17 @@ impl Packed {
         cpu.will_write(address, len)?;
         let (number, overflow) = number.fitted(self.digits);
         let sign = if number.negative { MINUS } else { PLUS };
-        let mut bytes = (number.digits << 4 | u128::from(sign)).swap_bytes() >> (128 - 8 * len);
-        for_each_piece(len, |offset, size| {
-            cpu.state.memory.put(address + offset, size, bytes);
-            bytes = bytes.unbounded_shr(8 * size);
-        });
+        let (memory, nibbles) = (&mut cpu.state.memory, number.digits << 4 | u128::from(sign));
+        // The bytes that follow are written back as they were.
+        if len <= 8 {
+            let (old, unused) = ((memory.get(address, 8) as u64).swap_bytes(), 64 - 8 * len);
+            let new = (nibbles as u64) << unused | old & !(u64::MAX << unused);
+            memory.put(address, 8, new.swap_bytes().into());
+        } else {
+            let (old, unused) = (memory.get(address, 16).swap_bytes(), 128 - 8 * len);
+            let new = nibbles << unused | old & !(u128::MAX << unused);
+            memory.put(address, 16, new.swap_bytes());
+        }
         set_codes(cpu, number, overflow);
         Ok(())
     }
@@ -136,6 +128,7 @@ pub fn compare3(cpu: &mut Cpu, &[len, left, right, ..]: &Arguments) -> Outcome {
     compare4(cpu, &[len, left, len, right, 0, 0])
 }
 
+#[inline(always)]
 pub fn compare4(cpu: &mut Cpu, &[left_len, left, right_len, right, ..]: &Arguments) -> Outcome {
     let (left, right) = (Packed::new(left_len, left)?, Packed::new(right_len, right)?);
     let order = left.load(cpu)?.compare(right.load(cpu)?);
@@ -149,6 +142,7 @@ fn sum<const SUBTRACT: bool>(first: Decimal, second: Decimal) -> Decimal {
     second.plus(if SUBTRACT { first.negated() } else { first })
 }
 
+#[inline(always)]
 pub fn add4<const SUBTRACT: bool>(cpu: &mut Cpu, arguments: &Arguments) -> Outcome {
     let &[from_len, from, to_len, to, ..] = arguments;
     let (source, destination) = (Packed::new(from_len, from)?, Packed::new(to_len, to)?);
@@ -184,6 +178,7 @@ pub fn add6<const SUBTRACT: bool>(cpu: &mut Cpu, arguments: &Arguments) -> Outco
     combine(cpu, arguments, |a, b| Some(sum::<SUBTRACT>(a, b)))
 }
 
+#[inline(always)]
 pub fn multiply(cpu: &mut Cpu, arguments: &Arguments) -> Outcome {
     combine(cpu, arguments, |a, b| Some(a.times(b)))
 }
@@ -192,6 +187,7 @@ pub fn divide(cpu: &mut Cpu, arguments: &Arguments) -> Outcome {
     combine(cpu, arguments, |divisor, dividend| dividend.over(divisor))
 }
 
+#[inline(always)]
 pub fn shift(cpu: &mut Cpu, &[count, from_len, from, round, to_len, to]: &Arguments) -> Outcome {
     let (source, destination) = (Packed::new(from_len, from)?, Packed::new(to_len, to)?);
     let result = source.load(cpu)?.shifted(count as i8, round as u8 & 15);
@@ -203,6 +199,7 @@ pub fn shift(cpu: &mut Cpu, &[count, from_len, from, round, to_len, to]: &Argume
     finish(cpu, [from, to])
 }
 
+#[inline(always)]
 pub fn from_long(cpu: &mut Cpu, &[value, len, to, ..]: &Arguments) -> Outcome {
     let value = value as i32;
     let number = Decimal::from_binary(value < 0, value.unsigned_abs().into());

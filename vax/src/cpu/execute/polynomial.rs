@@ -1,7 +1,7 @@
 //! POLY: Horner's method over a table of coefficients.
 
 use super::word;
-use crate::cpu::arithmetic::{Bits, polynomial_step};
+use crate::cpu::arithmetic::{Bits, polynomial};
 use crate::cpu::exception::{ExceptionKind, Outcome};
 use crate::cpu::state::Cpu;
 use crate::isa::DataType;
@@ -9,19 +9,15 @@ use crate::isa::DataType;
 const MAX_DEGREE: u32 = 31;
 
 pub fn evaluate(cpu: &mut Cpu, data: DataType, argument: Bits, degree: u32, table: u32) -> Outcome {
-    let (degree, size, step) = (word(degree), data.size(), polynomial_step(data));
+    let (degree, size) = (word(degree), data.size());
     if degree > MAX_DEGREE {
         return Err(ExceptionKind::ReservedOperand);
     }
     let table_size = (degree + 1) * size;
-    cpu.will_read(table, table_size)?;
+    cpu.report_read(table, table_size);
+    let coefficients = cpu.state.memory.read(table, table_size)?;
+    let result = polynomial(data)(argument, coefficients, &mut cpu.state.psw)?;
     let end = table + table_size;
-    let (mut result, mut psw) = (0, cpu.state.psw);
-    for coefficient in (table..end).step_by(size as usize) {
-        let coefficient = cpu.state.memory.get(coefficient, size);
-        result = step([result, argument, coefficient], &mut psw)?;
-    }
-    cpu.state.psw = psw;
     match data {
         DataType::F => cpu.set_registers([0, 0, 0, end]),
         DataType::H => cpu.set_registers([0, 0, 0, 0, 0, end]),

@@ -69,15 +69,18 @@ fn search_for_byte(
     Ok(())
 }
 
+#[inline(always)]
 pub fn locate(cpu: &mut Cpu, arguments: &Arguments) -> Outcome {
     search_for_byte(cpu, arguments, memchr::memchr)
 }
 
+#[inline(always)]
 pub fn skip(cpu: &mut Cpu, arguments: &Arguments) -> Outcome {
     search_for_byte(cpu, arguments, first_other_than)
 }
 
 /// SCANC stops at a byte whose table entry has a bit of the mask, and SPANC at one that has none.
+#[inline(always)]
 pub fn scan<const HAS_BIT: bool>(cpu: &mut Cpu, arguments: &Arguments) -> Outcome {
     let &[len, address, table, mask, ..] = arguments;
     let len = word(len);
@@ -106,6 +109,7 @@ pub fn scan<const HAS_BIT: bool>(cpu: &mut Cpu, arguments: &Arguments) -> Outcom
     Ok(())
 }
 
+#[inline(always)]
 pub fn compare3(cpu: &mut Cpu, &[len, left, right, ..]: &Arguments) -> Outcome {
     compare5(cpu, &[len, left, 0, len, right, 0])
 }
@@ -127,7 +131,7 @@ fn common_prefix(cpu: &mut Cpu, left: u32, right: u32, len: u32) -> Outcome<u32>
     Ok(len)
 }
 
-#[inline]
+#[inline(always)]
 pub fn compare5(
     cpu: &mut Cpu,
     &[left_len, left, fill, right_len, right, _]: &Arguments,

@@ -6,16 +6,18 @@ use crate::cpu::state::Cpu;
 
 pub const TABLE_SIZE: u32 = 256;
 
+#[inline(always)]
 fn compare_lengths(cpu: &mut Cpu, source: u32, destination: u32) {
     let psw = &mut cpu.state.psw;
     psw.set_compared((source as i16).into(), (destination as i16).into());
 }
 
+#[inline(always)]
 pub fn move3(cpu: &mut Cpu, &[len, from, to, ..]: &Arguments) -> Outcome {
     move5(cpu, &[len, from, 0, len, to, 0])
 }
 
-#[inline]
+#[inline(always)]
 pub fn move5(cpu: &mut Cpu, &[from_len, from, fill, to_len, to, _]: &Arguments) -> Outcome {
     let (from_len, to_len) = (word(from_len), word(to_len));
     let moved = from_len.min(to_len);

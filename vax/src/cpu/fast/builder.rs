@@ -1,51 +1,41 @@
 //! Building a block: adding operations, and bringing operands to slots.
 //!
-//! A block runs on past conditional branches, to the first instruction that never falls through.
+//! A block runs on past conditional branches and follows unconditional ones, as far as a call, a
+//! return, a computed jump or an instruction that it already holds.
 
 use rustc_hash::FxHashMap;
 
 use super::Style;
+use super::chain::{Code, Handler, handler};
+use super::handlers::compute::Form;
 use super::handlers::{control, data, hooks};
 use super::lower::After;
-use super::op::{Address, FIRST_CONSTANT, FIRST_TEMPORARY, Handler, Op, UNLINKED, ZERO, handler};
+use super::op::{Address, FIRST_CONSTANT, FIRST_TEMPORARY, Op, ZERO};
 use crate::cpu::arithmetic::Bits;
 use crate::cpu::decode::{Base, Instruction, Mode, Operand, Reference, fetch};
-use crate::cpu::state::{Slot, State};
+use crate::cpu::execute::frame;
+use crate::cpu::state::{Cpu, Slot, State};
 use crate::isa::{Access, Opcode};
 
 /// The most instructions in a block.
 pub const MAX_BLOCK: u8 = 64;
 
-/// All code is discarded when there are this many operations, or this many constant slots. Both
-/// leave room for the two blocks that one run can add.
-const MAX_OPS: usize = 1 << 20;
-const MAX_CONSTANT_SLOTS: Slot = 60_000;
-
-/// The operations of all blocks, and the constants that they name.
+/// The slot of each constant that operations name, by its value and its count of longwords.
 #[derive(Default)]
-pub struct Code {
-    ops: Vec<Op>,
-    constants: FxHashMap<(Bits, Slot), Slot>,
-    constant_slots: Slot,
+pub struct Constants {
+    slots: FxHashMap<(Bits, Slot), Slot>,
+    used: Slot,
 }
 
-impl Code {
-    pub fn ops(&self) -> &[Op] {
-        &self.ops
-    }
-
-    pub fn is_full(&self) -> bool {
-        self.ops.len() > MAX_OPS || self.constant_slots > MAX_CONSTANT_SLOTS
+impl Constants {
+    /// There is still room for the two blocks that one run can add.
+    pub fn are_full(&self) -> bool {
+        self.used > 60_000
     }
 
     pub fn clear(&mut self) {
-        self.ops.clear();
-        self.constants.clear();
-        self.constant_slots = 0;
-    }
-
-    pub fn link(&mut self, branch: usize, target: u32) {
-        self.ops[branch].target = target;
+        self.slots.clear();
+        self.used = 0;
     }
 }
 
@@ -59,22 +49,29 @@ pub struct Output {
 
 pub struct Builder<'a> {
     code: &'a mut Code,
+    constants: &'a mut Constants,
     state: &'a mut State,
     style: Style,
     /// What the next operation starts from.
     template: Op,
     next_temporary: Slot,
-    /// The handler for the last operation if a conditional branch is folded into it.
-    pub fusion: Option<Handler>,
+    /// The last operation's form, if it computes and completes the instruction before this one.
+    pub fusable: Option<Form>,
 }
 
 impl<'a> Builder<'a> {
-    pub(super) fn new(code: &'a mut Code, state: &'a mut State, style: Style) -> Self {
+    pub(super) fn new(
+        code: &'a mut Code,
+        constants: &'a mut Constants,
+        state: &'a mut State,
+        style: Style,
+    ) -> Self {
         let template = Op {
             run: handler!(control::decline),
             slots: [ZERO; _],
             at: Address::new(ZERO, 0),
-            target: UNLINKED,
+            in_memory: false,
+            target: 0,
             pc: 0,
             next: 0,
             opcode: Opcode::NOP,
@@ -83,24 +80,24 @@ impl<'a> Builder<'a> {
         };
         Self {
             code,
+            constants,
             state,
             style,
             template,
             next_temporary: FIRST_TEMPORARY,
-            fusion: None,
+            fusable: None,
         }
     }
 
     /// Builds the block that starts at `pc`, and gives the index of its first operation.
-    pub fn block(mut self, pc: u32) -> u32 {
-        let spare = self.code.ops.pop().unwrap_or(self.template);
-        let start = self.code.ops.len();
+    pub fn block(mut self, pc: u32) -> usize {
+        let start = self.code.len();
         self.instructions(pc);
-        self.code.ops.push(spare);
-        start as u32
+        start
     }
 
     fn instructions(&mut self, mut pc: u32) {
+        let mut visited = Vec::new();
         let most = if self.style.single { 1 } else { MAX_BLOCK };
         let mut announcement = None;
         for count in 0..most {
@@ -112,21 +109,35 @@ impl<'a> Builder<'a> {
             (self.template.position, self.next_temporary) = (0, FIRST_TEMPORARY);
             if self.style.observed {
                 let at = *announcement.get_or_insert_with(|| self.announce_block());
-                self.code.ops[at].next = pc;
+                self.code.op_mut(at).target = pc;
             }
             let Some(instruction) = instruction else {
                 self.decline();
                 return;
             };
             (self.template.opcode, self.template.next) = (instruction.opcode, instruction.next);
+            visited.push(pc);
+            pc = instruction.next;
             match self.lower(&instruction) {
                 After::Next => {}
                 After::Conditional => announcement = None,
+                After::Always(target) => {
+                    (pc, announcement, self.fusable) = (target, None, None);
+                    if visited.contains(&target) {
+                        break;
+                    }
+                }
                 After::Never => return,
             }
-            pc = instruction.next;
         }
-        self.emit(handler!(control::branch), &[]).next = pc;
+        self.emit(handler!(control::branch), &[]).target = pc;
+    }
+
+    /// The mask of the procedure at `entry`, if it may be pre-decoded; it is then watched.
+    pub fn entry_mask(&mut self, entry: u32) -> Option<u32> {
+        let mask = frame::entry_mask(&mut Cpu::new(self.state, None, entry), entry).ok()?;
+        (!self.state.gates.contains(entry) && self.state.memory.watch_code(entry, 2))
+            .then_some(mask)
     }
 
     /// The instruction at `pc`, if it may be pre-decoded; its bytes are then watched.
@@ -139,7 +150,7 @@ impl<'a> Builder<'a> {
 
     fn announce_block(&mut self) -> usize {
         self.emit(handler!(hooks::block), &[]);
-        self.code.ops.len() - 1
+        self.code.len() - 1
     }
 
     pub fn is_observed(&self) -> bool {
@@ -158,12 +169,12 @@ impl<'a> Builder<'a> {
         };
         op.slots[..slots.len()].copy_from_slice(slots);
         self.template.position += 1;
-        self.fusion = None;
-        self.code.ops.push_mut(op)
+        self.fusable = None;
+        self.code.push(op)
     }
 
-    pub fn last_op(&mut self) -> Option<&mut Op> {
-        self.code.ops.last_mut()
+    pub fn last_op(&mut self) -> &mut Op {
+        self.code.op_mut(self.code.len() - 1)
     }
 
     /// Tells the observer, if there is one, of the access that the next operation makes.
@@ -181,10 +192,10 @@ impl<'a> Builder<'a> {
     }
 
     pub fn constant(&mut self, value: Bits, size: u32) -> Slot {
-        let (code, count) = (&mut *self.code, size.div_ceil(4) as Slot);
-        *code.constants.entry((value, count)).or_insert_with(|| {
-            let slot = FIRST_CONSTANT + code.constant_slots;
-            code.constant_slots += count;
+        let (constants, count) = (&mut *self.constants, size.div_ceil(4) as Slot);
+        *constants.slots.entry((value, count)).or_insert_with(|| {
+            let slot = FIRST_CONSTANT + constants.used;
+            constants.used += count;
             self.state.slots.set(slot, size.max(4), value);
             slot
         })
@@ -198,7 +209,7 @@ impl<'a> Builder<'a> {
     pub fn load(&mut self, at: Address, size: u32) -> Slot {
         let value = self.temporary();
         self.announce(at, size, Access::Read);
-        self.emit(data::loader(size), &[value]).at = at;
+        self.emit(data::loader(size, at), &[value]).at = at;
         value
     }
 
@@ -222,7 +233,10 @@ impl<'a> Builder<'a> {
             at = Address::new(self.load(at, 4), 0);
         }
         if let Some(index) = reference.index {
-            (at.index, at.shift) = (index.into(), size.ilog2() as u8);
+            if at.step != 0 {
+                at = Address::new(self.resolve(at), 0);
+            }
+            (at.index, at.scale) = (index.into(), size as u8);
         }
         at
     }
@@ -281,7 +295,7 @@ impl<'a> Builder<'a> {
                 let at = self.address(reference, size);
                 let (slot, address) = (self.temporary(), self.temporary());
                 self.announce(at, size, access);
-                self.emit(data::locator(size), &[slot, address]).at = at;
+                self.emit(data::locator(size, at), &[slot, address]).at = at;
                 (slot, Some(address))
             }
             Mode::Register(register) => (register.into(), None),

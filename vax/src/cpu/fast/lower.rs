@@ -1,20 +1,22 @@
 //! From one instruction to its operations.
 
 use super::builder::Builder;
+use super::chain::handler;
 use super::handlers::compute::{self, Form};
-use super::handlers::{control, routine};
-use super::op::{Address, DISCARD, ZERO, handler};
+use super::handlers::{control, shared};
+use super::op::{Address, DISCARD, Op, ZERO};
 use crate::cpu::arithmetic::{self, FUNCTIONS};
 use crate::cpu::decode::{Base, Instruction, Mode, Operand, Reference};
 use crate::cpu::execute::{self, field};
 use crate::cpu::state::{SP, Slot};
 use crate::isa::{self, Access, DataType, Opcode, OperandKind, Operation};
 
-/// Whether control can reach the following instruction.
-#[derive(PartialEq, Eq)]
+/// Where a block goes on after an instruction.
 pub enum After {
     Next,
+    /// To the next instruction, unless this one branches.
     Conditional,
+    Always(u32),
     Never,
 }
 
@@ -93,12 +95,18 @@ fn fusable_operand(operands: &[Operand]) -> Option<(usize, Reference, Form)> {
         }
         _ => false,
     };
-    let form = match (operands[n].kind.access, n) {
-        (Access::Modify, _) => Form::Update,
-        (Access::Write, _) => Form::Store,
-        (Access::Address, _) => Form::Address,
-        (_, 0) => Form::LoadFirst,
-        _ => Form::LoadSecond,
+    let steps = operands[n].stepped_register().is_some()
+        && !reference.deferred
+        && reference.index.is_none();
+    let form = match (operands[n].kind.access, n, steps) {
+        (Access::Read, 0, false) => Form::LoadFirst,
+        (Access::Read, 0, true) => Form::LoadStepping,
+        (Access::Read, _, false) => Form::LoadSecond,
+        (Access::Write, _, false) => Form::Store,
+        (Access::Write, _, true) => Form::StoreStepping,
+        (Access::Modify, _, false) => Form::Update,
+        (Access::Address, _, false) => Form::Address,
+        _ => return None,
     };
     (!operands[n + 1..].iter().any(reads_stepped)).then_some((n, reference, form))
 }
@@ -126,10 +134,10 @@ impl Builder<'_> {
             Operation::InsertField => self.insert_field(operands),
             Operation::Polynomial => {
                 let slots: [Slot; 3] = self.inputs(operands, 3);
-                self.emit(handler!(routine::polynomial), &slots);
+                self.emit_shared(opcode, &slots, false);
                 After::Next
             }
-            _ if branch_target(operands).is_some() => self.branch(instruction),
+            _ if let Some(target) = branch_target(operands) => self.branch(instruction, target),
             _ if FUNCTIONS[opcode as usize].is_some() => match spelled_out(instruction) {
                 Some((opcode, operands)) => self.compute(opcode, &operands),
                 None => self.compute(opcode, operands),
@@ -141,7 +149,7 @@ impl Builder<'_> {
     }
 
     fn nop(&mut self) -> After {
-        self.fusion = None;
+        self.fusable = None;
         After::Next
     }
 
@@ -174,7 +182,7 @@ impl Builder<'_> {
         let run = compute::specialised(opcode, form).unwrap_or(handler!(compute::any));
         let op = self.emit(run, &slots);
         (op.opcode, op.at) = (opcode, at.map_or(op.at, |(at, _)| at));
-        self.fusion = compute::with_branch(opcode, form);
+        self.fusable = Some(form);
         if let Some(output) = output {
             self.store(output);
         }
@@ -197,15 +205,25 @@ impl Builder<'_> {
         After::Next
     }
 
+    fn emit_shared(&mut self, opcode: Opcode, slots: &[Slot], in_memory: bool) -> &mut Op {
+        let run = match self.is_observed() {
+            true => shared::CAREFUL,
+            false => shared::quickest(opcode, in_memory),
+        };
+        let op = self.emit(run, slots);
+        op.in_memory = in_memory;
+        op
+    }
+
     fn routine(&mut self, opcode: Opcode, operands: &[Operand]) -> After {
         let count = input_count(operands);
         let mut slots: [Slot; 6] = self.inputs(operands, count);
         let output = operands.get(count).map(|operand| self.output(operand));
         if let Some(output) = output {
-            slots[routine::RESULT] = output.address.unwrap_or(output.slot);
+            slots[shared::RESULT] = output.address.unwrap_or(output.slot);
         }
         let result_in_memory = output.is_some_and(|output| output.address.is_some());
-        self.emit(routine::runner(opcode, result_in_memory), &slots);
+        self.emit_shared(opcode, &slots, result_in_memory);
         After::Next
     }
 
@@ -230,8 +248,8 @@ impl Builder<'_> {
         let (base, in_memory) = self.field_base(&operands[2..]);
         let output = is_output(&operands[3]).then(|| self.output(&operands[3]));
         let last = output.map_or_else(|| self.input(&operands[3..]), |output| output.slot);
-        let run = routine::field_examiner(opcode, in_memory);
-        self.emit(run, &[position, size, last]).at = base;
+        self.emit_shared(opcode, &[position, size, last], in_memory)
+            .at = base;
         if let Some(output) = output {
             self.store(output);
         }
@@ -241,12 +259,12 @@ impl Builder<'_> {
     fn insert_field(&mut self, operands: &[Operand]) -> After {
         let slots: [Slot; 3] = self.inputs(operands, 3);
         let (base, in_memory) = self.field_base(&operands[3..]);
-        self.emit(routine::field_inserter(in_memory), &slots).at = base;
+        self.emit_shared(Opcode::INSV, &slots, in_memory).at = base;
         After::Next
     }
 
     /// An instruction with a branch displacement.
-    fn branch(&mut self, instruction: &Instruction) -> After {
+    fn branch(&mut self, instruction: &Instruction, target: u32) -> After {
         let (opcode, operands) = (instruction.opcode, instruction.operands());
         let after = match opcode.operation() {
             Operation::Jump | Operation::Subroutine => return self.jump(instruction),
@@ -259,17 +277,20 @@ impl Builder<'_> {
             Operation::BranchOnBit => self.branch_on_bit(opcode, operands),
             _ => self.count_and_branch(opcode, operands),
         };
-        if let (Some(op), Some(target)) = (self.last_op(), branch_target(operands)) {
-            op.next = target;
-        }
+        self.last_op().target = target;
         after
     }
 
     fn conditional_branch(&mut self, opcode: Opcode) -> After {
-        let condition = self.constant(compute::condition(opcode).into(), 4);
-        match (self.fusion.take(), self.last_op()) {
-            (Some(fused), Some(op)) => (op.run, op.slots[compute::CONDITION]) = (fused, condition),
-            _ => _ = self.emit(control::brancher(opcode), &[]),
+        let fused = (self.fusable)
+            .and_then(|form| compute::with_branch(self.last_op().opcode, form, opcode));
+        if let Some((run, condition)) = fused {
+            let condition = self.constant(condition, 16);
+            let op = self.last_op();
+            (op.run, op.slots[compute::CONDITION]) = (run, condition);
+            self.fusable = None;
+        } else {
+            self.emit(control::brancher(opcode), &[]);
         }
         After::Conditional
     }
@@ -288,8 +309,7 @@ impl Builder<'_> {
             _ => {
                 let position = self.input(operands);
                 let (base, in_memory) = self.field_base(&operands[1..]);
-                self.emit(routine::bit_brancher(opcode, in_memory), &[position])
-                    .at = base;
+                self.emit_shared(opcode, &[position], in_memory).at = base;
                 return After::Conditional;
             }
         };
@@ -329,19 +349,17 @@ impl Builder<'_> {
     /// An instruction that never goes straight on.
     fn jump(&mut self, instruction: &Instruction) -> After {
         let (opcode, operands) = (instruction.opcode, instruction.operands());
-        let fixed = branch_target(operands).or(match instruction.operands[0].mode {
-            Mode::Memory(Reference {
+        let fixed = branch_target(operands).or(match operands.last().map(|last| last.mode) {
+            Some(Mode::Memory(Reference {
                 base: Base::Fixed(target),
                 deferred: false,
                 index: None,
-            }) => Some(target),
+            })) => Some(target),
             _ => None,
         });
         let [a, b, c] = self.inputs(operands, input_count(operands));
         match (opcode.operation(), fixed) {
-            (Operation::Jump, Some(target)) => {
-                self.emit(handler!(control::branch), &[]).next = target
-            }
+            (Operation::Jump, Some(target)) => return After::Always(target),
             (Operation::Jump, None) => _ = self.emit(handler!(control::jump), &[a]),
             (Operation::Subroutine, _) => {
                 let back = self.constant(instruction.next.into(), 4);
@@ -349,7 +367,7 @@ impl Builder<'_> {
                 match fixed {
                     Some(target) => {
                         self.emit(handler!(control::subroutine::<true>), &[back])
-                            .next = target
+                            .target = target
                     }
                     None => _ = self.emit(handler!(control::subroutine::<false>), &[back, a]),
                 }
@@ -358,10 +376,18 @@ impl Builder<'_> {
                 self.announce(Address::new(SP, 0), 4, Access::Read);
                 self.emit(handler!(control::return_from_subroutine), &[]);
             }
-            _ => match routine::transferrer(opcode) {
-                Some(run) => _ = self.emit(run, &[a, b, c]),
-                None => return self.decline(),
-            },
+            (Operation::Call, Some(entry))
+                if !self.is_observed()
+                    && let Some(mask) = self.entry_mask(entry) =>
+            {
+                let mask = self.constant(mask.into(), 4);
+                self.emit(shared::known_caller(opcode), &[a, b, mask])
+                    .target = entry + 2;
+            }
+            (Operation::Call | Operation::Ret | Operation::Case, _) => {
+                _ = self.emit_shared(opcode, &[a, b, c], false)
+            }
+            _ => return self.decline(),
         }
         After::Never
     }

@@ -1,9 +1,10 @@
 //! The fast path: blocks of pre-decoded operations, and the cache that holds and links them.
 //!
-//! `lower` turns an instruction into operations, through `builder`, choosing among `handlers`.
-//! `op` says how they run.
+//! `lower` turns an instruction into operations (`op`), through `builder`, choosing among
+//! `handlers`. `chain` runs them.
 
 mod builder;
+mod chain;
 mod handlers;
 mod lower;
 mod op;
@@ -13,11 +14,14 @@ use rustc_hash::FxHashMap;
 use super::exception::Outcome;
 use super::run::completed;
 use super::state::{PC, State, Watcher, reborrow};
-use builder::{Builder, Code, MAX_BLOCK};
-use op::{Context, Entries, Exit, UNLINKED};
+use builder::{Builder, Constants, MAX_BLOCK};
+use chain::{Chain, Code, Exit};
 
 /// The instructions in one chain of handlers, which bounds its depth where calls stay calls.
 const FUEL: u64 = if cfg!(debug_assertions) { 256 } else { 4096 };
+
+/// All code is discarded when there are more operations than this.
+const MAX_OPS: usize = 1 << 20;
 
 /// The kinds of block that one address can have.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -30,9 +34,9 @@ struct Style {
 #[derive(Default)]
 pub struct Cache {
     code: Code,
-    blocks: FxHashMap<(u32, Style), u32>,
-    /// For plain runs and for observed ones.
-    entries: Box<[Entries; 2]>,
+    constants: Constants,
+    /// The index of each block's first operation.
+    blocks: FxHashMap<(u32, Style), usize>,
 }
 
 pub enum Ending {
@@ -53,102 +57,95 @@ pub struct Progress {
 impl Cache {
     /// Runs from the PC, which is not at a gate. It completes at most `limit` instructions, and
     /// fewer if it declines one.
+    #[inline]
     pub fn run(&mut self, state: &mut State, limit: u64, mut observer: Watcher) -> Progress {
-        if state.memory.code_is_stale() || self.code.is_full() {
+        if state.memory.code_is_stale() || self.code.len() > MAX_OPS || self.constants.are_full() {
             self.discard(state);
         }
         let style = Style {
             observed: observer.is_some(),
             single: limit < MAX_BLOCK.into(),
         };
-        let start = self.block(state, state.slots[PC], style) as usize;
+        let start = self.block(state, state.slots[PC], style);
         // A block is charged when it is left, so the fuel leaves room for one more.
         let fuel = limit.saturating_sub(MAX_BLOCK.into()).min(FUEL) as i32;
-        let ops = self.code.ops();
-        let mut context = Context {
-            code: ops,
-            entries: &self.entries[usize::from(style.observed)],
-            fuel,
-            observer: reborrow(&mut observer),
-            block: None,
-            ended_at: 0,
-            exception: None,
-        };
-        let exit = (ops[start].run)(state, &ops[start..], &mut context);
-        let ended_at = context.ended_at;
-        let mut progress = settle(state, exit, &context);
-        progress.instructions += (fuel - context.fuel) as u64;
-        if exit == Exit::Branched && !style.single {
-            self.link(state, ended_at, style);
+        let chain = self.code.run(start, state, fuel, reborrow(&mut observer));
+        if chain.exit == Exit::Branched && !style.single {
+            self.link(state, chain.ended_at, style);
         }
-        progress
+        self.settle(state, &chain)
     }
 
     #[cold]
     fn discard(&mut self, state: &mut State) {
         if !self.blocks.is_empty() {
             self.code.clear();
+            self.constants.clear();
             self.blocks.clear();
-            *self.entries = Default::default();
         }
         state.memory.note_code_discarded();
     }
 
-    /// The index of the first operation for an address.
-    fn block(&mut self, state: &mut State, pc: u32, style: Style) -> u32 {
-        let entries = &mut self.entries[usize::from(style.observed)];
-        if !style.single && entries.get(pc) != UNLINKED {
-            return entries.get(pc);
+    #[inline]
+    fn block(&mut self, state: &mut State, pc: u32, style: Style) -> usize {
+        match self.code.entry(pc, style.observed) {
+            Some(start) if !style.single => start,
+            _ => self.find_or_build(state, pc, style),
         }
-        let build = || Builder::new(&mut self.code, state, style).block(pc);
+    }
+
+    fn find_or_build(&mut self, state: &mut State, pc: u32, style: Style) -> usize {
+        let build = || Builder::new(&mut self.code, &mut self.constants, state, style).block(pc);
         let start = *self.blocks.entry((pc, style)).or_insert_with(build);
         if !style.single {
-            entries.set(pc, start);
+            self.code.set_entry(pc, style.observed, start);
         }
         start
     }
 
     fn link(&mut self, state: &mut State, branch: usize, style: Style) {
-        let op = &self.code.ops()[branch];
-        if op.target == UNLINKED && !state.gates.contains(op.next) {
-            let target = self.block(state, op.next, style);
-            self.code.link(branch, target);
+        let target = self.code.op(branch).target;
+        if !self.code.is_linked(branch) && !state.gates.contains(target) {
+            let start = self.block(state, target, style);
+            self.code.link(branch, start);
         }
     }
-}
 
-/// Brings the PC and the registers up to date after a chain, and counts what its last block ran
-/// if that was not charged.
-fn settle(state: &mut State, exit: Exit, context: &Context) -> Progress {
-    let op = &context.code[context.ended_at];
-    let (first, last) = context.block.unwrap_or((op.pc, op.pc));
-    let outcome = context.exception.map_or(Ok(()), Err);
-    let mut progress = Progress {
-        instructions: 0,
-        first,
-        last,
-        ending: Ending::Ran(outcome),
-    };
-    match exit {
-        Exit::Branched => state.slots[PC] = op.next,
-        Exit::Jumped => {}
-        Exit::Left | Exit::Raised if completed(outcome) => {
-            if exit == Exit::Raised {
-                state.slots[PC] = op.next;
+    /// Brings the PC and the registers up to date after a chain, and counts what its last block
+    /// ran if that was not charged.
+    #[inline]
+    fn settle(&self, state: &mut State, chain: &Chain) -> Progress {
+        let op = self.code.op(chain.ended_at);
+        let (first, mut last) = chain.unreported_block.unwrap_or((op.pc, op.pc));
+        let outcome = chain.exception.map_or(Ok(()), Err);
+        let mut instructions = u64::from(chain.fuel_used);
+        match chain.exit {
+            Exit::Branched => state.slots[PC] = op.target,
+            Exit::Jumped => {}
+            Exit::Left | Exit::Raised if completed(outcome) => {
+                if chain.exit == Exit::Raised {
+                    state.slots[PC] = op.next;
+                }
+                instructions += u64::from(op.instructions_before) + 1;
+                last = op.pc;
             }
-            (progress.instructions, progress.last) = (u64::from(op.instructions_before) + 1, op.pc);
+            _ => {
+                for earlier in chain.ended_at - usize::from(op.position)..chain.ended_at {
+                    self.code.op(earlier).at.step_back(&mut state.slots);
+                }
+                instructions += u64::from(op.instructions_before);
+                (state.slots[PC], last) = (op.pc, op.pc);
+            }
         }
-        _ => {
-            let earlier = context.ended_at - usize::from(op.position)..context.ended_at;
-            for op in &context.code[earlier] {
-                op.at.undo(&mut state.slots);
-            }
-            state.slots[PC] = op.pc;
-            (progress.instructions, progress.last) = (op.instructions_before.into(), op.pc);
-            if exit == Exit::Declined {
-                progress.ending = Ending::Declined;
-            }
+        let ending = match chain.exit {
+            Exit::Declined => Ending::Declined,
+            _ => Ending::Ran(outcome),
+        };
+        Progress {
+            instructions,
+            first,
+            last,
+            ending,
         }
     }
-    progress
 }

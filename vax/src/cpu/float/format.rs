@@ -35,6 +35,7 @@ pub trait Format {
     #[inline(always)]
     fn unpack(bits: Bits) -> Outcome<Number<Self::Fraction>> {
         let Some(exponent) = Self::exponent(bits)? else {
+            std::hint::cold_path();
             return Ok(Number::ZERO);
         };
         Ok(Number {
@@ -46,21 +47,38 @@ pub trait Format {
 
     /// Rounds a number to this format. One that is too small faults or becomes zero.
     #[inline(always)]
-    fn pack(number: Number<Self::Fraction>, underflow_faults: bool) -> Outcome<Bits> {
+    fn round(
+        number: Number<Self::Fraction>,
+        underflow_faults: bool,
+    ) -> Outcome<Number<Self::Fraction>> {
         let half = Self::Fraction::HALF;
         let (fraction, carry) = number.fraction.overflowing_add(half >> Self::PRECISION);
-        let exponent = number.exponent + i32::from(carry) + Self::BIAS;
-        if !(1..2 * Self::BIAS).contains(&exponent) {
-            return match exponent {
-                1.. => Err(ExceptionKind::FloatingOverflow),
-                _ if underflow_faults && !number.is_zero() => Err(ExceptionKind::FloatingUnderflow),
-                _ => Ok(0),
-            };
+        let exponent = number.exponent + i32::from(carry);
+        if (1 - Self::BIAS..Self::BIAS).contains(&exponent) {
+            return Ok(Number {
+                negative: number.negative,
+                exponent,
+                fraction: fraction & Self::Fraction::top(Self::PRECISION) | half,
+            });
         }
-        let stored = fraction & !half & Self::Fraction::top(Self::PRECISION);
-        let first_word =
-            u32::from(number.negative) << 15 | (exponent as u32) << (15 - Self::EXPONENT_BITS);
-        Ok((stored >> Self::EXPONENT_BITS).reverse_words().into() | Bits::from(first_word))
+        std::hint::cold_path();
+        match exponent {
+            1.. => Err(ExceptionKind::FloatingOverflow),
+            _ if underflow_faults && !number.is_zero() => Err(ExceptionKind::FloatingUnderflow),
+            _ => Ok(Number::ZERO),
+        }
+    }
+
+    #[inline(always)]
+    fn pack(number: Number<Self::Fraction>, underflow_faults: bool) -> Outcome<Bits> {
+        let number = Self::round(number, underflow_faults)?;
+        if number.is_zero() {
+            return Ok(0);
+        }
+        let stored = (number.fraction & !Self::Fraction::HALF) >> Self::EXPONENT_BITS;
+        let exponent = ((number.exponent + Self::BIAS) as u32) << (15 - Self::EXPONENT_BITS);
+        let first_word = u32::from(number.negative) << 15 | exponent;
+        Ok(stored.reverse_words().into() | Bits::from(first_word))
     }
 }
 

@@ -34,23 +34,66 @@ pub fn negate<T: Format>(a: Bits, _: Bits, psw: &mut Psw) -> Outcome<Bits> {
     Ok(bits)
 }
 
+/// F floating by way of the host's doubles, for operands and results well inside its range.
+///
+/// With its words swapped, an F is the IEEE single for four times its value, so the double comes
+/// out `scale` powers of two too large. A product is exact. A sum is exact unless the smaller
+/// term is far too small to affect rounding. A quotient of 24-bit numbers is never within a
+/// double's error of a halfway point without being on it. So rounding again gives the VAX's bits.
+#[inline(always)]
+fn by_doubles<T: Format>(
+    [a, b]: Pair,
+    scale: i64,
+    psw: &mut Psw,
+    operation: fn(f64, f64) -> f64,
+) -> Option<Bits> {
+    const LOWEST: u32 = 1 << 23;
+    const DROPPED_BITS: u32 = f64::MANTISSA_DIGITS - f32::MANTISSA_DIGITS;
+    let [a, b] = [a, b].map(|bits| (bits as u32).rotate_left(16));
+    let is_normal = |single: u32| (single << 1).wrapping_sub(2 * LOWEST) < 254 * 2 * LOWEST;
+    if T::BITS != 32 || !is_normal(a) || !is_normal(b) {
+        return None;
+    }
+    let double = operation(f32::from_bits(a).into(), f32::from_bits(b).into()).to_bits();
+    let rounded = ((double << 1) + (1 << DROPPED_BITS)) >> (DROPPED_BITS + 1);
+    let magnitude = rounded as i64 - (1023 - 127 + scale) * i64::from(LOWEST);
+    if !(LOWEST.into()..1 << 31).contains(&magnitude) {
+        return None;
+    }
+    let single = magnitude as u32 | (double >> 32) as u32 & 1 << 31;
+    psw.set_computed(single as i32, false, false);
+    Some(single.rotate_left(16).into())
+}
+
 #[inline(always)]
 pub fn add<T: Format>(a: Bits, b: Bits, psw: &mut Psw) -> Outcome<Bits> {
-    finish::<T>(T::unpack(b)?.plus(T::unpack(a)?), psw)
+    match by_doubles::<T>([a, b], 0, psw, |a, b| b + a) {
+        Some(sum) => Ok(sum),
+        None => finish::<T>(T::unpack(b)?.plus(T::unpack(a)?), psw),
+    }
 }
 
 #[inline(always)]
 pub fn subtract<T: Format>(a: Bits, b: Bits, psw: &mut Psw) -> Outcome<Bits> {
-    finish::<T>(T::unpack(b)?.plus(T::unpack(a)?.negated()), psw)
+    match by_doubles::<T>([a, b], 0, psw, |a, b| b - a) {
+        Some(difference) => Ok(difference),
+        None => finish::<T>(T::unpack(b)?.plus(T::unpack(a)?.negated()), psw),
+    }
 }
 
 #[inline(always)]
 pub fn multiply<T: Format>(a: Bits, b: Bits, psw: &mut Psw) -> Outcome<Bits> {
-    finish::<T>(T::unpack(b)?.times(T::unpack(a)?, T::Fraction::BITS), psw)
+    match by_doubles::<T>([a, b], 2, psw, |a, b| b * a) {
+        Some(product) => Ok(product),
+        None => finish::<T>(T::unpack(b)?.times(T::unpack(a)?, T::Fraction::BITS), psw),
+    }
 }
 
 #[inline(always)]
 pub fn divide<T: Format>(a: Bits, b: Bits, psw: &mut Psw) -> Outcome<Bits> {
+    if let Some(quotient) = by_doubles::<T>([a, b], -2, psw, |a, b| b / a) {
+        return Ok(quotient);
+    }
     let (divisor, dividend) = (T::unpack(a)?, T::unpack(b)?);
     if divisor.is_zero() {
         return Err(ExceptionKind::FloatingDivideByZero);
@@ -160,9 +203,19 @@ pub fn modulus<T: Format>([a, extension, b]: [Bits; 3], psw: &mut Psw) -> Outcom
     Ok([(integer as u32).into(), fraction])
 }
 
-/// One step of POLY, in which the product keeps one bit fewer than the format has in all.
-pub fn polynomial_step<T: Format>(operands: [Bits; 3], psw: &mut Psw) -> Outcome<Bits> {
-    let [so_far, argument, coefficient] = operands;
-    let product = T::unpack(so_far)?.times(T::unpack(argument)?, T::BITS - 1);
-    finish::<T>(product.plus(T::unpack(coefficient)?), psw)
+/// POLY. Each product keeps one bit fewer than the format has in all.
+pub fn polynomial<T: Format>(argument: Bits, table: &[u8], psw: &mut Psw) -> Outcome<Bits> {
+    let argument = T::unpack(argument)?;
+    let mut result = Number::ZERO;
+    for coefficient in table.chunks_exact(T::BITS as usize / 8) {
+        let mut bytes = [0; 16];
+        bytes[..coefficient.len()].copy_from_slice(coefficient);
+        let coefficient = T::unpack(Bits::from_le_bytes(bytes))?;
+        let sum = match result.is_zero() {
+            true => coefficient,
+            false => result.times(argument, T::BITS - 1).plus(coefficient),
+        };
+        result = T::round(sum, psw.enabled(FU))?;
+    }
+    finish::<T>(result, psw)
 }

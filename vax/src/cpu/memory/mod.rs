@@ -30,6 +30,11 @@ pub enum Protection {
     ReadWrite = 3,
 }
 
+const READABLE: u8 = Protection::ReadOnly as u8;
+
+/// Added to a page's protection if it and the next are both readable, so one look-up covers both.
+const RUNS_ON: u8 = 0x80;
+
 pub(super) struct Memory {
     space: Space,
     changes: snapshot::Changes,
@@ -73,24 +78,52 @@ impl Memory {
 
     pub fn map(&mut self, address: u32, len: u32, protection: Protection) {
         let pages = pages(address, len);
-        self.space.protection[pages.clone()].fill(protection as u8);
+        let table = &mut self.space.protection;
+        table[pages.clone()].fill(protection as u8);
+        for page in pages.start.saturating_sub(1)..pages.end {
+            let runs_on = table[page] & table[page + 1] & READABLE != 0;
+            table[page] = table[page] & !RUNS_ON | if runs_on { RUNS_ON } else { 0 };
+        }
         self.close_written(pages);
         self.invalidate_code();
     }
 
-    /// `len` is from 1 to a page.
+    /// `len` is at most a page. The first byte is checked even if it is zero.
     #[inline(always)]
     pub fn is_readable(&self, address: u32, len: u32) -> bool {
-        let page = |at: usize| self.space.protection[at / PAGE_SIZE as usize];
-        let first = address as usize;
-        page(first) & page(first + len as usize - 1) != 0
+        let page = self.space.protection[(address / PAGE_SIZE) as usize];
+        if page & RUNS_ON != 0 {
+            return true;
+        }
+        std::hint::cold_path();
+        page != 0 && address % PAGE_SIZE + len <= PAGE_SIZE
     }
 
     /// Whether a range of at most [`BIT_WINDOW`] bytes can be stored to without [`Memory::open`].
     #[inline(always)]
     pub fn is_open(&self, address: u32, len: u32) -> bool {
-        let bits = u64::from_le_bytes(chunk(&self.space.open, address / 8)) >> (address % 8);
-        !bits & ((1 << len) - 1) == 0
+        let (open, at) = (&self.space.open, address / 8);
+        let all_around = match len {
+            ..=8 => chunk(open, at) == [!0; 2],
+            _ => chunk(open, at) == [!0; 8],
+        };
+        if all_around {
+            return true;
+        }
+        std::hint::cold_path();
+        !(u64::from_le_bytes(chunk(open, at)) >> (address % 8)) & ((1 << len) - 1) == 0
+    }
+
+    /// The same for any length.
+    #[inline(always)]
+    pub fn is_all_open(&self, mut address: u32, mut len: u32) -> bool {
+        while len > BIT_WINDOW {
+            if !self.is_open(address, BIT_WINDOW) {
+                return false;
+            }
+            (address, len) = (address.wrapping_add(BIT_WINDOW), len - BIT_WINDOW);
+        }
+        self.is_open(address, len)
     }
 
     /// A value of 1, 2, 4, 8 or 16 bytes, whatever its protection.
@@ -122,9 +155,9 @@ impl Memory {
     }
 
     /// As much of a range as can be read, from its start.
-    #[inline]
+    #[inline(always)]
     pub fn readable(&self, address: u32, len: u32) -> &[u8] {
-        let len = if (1..=PAGE_SIZE).contains(&len) && self.is_readable(address, len) {
+        let len = if len <= PAGE_SIZE && self.is_readable(address, len) {
             len
         } else {
             self.reach(address, len, Protection::ReadOnly)
@@ -132,7 +165,7 @@ impl Memory {
         &self.space.bytes[span(address, len)]
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn read(&self, address: u32, len: u32) -> Outcome<&[u8]> {
         let bytes = self.readable(address, len);
         if bytes.len() == len as usize {
@@ -143,10 +176,13 @@ impl Memory {
     }
 
     /// How many bytes of a range, from its start, allow what `needed` allows.
+    #[inline(never)]
     fn reach(&self, address: u32, len: u32, needed: Protection) -> u32 {
         let pages = pages(address, len);
         let protections = &self.space.protection[pages.clone()];
-        let allowed = protections.iter().take_while(|&&has| has >= needed as u8);
+        let allowed = protections
+            .iter()
+            .take_while(|&&has| has & !RUNS_ON >= needed as u8);
         let end = (pages.start + allowed.count()) as u32 * PAGE_SIZE;
         end.saturating_sub(address).min(len)
     }
@@ -164,21 +200,14 @@ impl Memory {
     /// Makes a range ready to be stored to, or faults with nothing changed.
     #[inline(always)]
     pub fn open(&mut self, address: u32, len: u32) -> Outcome {
-        if len <= BIT_WINDOW && self.is_open(address, len) {
-            Ok(())
-        } else {
-            self.open_long_or_closed(address, len)
+        match self.is_all_open(address, len) {
+            true => Ok(()),
+            false => self.open_pages(address, len),
         }
     }
 
     #[inline(never)]
-    fn open_long_or_closed(&mut self, address: u32, len: u32) -> Outcome {
-        let window_is_open = |offset: u32| {
-            self.is_open(address.wrapping_add(offset), (len - offset).min(BIT_WINDOW))
-        };
-        if (0..len).step_by(BIT_WINDOW as usize).all(window_is_open) {
-            return Ok(());
-        }
+    fn open_pages(&mut self, address: u32, len: u32) -> Outcome {
         self.check_writable(address, len)?;
         for page in pages(address, len) {
             self.note_written(page);
@@ -188,7 +217,7 @@ impl Memory {
                 *open = !code;
             }
         }
-        if len > BIT_WINDOW || !self.is_open(address, len) {
+        if !self.is_all_open(address, len) {
             self.note_code_rewritten(address, len);
         }
         Ok(())

@@ -2,9 +2,11 @@
 //! common place of their operands; the rest share one that looks its function up.
 
 use super::{for_opcodes, opcode};
-use crate::cpu::arithmetic::{self, FUNCTIONS};
-use crate::cpu::fast::op::{Context, Flow, Handler, Op, handler};
-use crate::cpu::psw::Psw;
+use crate::cpu::arithmetic::integer::unsigned;
+use crate::cpu::arithmetic::{self, Bits, FUNCTIONS};
+use crate::cpu::fast::chain::{Context, Handler, handler};
+use crate::cpu::fast::op::{Flow, Op};
+
 use crate::cpu::state::State;
 use crate::isa::{Access, Opcode};
 
@@ -16,13 +18,17 @@ pub enum Form {
     /// The first operand is the address itself.
     Address,
     LoadFirst,
+    /// The same with autoincrement or autodecrement.
+    LoadStepping,
     LoadSecond,
     Store,
+    StoreStepping,
     /// The second operand is loaded, and the result stored in its place.
     Update,
 }
 
-/// The slot that has the [`condition`] of a fused branch.
+/// The slot that has the condition of a fused branch: the start and the span of the results, or
+/// the differences, for which it is taken.
 pub const CONDITION: usize = 3;
 
 /// The sizes of the two inputs and of the result; zero for one that is not there.
@@ -60,19 +66,23 @@ macro_rules! specialisations {
 
 pub fn specialised(opcode: Opcode, form: Form) -> Option<Handler> {
     specialisations! { apply, opcode, form;
-        [Slots LoadFirst Store Address] { MOVL }
-        [Slots LoadFirst Store] { MOVB, MOVW, MOVQ, MOVF, MOVD, MOVG }
-        [Slots LoadFirst] {
-            MOVZBL, MOVZWL, MOVZBW, CVTBL, CVTWL, MULL3 | MULL2, BITB, BITW, BITL
-        }
+        [Slots LoadFirst LoadStepping Store StoreStepping] { MOVB, MOVW, MOVL, MOVQ }
+        [Address] { MOVL }
+        [Slots LoadFirst Store] { MOVF, MOVD, MOVG }
+        [Slots LoadFirst LoadStepping] { MOVZBL, MOVZWL }
+        [Slots LoadFirst] { MOVZBW, CVTBL, CVTWL, MULL3 | MULL2, BITB, BITW, BITL }
         [Slots Store] { CVTLB, CVTLW }
         [Slots LoadFirst LoadSecond] { CMPB, CMPW, CMPL }
+        [LoadStepping] { CMPB, ADDL3 | ADDL2 }
         [Slots LoadFirst LoadSecond Store Update] { ADDL3 | ADDL2, SUBL3 | SUBL2, BICL3 | BICL2 }
-        [Slots LoadFirst Update] {
-            BISL3 | BISL2, XORL3 | XORL2,
+        [StoreStepping] { ADDL3, SUBL3 }
+        [Slots LoadFirst Update] { BISL3 | BISL2, XORL3 | XORL2 }
+        [Slots Update] {
             ADDB3 | ADDB2, SUBB3 | SUBB2, BISB3 | BISB2, BICB3 | BICB2, XORB3 | XORB2,
             ADDW3 | ADDW2, SUBW3 | SUBW2, BISW3 | BISW2, BICW3 | BICW2, XORW3 | XORW2
         }
+        [LoadFirst] { ADDF3 | ADDF2, SUBF3 | SUBF2, MULF3 | MULF2, MULD3 | MULD2, MULG3 | MULG2 }
+        [Update] { ADDF2, ADDD2, ADDG2 }
         [Slots] {
             DIVL3 | DIVL2, MULW3 | MULW2, ADWC, SBWC, MNEGL, MCOML, ASHL, ASHQ, ROTL,
             ADDF3 | ADDF2, SUBF3 | SUBF2, MULF3 | MULF2, DIVF3 | DIVF2, CMPF, MNEGF,
@@ -83,65 +93,107 @@ pub fn specialised(opcode: Opcode, form: Form) -> Option<Handler> {
     }
 }
 
-/// The handler that also does a conditional branch which follows.
-pub fn with_branch(opcode: Opcode, form: Form) -> Option<Handler> {
-    specialisations! { apply_and_branch, opcode, form;
-        [Slots LoadFirst LoadSecond] { CMPB, CMPW, CMPL }
-        [Slots LoadFirst] { BITB, BITW, BITL, MOVL, MOVZBL }
-        [Slots] { ADDL3 | ADDL2, SUBL3 | SUBL2 }
+/// The handler that also does the conditional branch which follows, and that branch's condition.
+pub fn with_branch(opcode: Opcode, form: Form, branch: Opcode) -> Option<(Handler, Bits)> {
+    use Opcode::*;
+    let (low, high) = match branch {
+        BEQL => (0, 0),
+        BNEQ => (1, -1),
+        BGTR | BGTRU => (1, i64::MAX),
+        BGEQ | BGEQU => (0, i64::MAX),
+        BLSS | BLSSU => (i64::MIN, -1),
+        BLEQ | BLEQU => (i64::MIN, 0),
+        _ => return None,
+    };
+    let run = match branch {
+        BGTRU | BGEQU | BLSSU | BLEQU => {
+            specialisations! { compare_unsigned_and_branch, opcode, form;
+                [Slots LoadFirst] { CMPB, CMPW, CMPL }
+            }
+        }
+        _ => specialisations! { apply_and_branch, opcode, form;
+            [Slots LoadFirst LoadSecond] { CMPB, CMPW, CMPL }
+            [LoadStepping] { CMPB, MOVZBL }
+            [Slots LoadFirst] { BITB, BITW, BITL, MOVL, MOVZBL }
+            [Slots] { ADDL3 | ADDL2, SUBL3 | SUBL2, CMPF, CMPD, CMPG }
+        },
+    };
+    let span = high.wrapping_sub(low);
+    Some((run?, Bits::from(span as u64) << 64 | Bits::from(low as u64)))
+}
+
+/// Whether a value is in a condition's range, which may wrap around.
+#[inline(always)]
+fn branch_within(state: &State, op: &Op, value: i64) -> Flow {
+    let condition = state.slots.get(op.slots[CONDITION], 16);
+    match (value as u64).wrapping_sub(condition as u64) <= (condition >> 64) as u64 {
+        true => Flow::FusedBranch,
+        false => Flow::Next,
     }
 }
 
-/// A bit for each value of the condition codes, set if the branch is taken.
-pub fn condition(branch: Opcode) -> u16 {
-    let taken = (0..16).filter(|&codes| Psw::from_bits(codes).takes(branch));
-    taken.map(|codes| 1 << codes).sum()
+/// Computes and stores the result; gives the two inputs, or else why it could not.
+#[inline(always)]
+fn compute<const OPCODE: usize, const FORM: u8>(
+    state: &mut State,
+    op: &Op,
+) -> Result<[Bits; 2], Flow> {
+    let function = const { arithmetic::function(opcode(OPCODE)).unwrap() };
+    let [first_size, second_size, result_size] = const { sizes(opcode(OPCODE)) };
+    let is = |form: Form| FORM == form as u8;
+    let steps = is(Form::LoadStepping) || is(Form::StoreStepping);
+    let loads_first = is(Form::LoadFirst) || is(Form::LoadStepping);
+    let stores = is(Form::Store) || is(Form::StoreStepping) || is(Form::Update);
+    let size = match () {
+        () if stores => result_size,
+        () if loads_first => first_size,
+        () => second_size,
+    };
+    let State {
+        slots, memory, psw, ..
+    } = state;
+
+    let address = op.at.value_as(slots, size, steps);
+    if stores && !memory.is_open(address, size) {
+        return Err(Flow::Open(address, size));
+    }
+    if (loads_first || is(Form::LoadSecond)) && !memory.is_readable(address, size) {
+        return Err(Flow::Decline);
+    }
+    let first = match () {
+        () if is(Form::Address) => op.at.value(slots).into(),
+        () if loads_first => memory.get(address, size),
+        () => slots.get(op.slots[0], first_size),
+    };
+    let second = match is(Form::LoadSecond) || is(Form::Update) {
+        true => memory.get(address, size),
+        false => slots.get(op.slots[1], second_size),
+    };
+    let carry = psw.c;
+    let (Ok(result), false) = (function(first, second, psw), psw.overflow_traps()) else {
+        // The general path will compute this again, from the same inputs.
+        if const { matches!(opcode(OPCODE), Opcode::ADWC | Opcode::SBWC) } {
+            psw.c = carry;
+        }
+        return Err(Flow::Decline);
+    };
+    if steps {
+        op.at.step(slots);
+    }
+    if stores {
+        memory.put(address, size, result);
+    } else if result_size > 0 {
+        slots.set(op.slots[2], result_size, result);
+    }
+    Ok([first, second])
 }
 
 /// First input, second input, result.
 #[inline(always)]
 fn apply<const OPCODE: usize, const FORM: u8>(state: &mut State, op: &Op, _: &mut Context) -> Flow {
-    let function = const { arithmetic::function(opcode(OPCODE)).unwrap() };
-    let [first_size, second_size, result_size] = const { sizes(opcode(OPCODE)) };
-    let is = |form: Form| FORM == form as u8;
-    let stores = is(Form::Store) || is(Form::Update);
-    let State {
-        slots, memory, psw, ..
-    } = state;
-
-    let address = op.at.value(slots);
-    if stores && !memory.is_open(address, result_size) {
-        return Flow::Open(address, result_size);
-    }
-    if is(Form::LoadFirst) && !memory.is_readable(address, first_size)
-        || is(Form::LoadSecond) && !memory.is_readable(address, second_size)
-    {
-        return Flow::Decline;
-    }
-    let first = match () {
-        () if is(Form::Address) => address.into(),
-        () if is(Form::LoadFirst) => memory.get(address, first_size),
-        () => slots.get(op.slots[0], first_size),
-    };
-    let second = match is(Form::LoadSecond) || is(Form::Update) {
-        true => memory.get(address, second_size),
-        false => slots.get(op.slots[1], second_size),
-    };
-    let carry = psw.c;
-    let (Ok(result), false) = (function(first, second, psw), psw.overflow_traps()) else {
-        // The general path will compute this again, and C is an input of ADWC and SBWC.
-        psw.c = carry;
-        return Flow::Decline;
-    };
-    if !is(Form::Slots) {
-        op.at.commit(slots);
-    }
-    if stores {
-        memory.put(address, result_size, result);
-    } else if result_size > 0 {
-        slots.set(op.slots[2], result_size, result);
-    }
-    Flow::Next
+    compute::<OPCODE, FORM>(state, op)
+        .err()
+        .unwrap_or(Flow::Next)
 }
 
 /// First input, second input, result, condition.
@@ -149,12 +201,25 @@ fn apply<const OPCODE: usize, const FORM: u8>(state: &mut State, op: &Op, _: &mu
 fn apply_and_branch<const OPCODE: usize, const FORM: u8>(
     state: &mut State,
     op: &Op,
-    context: &mut Context,
+    _: &mut Context,
 ) -> Flow {
-    let condition = state.slots[op.slots[CONDITION]];
-    match apply::<OPCODE, FORM>(state, op, context) {
-        Flow::Next if condition >> state.psw.codes() & 1 != 0 => Flow::FusedBranch,
-        flow => flow,
+    match compute::<OPCODE, FORM>(state, op) {
+        Ok(_) => branch_within(state, op, state.psw.result),
+        Err(flow) => flow,
+    }
+}
+
+/// First input, second input, nothing, condition.
+#[inline(always)]
+fn compare_unsigned_and_branch<const OPCODE: usize, const FORM: u8>(
+    state: &mut State,
+    op: &Op,
+    _: &mut Context,
+) -> Flow {
+    let value = |bits| i64::from(unsigned(bits, const { sizes(opcode(OPCODE))[0] }));
+    match compute::<OPCODE, FORM>(state, op) {
+        Ok([first, second]) => branch_within(state, op, value(first) - value(second)),
+        Err(flow) => flow,
     }
 }
 

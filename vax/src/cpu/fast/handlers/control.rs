@@ -3,7 +3,8 @@
 use super::{for_opcodes, opcode};
 use crate::cpu::arithmetic::{self, Bits, FUNCTIONS, Function};
 use crate::cpu::execute::field::bit_branch;
-use crate::cpu::fast::op::{Context, Flow, Handler, Op, handler};
+use crate::cpu::fast::chain::{Context, Handler, handler};
+use crate::cpu::fast::op::{Flow, Op};
 use crate::cpu::state::{SP, State};
 use crate::isa::Opcode;
 

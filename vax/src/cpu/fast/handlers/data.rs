@@ -1,26 +1,33 @@
 //! Operations that move operands between memory and slots. They leave the condition codes alone.
 
-use crate::cpu::fast::op::{Context, Flow, Handler, Op, handler};
+use crate::cpu::fast::chain::{Context, Handler, handler};
+use crate::cpu::fast::op::{Address, Flow, Op};
 use crate::cpu::state::State;
 
 macro_rules! for_size {
-    ($size:expr, $function:ident) => {
+    ($size:expr, $function:ident $(<$steps:literal>)?) => {
         match $size {
-            1 => handler!($function::<1>),
-            2 => handler!($function::<2>),
-            4 => handler!($function::<4>),
-            8 => handler!($function::<8>),
-            _ => handler!($function::<16>),
+            1 => handler!($function::<1 $(, $steps)?>),
+            2 => handler!($function::<2 $(, $steps)?>),
+            4 => handler!($function::<4 $(, $steps)?>),
+            8 => handler!($function::<8 $(, $steps)?>),
+            _ => handler!($function::<16 $(, $steps)?>),
         }
     };
 }
 
-pub fn loader(size: u32) -> Handler {
-    for_size!(size, load)
+pub fn loader(size: u32, at: Address) -> Handler {
+    match at.step {
+        0 => for_size!(size, load<false>),
+        _ => for_size!(size, load<true>),
+    }
 }
 
-pub fn locator(size: u32) -> Handler {
-    for_size!(size, locate)
+pub fn locator(size: u32, at: Address) -> Handler {
+    match at.step {
+        0 => for_size!(size, locate<false>),
+        _ => for_size!(size, locate<true>),
+    }
 }
 
 pub fn storer(size: u32) -> Handler {
@@ -31,35 +38,41 @@ pub fn storer(size: u32) -> Handler {
 #[inline(always)]
 pub fn resolve(state: &mut State, op: &Op, _: &mut Context) -> Flow {
     let address = op.at.value(&state.slots);
-    op.at.commit(&mut state.slots);
+    if op.at.step != 0 {
+        op.at.step(&mut state.slots);
+    }
     state.slots[op.slots[0]] = address;
     Flow::Next
 }
 
 /// Result.
 #[inline(always)]
-fn load<const N: u32>(state: &mut State, op: &Op, _: &mut Context) -> Flow {
-    let address = op.at.value(&state.slots);
+fn load<const N: u32, const STEPS: bool>(state: &mut State, op: &Op, _: &mut Context) -> Flow {
+    let address = op.at.value_as(&state.slots, N, STEPS);
     if !state.memory.is_readable(address, N) {
         return Flow::Decline;
     }
-    op.at.commit(&mut state.slots);
-    let value = state.memory.get(address, N);
-    state.slots.set(op.slots[0], N.max(4), value);
-    Flow::Next
+    fetch::<N, STEPS>(state, op, address)
 }
 
 /// Value, address: gets both for an operand that [`store`] will write.
 #[inline(always)]
-fn locate<const N: u32>(state: &mut State, op: &Op, _: &mut Context) -> Flow {
-    let address = op.at.value(&state.slots);
+fn locate<const N: u32, const STEPS: bool>(state: &mut State, op: &Op, _: &mut Context) -> Flow {
+    let address = op.at.value_as(&state.slots, N, STEPS);
     if !state.memory.is_open(address, N) {
         return Flow::Open(address, N);
     }
-    op.at.commit(&mut state.slots);
+    state.slots[op.slots[1]] = address;
+    fetch::<N, STEPS>(state, op, address)
+}
+
+#[inline(always)]
+fn fetch<const N: u32, const STEPS: bool>(state: &mut State, op: &Op, address: u32) -> Flow {
+    if STEPS {
+        op.at.step(&mut state.slots);
+    }
     let value = state.memory.get(address, N);
     state.slots.set(op.slots[0], N.max(4), value);
-    state.slots[op.slots[1]] = address;
     Flow::Next
 }
 

@@ -1,13 +1,14 @@
 //! Operations that report to the observer. Only observed blocks have them.
 
-use crate::cpu::fast::op::{Context, Flow, Handler, Op, handler};
-use crate::cpu::state::State;
+use crate::cpu::fast::chain::{Context, Handler, handler};
+use crate::cpu::fast::op::{Flow, Op};
+use crate::cpu::state::{Cpu, State, reborrow};
 use crate::isa::Access;
 
-/// Starts a straight run that ends at the operation's `next`, and reports the one before.
+/// Starts a straight run that ends at the operation's target, and reports the one before.
 #[inline(always)]
 pub fn block(_: &mut State, op: &Op, context: &mut Context) -> Flow {
-    if let Some((first, last)) = context.block.replace((op.pc, op.next))
+    if let Some((first, last)) = context.block.replace((op.pc, op.target))
         && let Some(observer) = &mut context.observer
     {
         observer.block(first, last, Some(op.pc));
@@ -48,6 +49,6 @@ pub fn compare(state: &mut State, op: &Op, context: &mut Context) -> Flow {
     let data = op.opcode.operands()[0].data;
     let value = |n: usize| state.slots.get(op.slots[n], data.size());
     let (left, right) = (value(0), value(1));
-    context.cpu(state, op).report_compare(left, right, data);
+    Cpu::new(state, reborrow(&mut context.observer), op.pc).report_compare(left, right, data);
     Flow::Next
 }

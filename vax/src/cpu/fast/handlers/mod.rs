@@ -4,7 +4,7 @@ pub mod compute;
 pub mod control;
 pub mod data;
 pub mod hooks;
-pub mod routine;
+pub mod shared;
 
 use crate::isa::Opcode;
 
