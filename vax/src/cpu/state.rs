@@ -151,9 +151,9 @@ pub struct Cpu<'a> {
     pub pc: u32,
     /// What a routine leaves for its instruction's written operand. It is stored on a trap too.
     pub result: Option<u32>,
-    /// An access that is long, or is the first write to its page, fails as if it had faulted. The
+    /// What is long or rare, such as the first write to a page, fails as if it had faulted. The
     /// caller then starts again without hurry.
-    hurried: bool,
+    pub hurried: bool,
 }
 
 #[inline(always)]

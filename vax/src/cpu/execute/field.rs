@@ -1,7 +1,7 @@
 //! Variable-length bit fields, and branches on one bit.
 
 use crate::cpu::exception::{ExceptionKind, Outcome};
-use crate::cpu::memory::Memory;
+
 use crate::cpu::state::{Cpu, Place, SP, Slot};
 use crate::isa::{DataType, Opcode};
 
@@ -17,33 +17,6 @@ pub struct Field {
 #[inline(always)]
 pub fn byte_of(base: u32, position: u32) -> u32 {
     base.wrapping_add_signed(position as i32 >> 3)
-}
-
-/// One to five bytes. No more is touched, so that a value just stored nearby is not waited for.
-#[inline(always)]
-fn get_bytes(memory: &Memory, address: u32, len: u32) -> u64 {
-    let get = |offset: u32, size| (memory.get(address + offset, size) as u64) << (8 * offset);
-    match len {
-        1 => get(0, 1),
-        2 => get(0, 2),
-        3 => get(0, 2) | get(2, 1),
-        4 => get(0, 4),
-        _ => get(0, 4) | get(4, 1),
-    }
-}
-
-#[inline(always)]
-fn put_bytes(memory: &mut Memory, address: u32, len: u32, bytes: u64) {
-    let mut put =
-        |offset: u32, size| memory.put(address + offset, size, (bytes >> (8 * offset)).into());
-    match len {
-        1 => put(0, 1),
-        2 | 3 => put(0, 2),
-        _ => put(0, 4),
-    }
-    if len == 3 || len == 5 {
-        put(len - 1, 1);
-    }
 }
 
 impl Field {
@@ -74,6 +47,12 @@ impl Field {
         (self.position + self.size).div_ceil(8)
     }
 
+    /// The bytes that are moved to get at it. Those past its end are written back as they were.
+    #[inline(always)]
+    fn window(self) -> u32 {
+        if self.size == 1 { 1 } else { 8 }
+    }
+
     /// The size in bytes of the registers that hold it.
     #[inline(always)]
     fn register_size(self, register: Slot) -> Outcome<u32> {
@@ -94,7 +73,7 @@ impl Field {
             Place::Memory(_) if self.size == 0 => Ok(0),
             Place::Memory(address) => {
                 cpu.will_read(address, self.byte_count())?;
-                Ok(get_bytes(&cpu.state.memory, address, self.byte_count()))
+                Ok(cpu.state.memory.get(address, self.window()) as u64)
             }
         }
     }
@@ -117,7 +96,7 @@ impl Field {
             Place::Memory(_) if self.size == 0 => {}
             Place::Memory(address) => {
                 cpu.will_write(address, self.byte_count())?;
-                put_bytes(&mut cpu.state.memory, address, self.byte_count(), new);
+                cpu.state.memory.put(address, self.window(), new.into());
             }
         }
         Ok(((old & self.mask()) >> self.position) as u32)

@@ -28,7 +28,7 @@ fn parse(text: &[u8]) -> Outcome<u128> {
 
 #[inline(always)]
 pub fn to_separate(cpu: &mut Cpu, &[from_len, from, to_len, to, ..]: &Arguments) -> Outcome {
-    let (source, count) = (Packed::new(from_len, from)?, digit_count(to_len)?);
+    let (source, count) = (Packed::new(cpu, from_len, from)?, digit_count(cpu, to_len)?);
     let number = source.load(cpu)?;
     cpu.will_write(to, count + 1)?;
     let text = cpu.state.memory.opened(to, count + 1);
@@ -39,8 +39,9 @@ pub fn to_separate(cpu: &mut Cpu, &[from_len, from, to_len, to, ..]: &Arguments)
     finish(cpu, [from, to])
 }
 
+#[inline(always)]
 pub fn from_separate(cpu: &mut Cpu, &[from_len, from, to_len, to, ..]: &Arguments) -> Outcome {
-    let (count, destination) = (digit_count(from_len)?, Packed::new(to_len, to)?);
+    let (count, destination) = (digit_count(cpu, from_len)?, Packed::new(cpu, to_len, to)?);
     cpu.report_read(from, count + 1);
     let number = match cpu.state.memory.read(from, count + 1)? {
         [b'+' | b' ', digits @ ..] => Decimal::new(false, parse(digits)?),
@@ -52,8 +53,9 @@ pub fn from_separate(cpu: &mut Cpu, &[from_len, from, to_len, to, ..]: &Argument
     finish(cpu, [from, to])
 }
 
+#[inline(always)]
 pub fn to_trailing(cpu: &mut Cpu, &[from_len, from, table, to_len, to, _]: &Arguments) -> Outcome {
-    let (source, count) = (Packed::new(from_len, from)?, digit_count(to_len)?);
+    let (source, count) = (Packed::new(cpu, from_len, from)?, digit_count(cpu, to_len)?);
     let number = source.load(cpu)?;
     if count > 0 {
         let digit_and_sign = cpu.state.memory.get(from + source.digits / 2, 1) as u32;
@@ -68,9 +70,10 @@ pub fn to_trailing(cpu: &mut Cpu, &[from_len, from, table, to_len, to, _]: &Argu
     finish(cpu, [from, to])
 }
 
+#[inline(always)]
 pub fn from_trailing(cpu: &mut Cpu, arguments: &Arguments) -> Outcome {
     let &[from_len, from, table, to_len, to, _] = arguments;
-    let (count, destination) = (digit_count(from_len)?, Packed::new(to_len, to)?);
+    let (count, destination) = (digit_count(cpu, from_len)?, Packed::new(cpu, to_len, to)?);
     cpu.report_read(from, count);
     let mut number = Decimal::default();
     if let [leading @ .., last] = cpu.state.memory.read(from, count)? {

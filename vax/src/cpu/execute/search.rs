@@ -32,6 +32,21 @@ fn first_other_than(byte: u8, string: &[u8]) -> Option<usize> {
     Some(8 * chunks.len() + rest.iter().position(|&other| other != byte)?)
 }
 
+/// Most searches end within a word or two, sooner than a vector search can start.
+#[inline(always)]
+fn first_equal_to(byte: u8, string: &[u8]) -> Option<usize> {
+    const ONES: u64 = u64::MAX / 255;
+    let (chunks, _) = string[..string.len().min(16)].as_chunks();
+    for (n, &chunk) in chunks.iter().enumerate() {
+        let different = u64::from_le_bytes(chunk) ^ u64::from_le_bytes([byte; 8]);
+        let zeros = different.wrapping_sub(ONES) & !different & ONES << 7;
+        if zeros != 0 {
+            return Some(8 * n + zeros.trailing_zeros() as usize / 8);
+        }
+    }
+    Some(8 * chunks.len() + memchr::memchr(byte, &string[8 * chunks.len()..])?)
+}
+
 /// The offset at which `find` stops in a string, or its length.
 #[inline(always)]
 fn search(
@@ -71,7 +86,7 @@ fn search_for_byte(
 
 #[inline(always)]
 pub fn locate(cpu: &mut Cpu, arguments: &Arguments) -> Outcome {
-    search_for_byte(cpu, arguments, memchr::memchr)
+    search_for_byte(cpu, arguments, first_equal_to)
 }
 
 #[inline(always)]

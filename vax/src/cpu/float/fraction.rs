@@ -1,6 +1,6 @@
 //! The unsigned integers that hold a fraction, with the binary point above their top bit.
 
-use std::ops::{BitAnd, BitOr, Not, Shl, Shr, Sub};
+use std::ops::{Add, BitAnd, BitOr, Not, Shl, Shr, Sub};
 
 pub trait Fraction:
     Copy
@@ -11,6 +11,7 @@ pub trait Fraction:
     + Not<Output = Self>
     + BitAnd<Output = Self>
     + BitOr<Output = Self>
+    + Add<Output = Self>
     + Sub<Output = Self>
     + Shl<u32, Output = Self>
     + Shr<u32, Output = Self>
@@ -57,6 +58,25 @@ macro_rules! primitive_methods {
             self.overflowing_add(other)
         }
     };
+}
+
+impl Fraction for u32 {
+    primitive_methods!(u32);
+
+    #[inline(always)]
+    fn reverse_words(self) -> Self {
+        self.rotate_left(16)
+    }
+
+    #[inline(always)]
+    fn product(self, other: Self) -> Self {
+        ((u64::from(self) * u64::from(other)) >> 32) as u32
+    }
+
+    #[inline(always)]
+    fn half_quotient(self, divisor: Self) -> Self {
+        ((u64::from(self) << 31) / u64::from(divisor | Self::HALF)) as u32
+    }
 }
 
 impl Fraction for u64 {

@@ -2,10 +2,11 @@
 //! Operands come in the instruction's order, so `divide(a, b)` is `b / a`.
 
 use std::cmp::Ordering;
+use std::hint::select_unpredictable;
 
-use super::format::Format;
+use super::format::{Fault, Format};
 use super::fraction::Fraction;
-use super::number::Number;
+use super::number::{Number, SIGN};
 use crate::cpu::arithmetic::integer::signed;
 use crate::cpu::arithmetic::{Bits, Pair};
 use crate::cpu::exception::{ExceptionKind, Outcome};
@@ -22,78 +23,39 @@ fn finish<T: Format>(number: Number<T::Fraction>, psw: &mut Psw) -> Outcome<Bits
 
 #[inline(always)]
 pub fn copy<T: Format>(a: Bits, _: Bits, psw: &mut Psw) -> Outcome<Bits> {
-    let bits = T::exponent(a)?.map_or(0, |_| a);
+    let bits = if T::is_zero(a)? { 0 } else { a };
     psw.set_moved(signed(bits, 2));
     Ok(bits)
 }
 
 #[inline(always)]
 pub fn negate<T: Format>(a: Bits, _: Bits, psw: &mut Psw) -> Outcome<Bits> {
-    let bits = T::exponent(a)?.map_or(0, |_| a ^ 0x8000);
+    let bits = if T::is_zero(a)? {
+        0
+    } else {
+        a ^ Bits::from(SIGN)
+    };
     psw.set_computed(signed(bits, 2), false, false);
     Ok(bits)
 }
 
-/// F floating by way of the host's doubles, for operands and results well inside its range.
-///
-/// With its words swapped, an F is the IEEE single for four times its value, so the double comes
-/// out `scale` powers of two too large. A product is exact. A sum is exact unless the smaller
-/// term is far too small to affect rounding. A quotient of 24-bit numbers is never within a
-/// double's error of a halfway point without being on it. So rounding again gives the VAX's bits.
-#[inline(always)]
-fn by_doubles<T: Format>(
-    [a, b]: Pair,
-    scale: i64,
-    psw: &mut Psw,
-    operation: fn(f64, f64) -> f64,
-) -> Option<Bits> {
-    const LOWEST: u32 = 1 << 23;
-    const DROPPED_BITS: u32 = f64::MANTISSA_DIGITS - f32::MANTISSA_DIGITS;
-    let [a, b] = [a, b].map(|bits| (bits as u32).rotate_left(16));
-    let is_normal = |single: u32| (single << 1).wrapping_sub(2 * LOWEST) < 254 * 2 * LOWEST;
-    if T::BITS != 32 || !is_normal(a) || !is_normal(b) {
-        return None;
-    }
-    let double = operation(f32::from_bits(a).into(), f32::from_bits(b).into()).to_bits();
-    let rounded = ((double << 1) + (1 << DROPPED_BITS)) >> (DROPPED_BITS + 1);
-    let magnitude = rounded as i64 - (1023 - 127 + scale) * i64::from(LOWEST);
-    if !(LOWEST.into()..1 << 31).contains(&magnitude) {
-        return None;
-    }
-    let single = magnitude as u32 | (double >> 32) as u32 & 1 << 31;
-    psw.set_computed(single as i32, false, false);
-    Some(single.rotate_left(16).into())
-}
-
 #[inline(always)]
 pub fn add<T: Format>(a: Bits, b: Bits, psw: &mut Psw) -> Outcome<Bits> {
-    match by_doubles::<T>([a, b], 0, psw, |a, b| b + a) {
-        Some(sum) => Ok(sum),
-        None => finish::<T>(T::unpack(b)?.plus(T::unpack(a)?), psw),
-    }
+    finish::<T>(T::unpack(b)?.plus(T::unpack(a)?), psw)
 }
 
 #[inline(always)]
 pub fn subtract<T: Format>(a: Bits, b: Bits, psw: &mut Psw) -> Outcome<Bits> {
-    match by_doubles::<T>([a, b], 0, psw, |a, b| b - a) {
-        Some(difference) => Ok(difference),
-        None => finish::<T>(T::unpack(b)?.plus(T::unpack(a)?.negated()), psw),
-    }
+    finish::<T>(T::unpack(b)?.plus(T::unpack(a)?.negated()), psw)
 }
 
 #[inline(always)]
 pub fn multiply<T: Format>(a: Bits, b: Bits, psw: &mut Psw) -> Outcome<Bits> {
-    match by_doubles::<T>([a, b], 2, psw, |a, b| b * a) {
-        Some(product) => Ok(product),
-        None => finish::<T>(T::unpack(b)?.times(T::unpack(a)?, T::Fraction::BITS), psw),
-    }
+    finish::<T>(T::unpack(b)?.times(T::unpack(a)?, T::BITS), psw)
 }
 
 #[inline(always)]
 pub fn divide<T: Format>(a: Bits, b: Bits, psw: &mut Psw) -> Outcome<Bits> {
-    if let Some(quotient) = by_doubles::<T>([a, b], -2, psw, |a, b| b / a) {
-        return Ok(quotient);
-    }
     let (divisor, dividend) = (T::unpack(a)?, T::unpack(b)?);
     if divisor.is_zero() {
         return Err(ExceptionKind::FloatingDivideByZero);
@@ -102,6 +64,7 @@ pub fn divide<T: Format>(a: Bits, b: Bits, psw: &mut Psw) -> Outcome<Bits> {
 }
 
 /// The addition of ACB, which leaves C alone.
+#[inline(always)]
 pub fn advance<T: Format>(a: Bits, b: Bits, psw: &mut Psw) -> Outcome<Bits> {
     let carry = psw.c;
     let sum = add::<T>(a, b, psw)?;
@@ -111,13 +74,16 @@ pub fn advance<T: Format>(a: Bits, b: Bits, psw: &mut Psw) -> Outcome<Bits> {
 
 /// An unsigned integer that is in the same order as the float.
 #[inline(always)]
-fn rank<T: Format>(bits: Bits) -> Outcome<T::Fraction> {
-    let half = T::Fraction::HALF;
-    Ok(match T::exponent(bits)? {
-        None => half,
-        Some(_) if signed(bits, 2) < 0 => !T::ordered(bits),
-        Some(_) => T::ordered(bits) | half,
-    })
+fn rank<T: Format>(bits: Bits) -> Result<T::Fraction, Fault> {
+    let (half, ordered) = (T::Fraction::HALF, T::ordered(bits));
+    if T::is_zero(bits)? {
+        return Ok(half);
+    }
+    Ok(select_unpredictable(
+        ordered >= half,
+        !ordered,
+        ordered | half,
+    ))
 }
 
 #[inline(always)]
@@ -128,6 +94,7 @@ pub fn compare<T: Format>(a: Bits, b: Bits, psw: &mut Psw) -> Outcome<Bits> {
 }
 
 /// Whether ACB's index has yet to pass its limit.
+#[inline(always)]
 pub fn towards<T: Format>(index: Bits, limit: Bits, step: Bits) -> Outcome<bool> {
     let passed = if signed(step, 2) < 0 {
         Ordering::Less
@@ -152,7 +119,7 @@ pub fn from_integer<const N: u32, T: Format>(a: Bits, _: Bits, psw: &mut Psw) ->
 fn integer_part<M: Fraction>(number: Number<M>, size: u32) -> (i32, bool) {
     let (magnitude, huge) = number.integer_magnitude();
     let magnitude = i64::from(magnitude);
-    let exact = if number.negative {
+    let exact = if number.sign != 0 {
         -magnitude
     } else {
         magnitude
@@ -193,8 +160,7 @@ pub fn modulus<T: Format>([a, extension, b]: [Bits; 3], psw: &mut Psw) -> Outcom
         bits => extension as u16 >> (16 - bits),
     };
     if !multiplier.is_zero() {
-        let extension = T::Fraction::from(extension) << (T::Fraction::BITS - T::BITS);
-        multiplier.fraction = multiplier.fraction | extension;
+        multiplier.fraction = multiplier.fraction | extension.into();
     }
     let product = multiplier.times(multiplicand, T::BITS);
     let fraction = finish::<T>(product.fractional_part(), psw)?;

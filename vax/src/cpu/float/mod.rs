@@ -6,7 +6,7 @@ pub(super) mod instructions;
 mod number;
 
 use format::{D, F, Format, G, H};
-use number::Number;
+use number::{Number, SIGN};
 
 use crate::isa::DataType;
 
@@ -26,7 +26,7 @@ pub fn to_f64(data: DataType, bits: u128) -> Option<f64> {
     let exponent = number.exponent.clamp(-2000, 2000);
     let fraction = number.fraction as f64 * power_of_two(-128);
     let magnitude = fraction * power_of_two(exponent / 2) * power_of_two(exponent - exponent / 2);
-    Some(if number.negative {
+    Some(if number.sign != 0 {
         -magnitude
     } else {
         magnitude
@@ -48,9 +48,9 @@ pub fn from_f64(data: DataType, value: f64) -> Option<u128> {
     let hidden = u64::from(exponent > 0) << DOUBLE_FRACTION_BITS;
     let significand = bits & ((1 << DOUBLE_FRACTION_BITS) - 1) | hidden;
     let scale = exponent.max(1) - 1023 - DOUBLE_FRACTION_BITS as i32;
-    let number = Number::normalised(value < 0.0, scale + 64, significand);
+    let number = Number::normalised(u32::from(value < 0.0) * SIGN, scale + 64, significand);
     match data {
-        DataType::F => F::pack(number, false).ok(),
+        DataType::F => F::pack(number.resized(), false).ok(),
         DataType::D => D::pack(number, false).ok(),
         DataType::G => G::pack(number, false).ok(),
         DataType::H => H::pack(number.resized(), false).ok(),

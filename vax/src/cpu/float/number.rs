@@ -3,12 +3,18 @@
 //! Results are truncated. The VAX rounds halves away from zero, so the bits that truncation keeps
 //! are all that rounding needs.
 
+use std::hint::select_unpredictable;
+
 use super::fraction::Fraction;
+
+/// Where every format has its sign.
+pub const SIGN: u32 = 0x8000;
 
 /// `fraction` times two to the `exponent`; the fraction is zero, or from a half up to one.
 #[derive(Clone, Copy, Debug)]
 pub struct Number<M> {
-    pub negative: bool,
+    /// Zero or [`SIGN`].
+    pub sign: u32,
     pub exponent: i32,
     pub fraction: M,
 }
@@ -16,19 +22,20 @@ pub struct Number<M> {
 impl<M: Fraction> Number<M> {
     /// Its exponent is below all others, so it needs no case of its own in a sum.
     pub const ZERO: Self = Self {
-        negative: false,
+        sign: 0,
         exponent: -(1 << 20),
         fraction: M::ZERO,
     };
 
     #[inline(always)]
-    pub fn normalised(negative: bool, exponent: i32, fraction: M) -> Self {
+    pub fn normalised(sign: u32, exponent: i32, fraction: M) -> Self {
         if fraction == M::ZERO {
+            std::hint::cold_path();
             return Self::ZERO;
         }
         let shift = fraction.leading_zeros();
         Self {
-            negative,
+            sign,
             exponent: exponent - shift as i32,
             fraction: fraction << shift,
         }
@@ -36,19 +43,19 @@ impl<M: Fraction> Number<M> {
 
     /// The same for a fraction that is at least a quarter, or zero with a very low exponent.
     #[inline(always)]
-    fn nearly_normalised(negative: bool, exponent: i32, fraction: M) -> Self {
-        let shift = u32::from(fraction < M::HALF);
+    fn nearly_normalised(sign: u32, exponent: i32, fraction: M) -> Self {
+        let is_low = fraction < M::HALF;
         Self {
-            negative,
-            exponent: exponent - shift as i32,
-            fraction: fraction << shift,
+            sign,
+            exponent: exponent - i32::from(is_low),
+            fraction: select_unpredictable(is_low, fraction << 1, fraction),
         }
     }
 
     #[inline(always)]
     pub fn from_integer(value: i32) -> Self {
         let magnitude = M::from_low_bits(value.unsigned_abs().into());
-        Self::normalised(value < 0, M::BITS as i32, magnitude)
+        Self::normalised(u32::from(value < 0) * SIGN, M::BITS as i32, magnitude)
     }
 
     #[inline(always)]
@@ -59,7 +66,7 @@ impl<M: Fraction> Number<M> {
     #[inline(always)]
     pub fn negated(self) -> Self {
         Self {
-            negative: !self.negative,
+            sign: self.sign ^ SIGN,
             ..self
         }
     }
@@ -68,7 +75,7 @@ impl<M: Fraction> Number<M> {
     pub fn resized<To: Fraction>(self) -> Number<To> {
         let wide: u128 = self.fraction.into() << (128 - M::BITS);
         Number {
-            negative: self.negative,
+            sign: self.sign,
             exponent: self.exponent,
             fraction: To::from_low_bits(wide >> (128 - To::BITS)),
         }
@@ -77,23 +84,24 @@ impl<M: Fraction> Number<M> {
     /// The lowest bit of each fraction is clear.
     #[inline(always)]
     pub fn plus(self, other: Self) -> Self {
-        let (large, small) = if (self.exponent, self.fraction) < (other.exponent, other.fraction) {
-            (other, self)
-        } else {
-            (self, other)
-        };
-        let distance = large.exponent.abs_diff(small.exponent).min(M::BITS - 1);
-        let aligned = small.fraction >> distance;
-        if large.negative != small.negative {
-            let borrow = M::from(aligned << distance != small.fraction);
-            let difference = large.fraction - aligned - borrow;
-            return Self::normalised(large.negative, large.exponent, difference);
+        // Data decides which is the larger, so a branch would often be mispredicted.
+        let swap = (self.exponent < other.exponent)
+            | (self.exponent == other.exponent) & (self.fraction < other.fraction);
+        let large = select_unpredictable(swap, other.fraction, self.fraction);
+        let small = select_unpredictable(swap, self.fraction, other.fraction);
+        let sign = select_unpredictable(swap, other.sign, self.sign);
+        let exponent = self.exponent.max(other.exponent);
+        let distance = self.exponent.abs_diff(other.exponent).min(M::BITS - 1);
+        let aligned = small >> distance;
+        if self.sign != other.sign {
+            let borrow = M::from(aligned << distance != small);
+            return Self::normalised(sign, exponent, large - aligned - borrow);
         }
-        let (sum, carry) = large.fraction.overflowing_add(aligned);
+        let (sum, carry) = large.overflowing_add(aligned);
         Self {
-            negative: large.negative,
-            exponent: large.exponent + i32::from(carry),
-            fraction: if carry { sum >> 1 | M::HALF } else { sum },
+            sign,
+            exponent: exponent + i32::from(carry),
+            fraction: select_unpredictable(carry, sum >> 1 | M::HALF, sum),
         }
     }
 
@@ -101,7 +109,7 @@ impl<M: Fraction> Number<M> {
     #[inline(always)]
     pub fn times(self, other: Self, bits: u32) -> Self {
         Self::nearly_normalised(
-            self.negative != other.negative,
+            self.sign ^ other.sign,
             self.exponent + other.exponent,
             self.fraction.product(other.fraction) & M::top(bits),
         )
@@ -111,7 +119,7 @@ impl<M: Fraction> Number<M> {
     #[inline(always)]
     pub fn over(self, divisor: Self) -> Self {
         Self::nearly_normalised(
-            self.negative != divisor.negative,
+            self.sign ^ divisor.sign,
             self.exponent - divisor.exponent + 1,
             self.fraction.half_quotient(divisor.fraction),
         )
@@ -123,7 +131,8 @@ impl<M: Fraction> Number<M> {
         let low = match self.exponent {
             ..=0 => M::ZERO,
             bits if bits as u32 <= M::BITS => self.fraction >> (M::BITS - bits as u32),
-            bits => self.fraction << (bits as u32 - M::BITS).min(32),
+            bits if bits as u32 - M::BITS < 32 => self.fraction << (bits as u32 - M::BITS),
+            _ => M::ZERO,
         };
         (low.into() as u32, self.exponent > 32)
     }
@@ -133,7 +142,7 @@ impl<M: Fraction> Number<M> {
         match self.exponent {
             ..=0 => self,
             bits if bits as u32 >= M::BITS => Self::ZERO,
-            bits => Self::normalised(self.negative, 0, self.fraction << bits as u32),
+            bits => Self::normalised(self.sign, 0, self.fraction << bits as u32),
         }
     }
 }

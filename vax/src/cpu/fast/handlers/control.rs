@@ -54,7 +54,7 @@ fn on_mask<const WHEN_SET: bool>(state: &mut State, op: &Op, _: &mut Context) ->
 
 /// The handler that counts in a register and branches, if the opcode has one.
 pub fn counter(opcode: Opcode) -> Option<Handler> {
-    for_opcodes!(opcode, count_and_branch, SOBGTR SOBGEQ AOBLSS AOBLEQ ACBL ACBW ACBB)
+    for_opcodes!(opcode, count_and_branch, SOBGTR SOBGEQ AOBLSS AOBLEQ ACBL ACBW ACBB ACBF ACBD ACBG)
 }
 
 /// Advances the index of a loop; gives its limit and whether it goes on, unless it must decline.
