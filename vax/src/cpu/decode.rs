@@ -53,6 +53,15 @@ pub(super) enum Base {
 }
 
 impl Instruction {
+    /// Where its branch displacement leads, if it has one.
+    pub(super) fn branch_target(&self) -> Option<u32> {
+        let last = self.operands().last()?;
+        match (last.kind.access, last.mode) {
+            (Access::Branch, Mode::Constant(target)) => Some(target as u32),
+            _ => None,
+        }
+    }
+
     pub(super) fn operands(&self) -> &[Operand] {
         &self.operands[..self.opcode.operands().len()]
     }

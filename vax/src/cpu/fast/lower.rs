@@ -1,14 +1,14 @@
-//! From one instruction to its operations.
+//! From one instruction to its operations. Those that transfer control are in `transfer`.
 
 use super::builder::Builder;
 use super::chain::handler;
 use super::handlers::compute::{self, Form};
-use super::handlers::{control, shared};
+use super::handlers::shared;
 use super::op::{Address, DISCARD, Op, ZERO};
 use crate::cpu::arithmetic::{self, FUNCTIONS};
 use crate::cpu::decode::{Base, Instruction, Mode, Operand, Reference};
-use crate::cpu::execute::{self, field};
-use crate::cpu::state::{SP, Slot};
+use crate::cpu::execute;
+use crate::cpu::state::Slot;
 use crate::isa::{self, Access, DataType, Opcode, OperandKind, Operation};
 
 /// Where a block goes on after an instruction.
@@ -20,22 +20,11 @@ pub enum After {
     Never,
 }
 
-/// The target of an instruction whose last operand is a branch displacement.
-fn branch_target(operands: &[Operand]) -> Option<u32> {
-    match operands.last()? {
-        &Operand {
-            kind,
-            mode: Mode::Constant(target),
-        } if kind.access == Access::Branch => Some(target as u32),
-        _ => None,
-    }
-}
-
 fn is_output(operand: &Operand) -> bool {
     matches!(operand.kind.access, Access::Write | Access::Modify)
 }
 
-fn input_count(operands: &[Operand]) -> usize {
+pub fn input_count(operands: &[Operand]) -> usize {
     let is_input =
         |operand: &&Operand| matches!(operand.kind.access, Access::Read | Access::Address);
     operands.iter().take_while(is_input).count()
@@ -137,7 +126,7 @@ impl Builder<'_> {
                 self.emit_shared(opcode, &slots, false);
                 After::Next
             }
-            _ if let Some(target) = branch_target(operands) => self.branch(instruction, target),
+            _ if let Some(target) = instruction.branch_target() => self.branch(instruction, target),
             _ if FUNCTIONS[opcode as usize].is_some() => match spelled_out(instruction) {
                 Some((opcode, operands)) => self.compute(opcode, &operands),
                 None => self.compute(opcode, operands),
@@ -205,7 +194,7 @@ impl Builder<'_> {
         After::Next
     }
 
-    fn emit_shared(&mut self, opcode: Opcode, slots: &[Slot], in_memory: bool) -> &mut Op {
+    pub fn emit_shared(&mut self, opcode: Opcode, slots: &[Slot], in_memory: bool) -> &mut Op {
         let run = match self.is_observed() {
             true => shared::CAREFUL,
             false => shared::quickest(opcode, in_memory),
@@ -229,7 +218,7 @@ impl Builder<'_> {
 
     /// The base of a bit field, which is the first of some operands, and whether it is in memory.
     /// It is in the form of an address that steps nothing.
-    fn field_base(&mut self, operands: &[Operand]) -> (Address, bool) {
+    pub fn field_base(&mut self, operands: &[Operand]) -> (Address, bool) {
         let is_last_in_memory =
             !(operands[1..].iter()).any(|later| matches!(later.mode, Mode::Memory(_)));
         match operands[0].mode {
@@ -261,134 +250,5 @@ impl Builder<'_> {
         let (base, in_memory) = self.field_base(&operands[3..]);
         self.emit_shared(Opcode::INSV, &slots, in_memory).at = base;
         After::Next
-    }
-
-    /// An instruction with a branch displacement.
-    fn branch(&mut self, instruction: &Instruction, target: u32) -> After {
-        let (opcode, operands) = (instruction.opcode, instruction.operands());
-        let after = match opcode.operation() {
-            Operation::Jump | Operation::Subroutine => return self.jump(instruction),
-            Operation::Branch => self.conditional_branch(opcode),
-            Operation::BranchOnLowBit => {
-                let slots = [self.input(operands), self.constant(1, 4)];
-                self.emit(control::mask_tester(opcode), &slots);
-                After::Conditional
-            }
-            Operation::BranchOnBit => self.branch_on_bit(opcode, operands),
-            _ => self.count_and_branch(opcode, operands),
-        };
-        self.last_op().target = target;
-        after
-    }
-
-    fn conditional_branch(&mut self, opcode: Opcode) -> After {
-        let fused = (self.fusable)
-            .and_then(|form| compute::with_branch(self.last_op().opcode, form, opcode));
-        if let Some((run, condition)) = fused {
-            let condition = self.constant(condition, 16);
-            let op = self.last_op();
-            (op.run, op.slots[compute::CONDITION]) = (run, condition);
-            self.fusable = None;
-        } else {
-            self.emit(control::brancher(opcode), &[]);
-        }
-        After::Conditional
-    }
-
-    fn branch_on_bit(&mut self, opcode: Opcode, operands: &[Operand]) -> After {
-        let only_tests = field::bit_branch(opcode).1.is_none();
-        let (value, bit) = match (operands[0].mode, operands[1].mode) {
-            (Mode::Constant(bit @ ..32), Mode::Register(register)) if only_tests => {
-                (register.into(), bit)
-            }
-            (Mode::Constant(position), Mode::Memory(reference)) if only_tests => {
-                let mut at = self.address(reference, 1);
-                at.displacement = field::byte_of(at.displacement as u32, position as u32) as i32;
-                (self.load(at, 1), position % 8)
-            }
-            _ => {
-                let position = self.input(operands);
-                let (base, in_memory) = self.field_base(&operands[1..]);
-                self.emit_shared(opcode, &[position], in_memory).at = base;
-                return After::Conditional;
-            }
-        };
-        let mask = self.constant(1 << bit, 4);
-        self.emit(control::mask_tester(opcode), &[value, mask]);
-        After::Conditional
-    }
-
-    fn count_and_branch(&mut self, opcode: Opcode, operands: &[Operand]) -> After {
-        let count = input_count(operands);
-        let [limit, mut step] = self.inputs(operands, count);
-        match opcode.operation() {
-            Operation::AddOneBranch => step = self.constant(1, 4),
-            Operation::SubtractOneBranch => step = self.constant(u32::MAX.into(), 4),
-            _ => {}
-        }
-        let index = self.output(&operands[count]);
-        let slots = [step, limit, index.slot];
-        match control::counter(opcode) {
-            Some(run) if index.address.is_none() && !self.is_observed() => {
-                _ = self.emit(run, &slots)
-            }
-            _ => {
-                let (taken, old_limit) = (self.temporary(), self.temporary());
-                self.emit(
-                    handler!(control::count),
-                    &[step, limit, index.slot, taken, old_limit],
-                );
-                self.store(index);
-                self.announce_comparison(index.slot, old_limit);
-                self.emit(control::mask_tester(Opcode::BLBS), &[taken, taken]);
-            }
-        }
-        After::Conditional
-    }
-
-    /// An instruction that never goes straight on.
-    fn jump(&mut self, instruction: &Instruction) -> After {
-        let (opcode, operands) = (instruction.opcode, instruction.operands());
-        let fixed = branch_target(operands).or(match operands.last().map(|last| last.mode) {
-            Some(Mode::Memory(Reference {
-                base: Base::Fixed(target),
-                deferred: false,
-                index: None,
-            })) => Some(target),
-            _ => None,
-        });
-        let [a, b, c] = self.inputs(operands, input_count(operands));
-        match (opcode.operation(), fixed) {
-            (Operation::Jump, Some(target)) => return After::Always(target),
-            (Operation::Jump, None) => _ = self.emit(handler!(control::jump), &[a]),
-            (Operation::Subroutine, _) => {
-                let back = self.constant(instruction.next.into(), 4);
-                self.announce(Address::new(SP, -4), 4, Access::Write);
-                match fixed {
-                    Some(target) => {
-                        self.emit(handler!(control::subroutine::<true>), &[back])
-                            .target = target
-                    }
-                    None => _ = self.emit(handler!(control::subroutine::<false>), &[back, a]),
-                }
-            }
-            (Operation::Rsb, _) => {
-                self.announce(Address::new(SP, 0), 4, Access::Read);
-                self.emit(handler!(control::return_from_subroutine), &[]);
-            }
-            (Operation::Call, Some(entry))
-                if !self.is_observed()
-                    && let Some(mask) = self.entry_mask(entry) =>
-            {
-                let mask = self.constant(mask.into(), 4);
-                self.emit(shared::known_caller(opcode), &[a, b, mask])
-                    .target = entry + 2;
-            }
-            (Operation::Call | Operation::Ret | Operation::Case, _) => {
-                _ = self.emit_shared(opcode, &[a, b, c], false)
-            }
-            _ => return self.decline(),
-        }
-        After::Never
     }
 }

@@ -1,13 +1,14 @@
 //! The fast path: blocks of pre-decoded operations, and the cache that holds and links them.
 //!
-//! `lower` turns an instruction into operations (`op`), through `builder`, choosing among
-//! `handlers`. `chain` runs them.
+//! `lower` and `transfer` turn an instruction into operations (`op`), through `builder`, choosing
+//! among `handlers`. `chain` runs them.
 
 mod builder;
 mod chain;
 mod handlers;
 mod lower;
 mod op;
+mod transfer;
 
 use rustc_hash::FxHashMap;
 

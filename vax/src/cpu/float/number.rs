@@ -84,25 +84,35 @@ impl<M: Fraction> Number<M> {
     /// The lowest bit of each fraction is clear.
     #[inline(always)]
     pub fn plus(self, other: Self) -> Self {
-        // Data decides which is the larger, so a branch would often be mispredicted.
-        let swap = (self.exponent < other.exponent)
-            | (self.exponent == other.exponent) & (self.fraction < other.fraction);
-        let large = select_unpredictable(swap, other.fraction, self.fraction);
-        let small = select_unpredictable(swap, self.fraction, other.fraction);
-        let sign = select_unpredictable(swap, other.sign, self.sign);
-        let exponent = self.exponent.max(other.exponent);
-        let distance = self.exponent.abs_diff(other.exponent).min(M::BITS - 1);
-        let aligned = small >> distance;
-        if self.sign != other.sign {
-            let borrow = M::from(aligned << distance != small);
-            return Self::normalised(sign, exponent, large - aligned - borrow);
+        match self.exponent < other.exponent {
+            true => other.plus_no_higher(self),
+            false => self.plus_no_higher(other),
         }
-        let (sum, carry) = large.overflowing_add(aligned);
-        Self {
-            sign,
-            exponent: exponent + i32::from(carry),
-            fraction: select_unpredictable(carry, sum >> 1 | M::HALF, sum),
+    }
+
+    #[inline(always)]
+    fn plus_no_higher(self, other: Self) -> Self {
+        let distance = ((self.exponent - other.exponent) as u32).min(M::BITS - 1);
+        let aligned = other.fraction >> distance;
+        if self.sign == other.sign {
+            let (sum, carry) = self.fraction.overflowing_add(aligned);
+            return Self {
+                sign: self.sign,
+                exponent: self.exponent + i32::from(carry),
+                fraction: select_unpredictable(carry, sum >> 1 | M::HALF, sum),
+            };
         }
+        if distance > 1 {
+            let borrow = M::from(aligned << distance != other.fraction);
+            return Self::nearly_normalised(
+                self.sign,
+                self.exponent,
+                self.fraction - aligned - borrow,
+            );
+        }
+        let (larger, smaller) = (self.fraction.max(aligned), self.fraction.min(aligned));
+        let sign = select_unpredictable(self.fraction < aligned, other.sign, self.sign);
+        Self::normalised(sign, self.exponent, larger - smaller)
     }
 
     /// The product, cut to `bits` before it is normalised.

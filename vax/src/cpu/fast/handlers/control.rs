@@ -2,7 +2,7 @@
 
 use super::{for_opcodes, opcode};
 use crate::cpu::arithmetic::{self, Bits, FUNCTIONS, Function};
-use crate::cpu::execute::field::bit_branch;
+
 use crate::cpu::fast::chain::{Context, Handler, handler};
 use crate::cpu::fast::op::{Flow, Op};
 use crate::cpu::state::{SP, State};
@@ -39,17 +39,29 @@ fn on_codes<const OPCODE: usize>(state: &mut State, _: &Op, _: &mut Context) -> 
     branch_if(state.psw.takes(const { opcode(OPCODE) }))
 }
 
-pub fn mask_tester(opcode: Opcode) -> Handler {
-    match bit_branch(opcode).0 {
-        true => handler!(on_mask::<true>),
-        false => handler!(on_mask::<false>),
+pub fn mask_tester(when_set: bool, in_memory: bool) -> Handler {
+    match (when_set, in_memory) {
+        (true, false) => handler!(on_mask::<true>),
+        (false, false) => handler!(on_mask::<false>),
+        (true, true) => handler!(on_mask_in_memory::<true>),
+        (false, true) => handler!(on_mask_in_memory::<false>),
     }
 }
 
-/// Value, mask.
+/// Mask, value.
 #[inline(always)]
 fn on_mask<const WHEN_SET: bool>(state: &mut State, op: &Op, _: &mut Context) -> Flow {
     branch_if((state.slots[op.slots[0]] & state.slots[op.slots[1]] != 0) == WHEN_SET)
+}
+
+/// Mask, for a byte whose address steps nothing.
+#[inline(always)]
+fn on_mask_in_memory<const WHEN_SET: bool>(state: &mut State, op: &Op, _: &mut Context) -> Flow {
+    let address = op.at.value_as(&state.slots, 1, false);
+    if !state.memory.is_readable(address, 1) {
+        return Flow::Decline;
+    }
+    branch_if((state.slots[op.slots[0]] & state.memory.get(address, 1) as u32 != 0) == WHEN_SET)
 }
 
 /// The handler that counts in a register and branches, if the opcode has one.
