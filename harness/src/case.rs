@@ -9,8 +9,9 @@ use anyhow::{Context, Result, bail, ensure};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::config::{self, Config, Settings, did_you_mean};
+use crate::digest;
 use crate::load::{self, VmsName};
-use crate::report::{Origin, toml_key};
+use crate::report::{Origin, Part, Shard, toml_key};
 
 #[derive(Clone, Debug)]
 pub struct Case {
@@ -53,12 +54,45 @@ pub fn discover(paths: &[PathBuf], given: &Settings) -> Result<Vec<Case>> {
     Ok(cases)
 }
 
-/// The newest version of each source and C file in a folder, and the folders in it.
+/// Keeps the cases of one shard, and says how they stand in the whole run.
+pub fn keep_shard(cases: &mut Vec<Case>, shard: Shard) -> Part {
+    // Machines may keep the tree in different places, so files count by what is in them.
+    let contents = |path: &PathBuf| {
+        std::fs::read(path)
+            .ok()
+            .map(|bytes| digest::of_bytes(&bytes))
+    };
+    let identity = |case: &Case| {
+        let files: Vec<_> = case
+            .settings
+            .c
+            .iter()
+            .chain([&case.source])
+            .map(contents)
+            .collect();
+        digest::of_value(&(&case.name, files, case.settings.without_paths()))
+    };
+    let all: Vec<_> = cases.iter().map(identity).collect();
+    let whole = digest::of_value(&(all, ["CC", "CFLAGS"].map(std::env::var_os)));
+    let positions = (0..cases.len())
+        .filter(|&index| shard.holds(&cases[index].name))
+        .collect();
+    cases.retain(|case| shard.holds(&case.name));
+    Part {
+        shard,
+        whole,
+        positions,
+    }
+}
+
+/// The newest version of each source, library and C file in a folder, and the folders in it.
 #[derive(Default)]
 pub struct Listing {
     pub sources: Vec<PathBuf>,
     /// By lower-case stem.
     pub c: FxHashMap<String, Vec<PathBuf>>,
+    pub headers: Vec<PathBuf>,
+    pub libraries: Vec<PathBuf>,
     pub folders: Vec<PathBuf>,
 }
 
@@ -90,10 +124,12 @@ impl Listing {
             }
         }
         for ((stem, extension), (_, path)) in newest {
-            if load::is_source(&path) {
-                listing.sources.push(path);
-            } else if extension.eq_ignore_ascii_case("c") {
-                listing.c.entry(stem.to_lowercase()).or_default().push(path);
+            match extension.to_ascii_lowercase().as_str() {
+                _ if load::is_source(&path) => listing.sources.push(path),
+                "c" => listing.c.entry(stem.to_lowercase()).or_default().push(path),
+                "h" => listing.headers.push(path),
+                "mlb" => listing.libraries.push(path),
+                _ => {}
             }
         }
         listing.folders.sort();

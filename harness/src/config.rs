@@ -32,6 +32,7 @@ pub struct Settings {
     pub include: Vec<PathBuf>,
     pub cc: Option<String>,
     pub cflags: Option<String>,
+    pub runner: Option<String>,
     pub libraries: Vec<PathBuf>,
     pub defines: BTreeMap<String, i64>,
     /// C names by MACRO name. An empty one says that there is no partner.
@@ -123,6 +124,7 @@ impl Settings {
             self.c = other.c;
         }
         self.cc = other.cc.or(self.cc.take());
+        self.runner = other.runner.or(self.runner.take());
         self.cflags = [self.cflags.take(), other.cflags]
             .into_iter()
             .flatten()
@@ -135,16 +137,28 @@ impl Settings {
         self.routines.extend(other.routines);
     }
 
-    /// Makes paths relative to the working folder, and MACRO names upper case.
-    fn resolve(&mut self, folder: &Path) {
-        let lists = [
+    fn paths_mut(&mut self) -> impl Iterator<Item = &mut PathBuf> {
+        [
             &mut self.sources,
             &mut self.exclude,
             &mut self.c,
             &mut self.include,
             &mut self.libraries,
-        ];
-        for path in lists.into_iter().flatten() {
+        ]
+        .into_iter()
+        .flatten()
+    }
+
+    /// What is the same wherever the tree is kept.
+    pub fn without_paths(&self) -> Self {
+        let mut settings = self.clone();
+        settings.paths_mut().for_each(PathBuf::clear);
+        settings
+    }
+
+    /// Makes paths relative to the working folder, and MACRO names upper case.
+    fn resolve(&mut self, folder: &Path) {
+        for path in self.paths_mut() {
             *path = folder.join(&path);
         }
         to_upper_case(&mut self.defines);

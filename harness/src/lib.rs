@@ -2,11 +2,13 @@
 
 pub mod behaviour;
 pub mod build;
+mod cache;
 pub mod case;
 pub mod check;
 pub mod cleanup;
 pub mod cli;
 pub mod config;
+mod digest;
 pub mod inspect;
 pub mod layout;
 pub mod load;
@@ -14,4 +16,5 @@ pub mod objects;
 pub mod outline;
 pub mod output;
 pub mod pair;
+mod project;
 pub mod report;

@@ -46,6 +46,16 @@ pub fn parse_longword(text: &str) -> Result<i32, String> {
 
 /// Assembles a file. An error holds every diagnostic, rendered with its source line.
 pub fn assemble(path: &Path, options: &AssemblyOptions) -> Result<Assembly> {
+    assemble_noting(path, options, &|_| {})
+}
+
+/// As [`assemble`], showing `note` each file that is read: the source, and then its libraries.
+pub fn assemble_noting(
+    path: &Path,
+    options: &AssemblyOptions,
+    note: &dyn Fn(&File),
+) -> Result<Assembly> {
+    let read = |path: &Path| read(path).inspect(note);
     let source = read(path)?;
     let libraries = options
         .libraries

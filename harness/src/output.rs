@@ -11,7 +11,6 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 use vaxeq_translate::Translation;
 use vaxeq_translate::makefile::{Target, makefile};
 
@@ -63,10 +62,6 @@ pub fn write(folder: &Path, modules: &[(Translation, Target)]) -> Result<Vec<Tar
     Ok(manifest.modules)
 }
 
-fn digest(bytes: &[u8]) -> String {
-    hex::encode(Sha256::digest(bytes))
-}
-
 impl Manifest {
     fn read(folder: &Path) -> Result<Self> {
         let path = folder.join(MANIFEST);
@@ -107,15 +102,13 @@ impl Manifest {
         for (name, text) in files {
             let path = folder.join(&name);
             let old = match fs::symlink_metadata(&path) {
-                Ok(found) if found.is_file() => {
-                    Some(digest(&fs::read(&path).with_context(|| {
-                        format!("cannot read {}", path.display())
-                    })?))
-                }
+                Ok(found) if found.is_file() => Some(crate::digest::of_bytes(
+                    &fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?,
+                )),
                 Ok(_) => Some(String::new()),
                 Err(_) => None,
             };
-            let new = digest(text.as_bytes());
+            let new = crate::digest::of_bytes(text.as_bytes());
             match (old, self.files.insert(name.clone(), new.clone())) {
                 (Some(old), _) if old == new => {}
                 (Some(old), Some(written)) if old != written => {

@@ -1,7 +1,7 @@
 //! Finds the C compiler and makes its commands.
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Output};
 
 use anyhow::{Context, Result, bail};
 
@@ -33,6 +33,10 @@ pub struct Compiler {
     /// In bytes.
     pub pointer_size: u32,
     pub options: CompilerOptions,
+    /// Where it looks for `<headers>`.
+    pub search_path: Vec<PathBuf>,
+    /// Its predefined macros and search path, as it printed them.
+    pub description: String,
     pub(super) runtime: Runtime,
     /// Holds the compiler's own temporary files, which it leaves behind when it is killed.
     scratch: Scratch,
@@ -59,6 +63,8 @@ impl Compiler {
             flags,
             version: String::new(),
             pointer_size: 0,
+            search_path: Vec::new(),
+            description: String::new(),
             options: options.clone(),
             runtime: Runtime::unpack(scratch.path())?,
             scratch,
@@ -78,6 +84,10 @@ impl Compiler {
 
     /// Runs a compiler command, and gives its standard output.
     pub fn run(&self, command: &mut Command) -> Result<String, Failure> {
+        Ok(String::from_utf8_lossy(&self.output(command)?.stdout).into_owned())
+    }
+
+    fn output(&self, command: &mut Command) -> Result<Output, Failure> {
         let program = self.program.display();
         let output = Process::output(command).map_err(|error| Failure {
             messages: format!(
@@ -85,7 +95,7 @@ impl Compiler {
             ),
         })?;
         if output.status.success() {
-            return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
+            return Ok(output);
         }
         let messages = match String::from_utf8_lossy(&output.stderr).trim() {
             "" => format!("`{program}` ended with {}", output.status),
@@ -104,6 +114,10 @@ impl Compiler {
         command
     }
 
+    pub fn scratch(&self) -> &Path {
+        self.scratch.path()
+    }
+
     /// The macros that its flags define.
     pub(super) fn defined_macros(&self) -> impl Iterator<Item = &str> {
         let definitions = self.flags.iter().enumerate().filter_map(|(index, flag)| {
@@ -117,9 +131,20 @@ impl Compiler {
 
     /// Asks the compiler what it is and what it builds for, which also tries the flags.
     fn identify(&mut self) -> Result<()> {
-        let macros = self
-            .run(self.command().args(["-w", "-dM", "-E", "-x", "c", "-"]))
+        let output = self
+            .output(
+                self.command()
+                    .args(["-w", "-Wp,-v", "-dM", "-E", "-x", "c", "-"]),
+            )
             .context("the C compiler does not work")?;
+        let [macros, search] =
+            [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
+        self.search_path = search
+            .lines()
+            .filter_map(|line| line.strip_prefix(' '))
+            .map(PathBuf::from)
+            .collect();
+        self.description = format!("{macros}{search}");
         let value = |name: &str| {
             let definition = format!("#define {name} ");
             macros

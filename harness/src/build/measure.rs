@@ -57,6 +57,7 @@ pub fn add_unit(program: &mut Program, survey: &Survey, wrapper: &Wrapper) -> Re
         source: survey.source.clone(),
         wrapped: wrapper.object.clone(),
         untouched: survey.untouched.clone(),
+        own_files: survey.files.clone(),
         inputs,
     });
     Ok(object.exports())

@@ -2,50 +2,66 @@
 
 mod subject;
 
+use std::cell::RefCell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
+use serde::Serialize;
 use vaxeq_vax::asm::Assembly;
 
 pub use subject::Subject;
 
 use crate::behaviour;
 use crate::build::{Compiler, CompilerOptions};
+use crate::cache::Cache;
 use crate::case::Case;
 use crate::config::{Settings, did_you_mean};
 use crate::load::{self, AssemblyOptions};
-use crate::report::{self, CSource, CompilerUsed, Origin, Report};
+use crate::report::{self, CSource, CompilerUsed, Input, Origin, Report, Role, Run, Shard};
 
 /// Types are read recursively, and a large program's refer to each other in long chains.
 const STACK_SIZE: usize = 64 << 20;
 
-#[derive(Clone, Debug, Default)]
+/// What is serialised is what a verdict depends on: the report states it, and the cache's keys cover it.
+#[derive(Clone, Debug, Default, Serialize)]
 pub struct Options {
     /// Compare the layouts, and run no code.
     pub layout_only: bool,
     /// A case with no C of its own is an error.
     pub require_c: bool,
-    /// How many cases to check at once; 0 for one on each core.
-    pub jobs: usize,
     /// Build the C with the address and undefined-behaviour sanitizers.
     pub sanitize: bool,
+    #[serde(flatten)]
     pub behaviour: behaviour::Options,
+    /// How many cases to check at once; 0 for one on each core.
+    #[serde(skip)]
+    pub jobs: usize,
+    #[serde(skip)]
+    pub shard: Option<Shard>,
+    #[serde(skip)]
+    pub cache: bool,
+    /// Keep the text of each input in the report.
+    #[serde(skip)]
+    pub keep_text: bool,
 }
 
 /// One run, whose cases share their compilers.
 pub struct Checker {
     options: Options,
     compilers: Mutex<FxHashMap<CompilerOptions, Result<Arc<Compiler>, String>>>,
+    cache: Option<Cache>,
 }
 
 impl Checker {
     pub fn new(options: Options) -> Self {
+        let cache = options.cache.then(|| Cache::open(&options)).flatten();
         Self {
             options,
             compilers: Mutex::default(),
+            cache,
         }
     }
 
@@ -64,7 +80,12 @@ impl Checker {
             .with_max_len(1)
             .map(|case| self.check(case))
             .inspect(|case| finished(case));
-        Ok(Report::new(pool.install(|| checked.collect())))
+        let run = Run {
+            vaxeq: env!("CARGO_PKG_VERSION").into(),
+            options: serde_json::to_value(&self.options)?,
+            part: None,
+        };
+        Ok(Report::new(run, pool.install(|| checked.collect())))
     }
 
     /// Whatever goes wrong with one case is its verdict, and stops no other.
@@ -78,11 +99,14 @@ impl Checker {
         });
         report.error = outcome.err().map(|error| format!("{error:#}"));
         report.conclude();
+        if !self.options.keep_text {
+            report.inputs.iter_mut().for_each(|input| input.text = None);
+        }
         report
     }
 
     fn fill(&self, case: &Case, report: &mut report::Case) -> Result<()> {
-        let assembly = load::assemble(&case.source, &assembly_options(&case.settings)?)?;
+        let assembly = assemble(case, report)?;
         ensure!(
             !(self.options.require_c && case.origin == Origin::Translated),
             "there is no {}.c beside {}, and --require-c forbids checking our own translation",
@@ -103,8 +127,18 @@ impl Checker {
         report.compiler = Some(CompilerUsed {
             version: compiler.version.clone(),
             command: compiler.to_string(),
+            runner: case.settings.runner.clone(),
         });
+        let cache = self
+            .cache
+            .as_ref()
+            .and_then(|cache| Some((cache, cache.key(case, &report.inputs, &compiler)?)));
+        if let Some(kept) = cache.as_ref().and_then(|(cache, key)| cache.get(key)) {
+            *report = kept;
+            return Ok(());
+        }
         let subject = Subject::prepare(case, assembly, compiler, report)?;
+        report.inputs.extend(subject.c_inputs()?);
         accept_findings(&case.settings, report);
         if !self.options.layout_only {
             behaviour::check(
@@ -113,6 +147,9 @@ impl Checker {
                 &self.options.behaviour,
                 report,
             )?;
+        }
+        if let Some((cache, key)) = cache {
+            cache.put(&key, case, &subject, report);
         }
         Ok(())
     }
@@ -126,7 +163,7 @@ impl Checker {
             cc: words(&settings.cc)?,
             flags: words(&settings.cflags)?,
             sanitize: self.options.sanitize,
-            ..CompilerOptions::default()
+            runner: words(&settings.runner)?,
         };
         let mut compilers = self
             .compilers
@@ -139,6 +176,20 @@ impl Checker {
         });
         found.clone().map_err(|message| anyhow!(message))
     }
+}
+
+/// Lists the files that it reads in `report`, even if it fails.
+fn assemble(case: &Case, report: &mut report::Case) -> Result<Assembly> {
+    let inputs = RefCell::new(&mut report.inputs);
+    load::assemble_noting(&case.source, &assembly_options(&case.settings)?, &|file| {
+        let mut inputs = inputs.borrow_mut();
+        let role = if inputs.is_empty() {
+            Role::Source
+        } else {
+            Role::Library
+        };
+        inputs.push(Input::new(file.name.clone(), role, &file.bytes));
+    })
 }
 
 fn assembly_options(settings: &Settings) -> Result<AssemblyOptions> {
@@ -179,6 +230,21 @@ fn check_names(settings: &Settings, assembly: &Assembly) -> Result<()> {
 /// Turns each finding that `vaxeq.toml` accepts into a note with the reason.
 fn accept_findings(settings: &Settings, report: &mut report::Case) {
     for accept in &settings.accept {
+        let is_about =
+            |finding: &report::Finding| finding.symbol.eq_ignore_ascii_case(&accept.symbol);
+        if report.findings.iter().any(is_about)
+            && !report.findings.iter().any(|finding| accept.covers(finding))
+        {
+            let message = format!(
+                "vaxeq.toml accepts {} only as {} on the VAX and {} in the C.",
+                accept.symbol, accept.vax, accept.c
+            );
+            report.notes.push(report::Finding::new(
+                report::Kind::Missing,
+                &accept.symbol,
+                message,
+            ));
+        }
         for mut finding in report
             .findings
             .extract_if(.., |finding| accept.covers(finding))

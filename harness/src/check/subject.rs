@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, ensure};
+use rustc_hash::FxHashSet;
 use vaxeq_translate::Translation;
 use vaxeq_translate::name_map::NameMap;
 use vaxeq_vax::asm::Assembly;
@@ -18,7 +19,7 @@ use crate::layout::{self, Sides};
 use crate::load::{self, VmsName};
 use crate::outline::Outline;
 use crate::pair::{self, Guide, Pairing};
-use crate::report;
+use crate::report::{self, Input, Role};
 
 /// Both sides of a case, ready to run.
 pub struct Subject {
@@ -39,6 +40,40 @@ impl Subject {
     /// The module that is run as the original.
     pub fn original(&self) -> &Module {
         &self.assembly.module
+    }
+
+    /// Whether a file is ours, and gone when the run ends.
+    pub fn is_scratch(&self, path: &Path) -> bool {
+        path.starts_with(self.scratch.path()) || path.starts_with(self.compiler.scratch())
+    }
+
+    /// The C files and headers that were compiled, apart from the system's and our run-time.
+    pub fn c_inputs(&self) -> Result<Vec<Input>> {
+        let mut seen = FxHashSet::default();
+        let files = self.program.units.iter().flat_map(|unit| &unit.own_files);
+        let files =
+            files.filter(|path| !path.starts_with(self.compiler.scratch()) && seen.insert(*path));
+        let input = |path: &PathBuf| {
+            let generated = self.is_scratch(path);
+            let shown = path
+                .file_name()
+                .filter(|_| generated)
+                .unwrap_or(path.as_os_str());
+            let input = Input::new(
+                shown.to_string_lossy().into_owned(),
+                Role::C,
+                &load::read(path)?.bytes,
+            );
+            let is_runtime = vaxeq_translate::runtime::FILES
+                .iter()
+                .any(|file| path.ends_with(file.name));
+            Ok(Input {
+                generated,
+                text: input.text.filter(|_| !is_runtime),
+                ..input
+            })
+        };
+        files.map(input).collect()
     }
 
     /// Puts the layout and its findings in `report`.

@@ -1,16 +1,14 @@
 //! What `check` and `layout` share: the options that describe cases, and the run over them.
 
 use std::path::PathBuf;
-use std::process::ExitCode;
 
 use anyhow::Result;
 use indicatif::{ProgressBar, ProgressStyle};
 
-use super::{Format, print, print_json};
 use crate::check::{Checker, Options};
 use crate::config::Settings;
 use crate::load::AssemblyOptions;
-use crate::report::text::{Text, headline};
+use crate::report::text::headline;
 use crate::report::{Report, Verdict};
 use crate::{case, cleanup};
 
@@ -25,6 +23,9 @@ pub struct CaseArgs {
     /// Flags for the C compiler, which follow $CFLAGS
     #[arg(long, value_name = "FLAGS", allow_hyphen_values = true)]
     cflags: Vec<String>,
+    /// The command that runs what a cross compiler builds, such as qemu-aarch64
+    #[arg(long, value_name = "COMMAND")]
+    runner: Option<String>,
     #[command(flatten)]
     assembly: AssemblyOptions,
 }
@@ -34,6 +35,7 @@ impl CaseArgs {
         let mut settings = Settings::default();
         settings.c.clone_from(&self.c);
         settings.cc.clone_from(&self.cc);
+        settings.runner.clone_from(&self.runner);
         settings.cflags = Some(self.cflags.join(" "));
         settings.libraries.clone_from(&self.assembly.libraries);
         settings.defines = self
@@ -56,6 +58,11 @@ impl CaseArgs {
         let mut given = paths("--c", &self.c);
         given.extend(self.cc.iter().map(|cc| ("--cc", cc.clone())));
         given.extend(self.cflags.iter().map(|flags| ("--cflags", flags.clone())));
+        given.extend(
+            self.runner
+                .iter()
+                .map(|runner| ("--runner", runner.clone())),
+        );
         given.extend(paths("--library", &self.assembly.libraries));
         given.extend(
             self.assembly
@@ -71,7 +78,10 @@ impl CaseArgs {
 
     /// Checks the cases under `paths`. The bar is drawn only on a terminal.
     pub fn check(&self, paths: &[PathBuf], options: Options) -> Result<Report> {
-        let cases = case::discover(paths, &self.settings())?;
+        let mut cases = case::discover(paths, &self.settings())?;
+        let part = options
+            .shard
+            .map(|shard| case::keep_shard(&mut cases, shard));
         cleanup::on_signals()?;
         let style = ProgressStyle::with_template("{bar:30} {pos}/{len} cases, about {eta} to go")?;
         let bar = if cases.len() > 1 {
@@ -88,15 +98,8 @@ impl CaseArgs {
             bar.inc(1);
         });
         bar.finish_and_clear();
-        report
+        let mut report = report?;
+        report.run.part = part;
+        Ok(report)
     }
-}
-
-/// Prints a report, and gives its exit status.
-pub fn finish(text: &Text, format: Format) -> Result<ExitCode> {
-    match format {
-        Format::Text => print(&text.to_string())?,
-        Format::Json => print_json(text.report)?,
-    }
-    Ok(text.report.verdict.exit_status().into())
 }

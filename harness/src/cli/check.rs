@@ -7,11 +7,11 @@ use std::process::ExitCode;
 use anyhow::{Result, ensure};
 
 use super::Format;
-use super::cases::{CaseArgs, finish};
+use super::cases::CaseArgs;
+use super::output::OutputArgs;
 use crate::behaviour;
 use crate::check::Options;
-use crate::report::Report;
-use crate::report::text::Text;
+use crate::report::{Report, Shard};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -44,9 +44,14 @@ pub struct Args {
     /// How many cases to check at once [default: one for each core]
     #[arg(long, short, value_name = "N")]
     jobs: Option<NonZeroUsize>,
-    /// Show the routines and notes of every case, and not only of those that fail
-    #[arg(long, short)]
-    verbose: bool,
+    /// Check only the Kth of N parts of the cases; `vaxeq report` joins the parts
+    #[arg(long, value_name = "K/N", conflicts_with = "routine")]
+    shard: Option<Shard>,
+    /// Neither use nor keep the verdicts of other runs
+    #[arg(long)]
+    no_cache: bool,
+    #[command(flatten)]
+    output: OutputArgs,
 }
 
 fn percentage(text: &str) -> Result<f64, &'static str> {
@@ -64,7 +69,7 @@ fn narrow(report: Report, routine: &str) -> Result<Report> {
         !cases.is_empty(),
         "there is no routine `{routine}`; without --routine the report lists them"
     );
-    Ok(Report::new(cases))
+    Ok(Report::new(report.run, cases))
 }
 
 pub fn run(args: &Args, format: Format) -> Result<ExitCode> {
@@ -86,17 +91,15 @@ pub fn run(args: &Args, format: Format) -> Result<ExitCode> {
         },
         require_c: args.require_c,
         jobs: args.jobs.map_or(0, NonZeroUsize::get),
+        shard: args.shard,
+        cache: !args.no_cache,
+        keep_text: args.output.html.is_some() || args.shard.is_some(),
     };
-    let mut report = args.cases.check(&args.paths, options)?;
-    if let Some(routine) = &args.routine {
-        report = narrow(report, routine)?;
-    }
-    finish(
-        &Text {
-            report: &report,
-            verbose: args.verbose,
-            layouts: false,
-        },
-        format,
-    )
+    args.output.put(format, || {
+        let report = args.cases.check(&args.paths, options)?;
+        match &args.routine {
+            Some(routine) => narrow(report, routine),
+            None => Ok(report),
+        }
+    })
 }

@@ -6,7 +6,8 @@ use std::process::ExitCode;
 use anyhow::Result;
 
 use super::Format;
-use super::cases::{CaseArgs, finish};
+use super::cases::CaseArgs;
+use super::output::finish;
 use crate::check::Options;
 use crate::report::text::Text;
 

@@ -3,7 +3,11 @@
 mod asm;
 mod cases;
 mod check;
+mod init;
 mod layout;
+mod manual;
+mod output;
+mod report;
 mod run;
 mod translate;
 
@@ -11,11 +15,14 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{Parser, Subcommand, ValueEnum};
+use clap::{CommandFactory, Parser, Subcommand, ValueEnum};
 
 use crate::report::Verdict;
 
 /// Checks that C does what the VAX MACRO-32 it replaces did.
+///
+/// check, layout and report exit with 0 for equivalent, 1 for differs, 2 for an error and 3 for
+/// inconclusive. Checking compiles and runs the C that it is given.
 #[derive(Debug, Parser)]
 #[command(name = "vaxeq", version)]
 struct Cli {
@@ -38,6 +45,14 @@ enum Command {
     Translate(translate::Args),
     /// Run a program, or one routine, on the VAX interpreter
     Run(run::Args),
+    /// Merge the JSON reports of a run's shards, and write them as `check` would
+    Report(report::Args),
+    /// Write a first vaxeq.toml from the files in a tree
+    Init(init::Args),
+    /// Print a script that completes these commands in a shell
+    Completions(manual::CompletionsArgs),
+    /// Print the manual page
+    Man,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
@@ -62,6 +77,10 @@ fn run(cli: Cli) -> Result<ExitCode> {
         Command::Asm(args) => asm::run(args, cli.format),
         Command::Translate(args) => translate::run(args, cli.format),
         Command::Run(args) => run::run(args, cli.format),
+        Command::Report(args) => report::run(args, cli.format),
+        Command::Init(args) => init::run(args, cli.format),
+        Command::Completions(args) => manual::completions(args, Cli::command()),
+        Command::Man => manual::man(Cli::command()),
     }
 }
 

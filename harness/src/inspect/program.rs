@@ -28,6 +28,8 @@ pub struct Unit {
     pub wrapped: PathBuf,
     /// The object of the file as it stands. Our own fresh translation has none.
     pub untouched: Option<PathBuf>,
+    /// The source, and the headers that are not the system's.
+    pub own_files: Vec<PathBuf>,
     /// Every file that the compiler read for it, system headers too.
     pub inputs: Vec<PathBuf>,
 }

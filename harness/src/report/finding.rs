@@ -54,7 +54,7 @@ impl fmt::Display for Kind {
 }
 
 /// One side of a finding.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(untagged)]
 pub enum Value {
     Number(i64),
@@ -132,6 +132,14 @@ impl Finding {
     pub fn places(mut self, vax: Option<Place>, c: Option<Place>) -> Self {
         (self.vax_place, self.c_place) = (vax, c);
         self
+    }
+
+    /// Such as `acct.mar:4 and acct.c:9`.
+    pub fn places_text(&self) -> Option<String> {
+        let places = [&self.vax_place, &self.c_place].into_iter().flatten();
+        places
+            .map(Place::to_string)
+            .reduce(|vax, c| format!("{vax} and {c}"))
     }
 
     /// What has no partner was not compared, so it cannot be said to differ.

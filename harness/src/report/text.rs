@@ -1,10 +1,11 @@
 //! A report as people read it. Colour follows the terminal and `NO_COLOR`.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Write};
 
 use console::{Style, StyledObject};
 
-use super::{Case, Finding, Origin, Report, Verdict, count};
+use super::{Case, Finding, Report, Verdict, count};
 
 /// A report with how much of it to show.
 pub struct Text<'a> {
@@ -18,8 +19,9 @@ pub struct Text<'a> {
 impl fmt::Display for Text<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let cases = &self.report.cases;
+        let failing = self.failing();
         let in_full = |case: &Case| {
-            self.verbose || self.layouts || cases.len() == 1 || case.verdict != Verdict::Equivalent
+            self.verbose || cases.len() == 1 || failing.contains_key(case.name.as_str())
         };
         // What needs attention comes last, where it stays on the screen.
         let (full, brief): (Vec<_>, Vec<_>) = cases.iter().partition(|case| in_full(case));
@@ -30,63 +32,102 @@ impl fmt::Display for Text<'_> {
         for case in full {
             writeln!(f, "{}", headline(case))?;
             if self.layouts {
-                write!(f, "{}", case.layout)?;
+                write!(f, "{}", printable(&case.layout.to_string()))?;
             }
             writeln!(f, "{}", indent(&details(case)?, "  "))?;
         }
-        self.summary(f)
+        let compilers: BTreeSet<_> = cases
+            .iter()
+            .filter_map(|case| case.compiler.as_ref())
+            .map(ToString::to_string)
+            .collect();
+        compilers
+            .iter()
+            .try_for_each(|compiler| writeln!(f, "Compiled by {}", printable(compiler)))?;
+        self.changes(f)?;
+        self.summary(f, &failing)
     }
 }
 
 impl Text<'_> {
-    fn summary(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let cases = &self.report.cases;
-        let mut compilers = Vec::new();
-        for compiler in cases.iter().filter_map(|case| case.compiler.as_ref()) {
-            if !compilers.contains(&compiler) {
-                writeln!(f, "Compiled by {}: {}", compiler.version, compiler.command)?;
-                compilers.push(compiler);
-            }
-        }
-        if let Some(first) = cases
-            .iter()
-            .find(|case| case.verdict == self.report.verdict)
-            .filter(|_| cases.len() > 1)
-        {
-            match first.verdict {
-                Verdict::Differs => writeln!(
-                    f,
-                    "Next: fix the first finding of {}; later ones often follow from it.",
-                    first.name
-                )?,
-                Verdict::Error => writeln!(f, "Next: fix the error that stops {}.", first.name)?,
-                Verdict::Inconclusive => {
-                    writeln!(f, "Next: settle what {} left unchecked.", first.name)?
-                }
-                Verdict::Equivalent => {}
-            }
-        }
-        let tallies = [
-            Verdict::Differs,
-            Verdict::Error,
-            Verdict::Inconclusive,
-            Verdict::Equivalent,
-        ]
-        .into_iter()
-        .filter_map(|verdict| {
-            let number = cases.iter().filter(|case| case.verdict == verdict).count();
-            (number > 0).then(|| format!("{number} {}", styled(verdict)))
-        });
-        let tallies: Vec<_> = tallies.collect();
+    /// The cases that fail the run, by name.
+    fn failing(&self) -> BTreeMap<&str, Verdict> {
+        let mut verdicts: Vec<_> = match &self.report.changes {
+            Some(changes) => changes
+                .cases
+                .iter()
+                .map(|change| (change.name.as_str(), change.verdict))
+                .collect(),
+            None => self
+                .report
+                .cases
+                .iter()
+                .map(|case| (case.name.as_str(), case.verdict))
+                .collect(),
+        };
+        verdicts.sort_by_key(|&(_, verdict)| verdict);
+        verdicts
+            .into_iter()
+            .filter(|&(_, verdict)| verdict != Verdict::Equivalent)
+            .collect()
+    }
+
+    fn changes(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Some(changes) = &self.report.changes else {
+            return Ok(());
+        };
+        let is_worse = changes.verdict != Verdict::Equivalent;
         writeln!(
             f,
-            "{}: {}",
+            "Since the baseline, {} got worse.",
+            if is_worse { "something" } else { "nothing" }
+        )?;
+        let mut lines = changes
+            .cases
+            .iter()
+            .map(|change| format!("  {:12}  {}: {}", change.change, change.name, change.detail));
+        lines.try_for_each(|line| writeln!(f, "{}", printable(&line)))
+    }
+
+    fn summary(
+        &self,
+        f: &mut fmt::Formatter<'_>,
+        failing: &BTreeMap<&str, Verdict>,
+    ) -> fmt::Result {
+        let cases = &self.report.cases;
+        let worst = failing.iter().rev().max_by_key(|&(_, verdict)| verdict);
+        if let Some((name, verdict)) = worst.filter(|_| cases.len() > 1) {
+            let name = printable(name);
+            match verdict {
+                Verdict::Differs => writeln!(
+                    f,
+                    "Next: fix the first finding of {name}; later ones often follow from it."
+                ),
+                Verdict::Error => writeln!(f, "Next: fix the error that stops {name}."),
+                _ => writeln!(f, "Next: settle what {name} left unchecked."),
+            }?;
+        }
+        let totals: Vec<_> = self
+            .report
+            .totals()
+            .map(|(verdict, number)| format!("{number} {}", styled(verdict)))
+            .collect();
+        let shard = self
+            .report
+            .run
+            .part
+            .as_ref()
+            .map(|part| format!(" in shard {}/{}", part.shard.index, part.shard.count));
+        let totals = if totals.is_empty() {
+            "nothing was compared".into()
+        } else {
+            totals.join(", ")
+        };
+        writeln!(
+            f,
+            "{}{}: {totals}",
             count(cases.len(), "case"),
-            if tallies.is_empty() {
-                "nothing was compared".into()
-            } else {
-                tallies.join(", ")
-            }
+            shard.unwrap_or_default()
         )
     }
 }
@@ -102,21 +143,13 @@ pub fn styled(verdict: Verdict) -> StyledObject<Verdict> {
 
 /// The verdict, the C, and how much was compared.
 pub fn headline(case: &Case) -> String {
-    let c = case.c.as_ref().map(|c| match c.origin {
-        Origin::Translated => " against our translation".to_owned(),
-        Origin::Given | Origin::Beside => format!(" against {}", c.files.join(", ")),
-    });
+    let c = case.c.as_ref().map(|c| format!(" against {c}"));
     let (objects, equates) = case.layout.compared();
-    let trials = case
-        .routines
-        .iter()
-        .map(|routine| routine.trials as usize)
-        .sum();
     let amounts = [
         (objects, "layout"),
         (equates, "equate"),
         (case.routines.len(), "routine"),
-        (trials, "trial"),
+        (case.trials() as usize, "trial"),
         (case.notes.len(), "note"),
     ];
     let amounts: Vec<_> = amounts
@@ -168,16 +201,9 @@ pub fn details(case: &Case) -> Result<String, fmt::Error> {
 
 fn write_finding(text: &mut String, label: &str, finding: &Finding) -> fmt::Result {
     writeln!(text, "{label}: {}", finding.message)?;
-    let places: Vec<_> = [&finding.vax_place, &finding.c_place]
-        .into_iter()
-        .flatten()
-        .map(ToString::to_string)
-        .collect();
-    if places.is_empty() {
-        Ok(())
-    } else {
-        writeln!(text, "    at {}", places.join(" and "))
-    }
+    finding
+        .places_text()
+        .map_or(Ok(()), |places| writeln!(text, "    at {places}"))
 }
 
 /// TOML allows a table's header once, so hints for one table are joined.

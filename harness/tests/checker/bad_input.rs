@@ -1,6 +1,5 @@
 //! Bad input gets a message that names its cause, and status 2. Nothing is left behind.
 
-use std::os::unix::fs::PermissionsExt;
 use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process};
@@ -64,12 +63,10 @@ fn an_interrupted_run_leaves_no_file_or_process() {
     assert!(run("cc").wait().unwrap().success());
     assert_eq!(leftovers(), 0);
 
-    project.write("slow", "#!/bin/sh\ncase \"$*\" in *m.c*) echo $$ > new; mv new pid; exec sleep 100;; esac\nexec cc \"$@\"\n");
-    std::fs::set_permissions(
-        project.path().join("slow"),
-        PermissionsExt::from_mode(0o755),
-    )
-    .unwrap();
+    project.script(
+        "slow",
+        "case \"$*\" in *m.c*) echo $$ > new; mv new pid; exec sleep 100;; esac; exec cc \"$@\"",
+    );
     let mut vaxeq = run("./slow");
     wait_until(|| project.path().join("pid").exists());
     assert!(leftovers() > 0);

@@ -2,11 +2,15 @@
 
 mod assembling;
 mod bad_input;
+mod cache;
 mod compilers;
 mod configuration;
 mod discovery;
 mod faults;
 mod honest_ports;
+mod projects;
+mod reports;
+mod shards;
 mod support;
 mod translations;
 mod unpaired;

@@ -45,6 +45,21 @@ impl Project {
         std::fs::write(path, contents).unwrap();
     }
 
+    /// Writes a shell script.
+    pub fn script(&self, name: &str, body: &str) {
+        // Were this process to write it, a child that another test forks could hold it open.
+        let write = "printf '#!/bin/sh\\n%s\\n' \"$2\" > \"$1\" && chmod +x \"$1\"";
+        let mut shell = Command::new("sh");
+        assert!(
+            shell
+                .current_dir(self.path())
+                .args(["-c", write, "sh", name, body])
+                .status()
+                .unwrap()
+                .success()
+        );
+    }
+
     pub fn read(&self, name: &str) -> String {
         std::fs::read_to_string(self.path().join(name)).unwrap()
     }
@@ -55,7 +70,8 @@ impl Project {
             .current_dir(self.path())
             .args(arguments)
             .env_remove("CFLAGS")
-            .env_remove("CC");
+            .env_remove("CC")
+            .env("VAXEQ_CACHE_DIR", self.path().join(".cache"));
         command
     }
 
@@ -72,7 +88,7 @@ impl Project {
         } = outcome(self.command(arguments).arg("--format=json"));
         let report: Report =
             serde_json::from_str(&stdout).unwrap_or_else(|error| panic!("{error}: {stderr}"));
-        assert_eq!(status, i32::from(report.verdict.exit_status()));
+        assert_eq!(status, i32::from(report.exit_status()));
         report
     }
 

@@ -1,0 +1,121 @@
+//! Keeps verdicts between runs. A stale verdict is a false pass, so any doubt is a miss.
+//!
+//! An entry is found by a key that covers all that is known before the C is compiled. It lists the
+//! files that the compiler then read, and is used only while they are as they were.
+
+mod files;
+mod store;
+mod toolchain;
+
+use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
+use std::time::SystemTime;
+
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+
+use self::files::{Digests, Watched};
+use self::store::Store;
+use crate::build::{Compiler, CompilerOptions};
+use crate::case::Case;
+use crate::check::{Options, Subject};
+use crate::{digest, report};
+
+pub struct Cache {
+    store: Store,
+    digests: Digests,
+    /// vaxeq's own build and the run's options.
+    run: String,
+    /// `None` for a compiler whose inputs cannot all be watched.
+    toolchains: Mutex<FxHashMap<CompilerOptions, Option<String>>>,
+}
+
+/// Names one case as it is now.
+pub struct Key {
+    name: String,
+    made: SystemTime,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Entry {
+    watched: Watched,
+    /// The digest of the watched files.
+    state: String,
+    report: report::Case,
+}
+
+impl Cache {
+    /// `None` if there is nowhere to keep it.
+    pub fn open(options: &Options) -> Option<Self> {
+        let build = toolchain::stamp(&std::env::current_exe().ok()?)?;
+        Some(Self {
+            store: Store::open()?,
+            digests: Digests::default(),
+            run: digest::of_value(&(build, serde_json::to_string(options).ok()?)),
+            toolchains: Mutex::default(),
+        })
+    }
+
+    /// `inputs` are the source and libraries that the assembler has just read.
+    pub fn key(&self, case: &Case, inputs: &[report::Input], compiler: &Compiler) -> Option<Key> {
+        let mut toolchains = self
+            .toolchains
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        let toolchain = toolchains
+            .entry(compiler.options.clone())
+            .or_insert_with(|| toolchain::identify(compiler))
+            .clone()?;
+        drop(toolchains);
+        let made = SystemTime::now();
+        let assembled: Vec<_> = inputs
+            .iter()
+            .map(|input| (&input.path, &input.sha256))
+            .collect();
+        let c: Vec<_> = case
+            .settings
+            .c
+            .iter()
+            .map(|path| self.digests.of(path).map(|file| file.digest))
+            .collect();
+        Some(Key {
+            name: digest::of_value(&(&self.run, toolchain, case, assembled, c)),
+            made,
+        })
+    }
+
+    pub fn get(&self, key: &Key) -> Option<report::Case> {
+        let entry: Entry = serde_json::from_slice(&self.store.read(&key.name)?).ok()?;
+        (entry.watched.state(&self.digests, None)? == entry.state).then_some(entry.report)
+    }
+
+    /// Keeps a verdict if it can. A cache that cannot be written only makes the next run slower.
+    pub fn put(
+        &self,
+        key: &Key,
+        case: &Case,
+        subject: &Subject,
+        report: &report::Case,
+    ) -> Option<()> {
+        let watched = Watched::of(subject, &case.settings);
+        let state = watched.state(&self.digests, Some(key.made))?;
+        let entry = serde_json::to_vec(&Entry {
+            watched,
+            state,
+            report: report.clone(),
+        })
+        .ok()?;
+        self.store.write(&key.name, &entry).ok()
+    }
+}
+
+/// `$VAXEQ_CACHE_DIR`, or else the user's cache folder.
+fn folder() -> Option<PathBuf> {
+    let set = |name| {
+        std::env::var_os(name)
+            .filter(|value| !value.is_empty())
+            .map(PathBuf::from)
+    };
+    let caches = || set("XDG_CACHE_HOME").or_else(|| Some(set("HOME")?.join(".cache")));
+    set("VAXEQ_CACHE_DIR").or_else(|| Some(caches()?.join("vaxeq")))
+}

@@ -1,0 +1,102 @@
+//! What `check` and `report` do with a report: compare it with a baseline, write it, and exit.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, ensure};
+
+use super::{Format, print, print_json};
+use crate::report::text::Text;
+use crate::report::{Changes, Report, html, junit};
+
+#[derive(Debug, clap::Args)]
+pub struct OutputArgs {
+    /// Show what changed since this JSON report, and fail only on what got worse
+    #[arg(long, value_name = "REPORT")]
+    baseline: Option<PathBuf>,
+    /// Also write the report as JUnit XML
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+    /// Also write the report as one HTML page
+    #[arg(long, value_name = "FILE")]
+    pub html: Option<PathBuf>,
+    /// Show the routines and notes of every case, and not only of those that fail
+    #[arg(long, short)]
+    verbose: bool,
+}
+
+impl OutputArgs {
+    /// Makes the report and puts it out. What would fail after a long run is tried before it.
+    pub fn put(&self, format: Format, make: impl FnOnce() -> Result<Report>) -> Result<ExitCode> {
+        let baseline = self.baseline.as_deref().map(Report::read).transpose()?;
+        for path in [&self.junit, &self.html].into_iter().flatten() {
+            ensure!(
+                !path.is_dir(),
+                "cannot write {}: it is a folder",
+                path.display()
+            );
+            draft(path)?;
+        }
+        let mut report = make()?;
+        report.changes = baseline.map(|baseline| Changes::between(&baseline, &report));
+        if let Some(path) = &self.junit {
+            write(path, &junit::render(&report)?)?;
+        }
+        if let Some(path) = &self.html {
+            report.inputs_mut().for_each(|input| input.recover_text());
+            write(path, &html::render(&report)?)?;
+        }
+        if report.run.part.is_none() {
+            report.inputs_mut().for_each(|input| input.text = None);
+        }
+        finish(
+            &Text {
+                report: &report,
+                verbose: self.verbose,
+                layouts: false,
+            },
+            format,
+        )
+    }
+}
+
+/// Prints a report, and gives its exit status.
+pub fn finish(text: &Text, format: Format) -> Result<ExitCode> {
+    match format {
+        Format::Text => print(&text.to_string())?,
+        Format::Json => print_json(text.report)?,
+    }
+    Ok(text.report.exit_status().into())
+}
+
+/// A temporary file beside `path`, with the permissions of an ordinary one.
+fn draft(path: &Path) -> Result<tempfile::NamedTempFile> {
+    use std::os::unix::fs::PermissionsExt;
+    let folder = path
+        .parent()
+        .filter(|folder| !folder.as_os_str().is_empty())
+        .unwrap_or(Path::new("."));
+    std::fs::create_dir_all(folder)
+        .and_then(|()| {
+            tempfile::Builder::new()
+                .permissions(PermissionsExt::from_mode(0o666))
+                .tempfile_in(folder)
+        })
+        .with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// An earlier report stays whole until the new one is.
+fn write(path: &Path, text: &str) -> Result<()> {
+    let context = || format!("cannot write {}", path.display());
+    // A device or a link, such as /dev/stdout, must be written through and not replaced.
+    if path
+        .symlink_metadata()
+        .is_ok_and(|metadata| !metadata.is_file())
+    {
+        return std::fs::write(path, text).with_context(context);
+    }
+    let mut file = draft(path)?;
+    file.write_all(text.as_bytes()).with_context(context)?;
+    file.persist(path).map(drop).with_context(context)
+}

@@ -1,0 +1,198 @@
+//! JUnit, HTML, baselines and colour.
+
+use vaxeq::report::ChangeKind::{self, Added, Fixed, Gone, LessCovered, New};
+
+use crate::support::{Project, assert_contains, outcome};
+
+const SIGN: &str = ".ENTRY SIGN,^M<>\n CLRL R0\n TSTL 4(AP)\n BGEQ 10$\n INCL R0\n10$: RET\n.END\n";
+
+fn add_case(project: &Project, name: &str, vax: u32, c: u32) {
+    project.write(
+        &format!("t/{name}.mar"),
+        format!("V: .LONG {vax}\nW: .LONG {}\n", vax / 10),
+    );
+    project.write(
+        &format!("t/{name}.c"),
+        format!("int v = {c}, w = {};", c / 10),
+    );
+}
+
+#[test]
+fn junit_has_a_test_for_each_case() {
+    let project = Project::new(&[
+        ("t/broken.mar", "NONSENSE ]]> \x1B<&\n"),
+        ("t/lost.mar", "V:: .LONG 0\n"),
+        ("t/lost.c", ""),
+    ]);
+    add_case(&project, "a<&\"b", 1, 2);
+    add_case(&project, "same", 1, 1);
+    assert_eq!(
+        project
+            .run(&["check", "t", "--junit", "out/junit.xml"])
+            .status,
+        1
+    );
+    let xml = project.read("out/junit.xml");
+    let junit = quick_junit::Report::deserialize_from_str(&xml).unwrap();
+    assert_eq!((junit.tests, junit.failures, junit.errors), (4, 2, 1));
+    assert_eq!(junit.test_suites[0].test_cases[0].name.as_str(), "a<&\"b");
+    assert_contains(&xml, "V starts as 1 on the VAX");
+    assert_contains(&xml, "type=\"inconclusive\"");
+}
+
+#[test]
+fn html_stands_alone_and_keeps_source_as_text() {
+    let source = format!(
+        "; </pre><script>alert(1)</script>\nS: .BYTE 1\n .LONG 2\n{}",
+        SIGN.replace("TSTL 4(AP)", "TSTL R0")
+    );
+    let project = Project::new(&[
+        ("<b>.mar", &source),
+        (
+            "<b>.c",
+            "struct { char a; int b; } s = {1, 2};\nvoid sign(void) {} /* <img src=x> */",
+        ),
+    ]);
+    let json = project
+        .run(&[
+            "check",
+            "<b>.mar",
+            "--html=direct.html",
+            "--trials=50",
+            "--seed=77",
+            "--format=json",
+        ])
+        .stdout;
+    let html = project.read("direct.html");
+    for markup in [
+        "<script>alert",
+        "<img",
+        "<b>.mar",
+        "src=\"",
+        "href=",
+        "url(",
+    ] {
+        assert!(!html.contains(markup), "{markup}");
+    }
+    let parts = [
+        "alert(1)",
+        "<dt>seed</dt><dd>77</dd>",
+        "class=\"drift\" style",
+        "<mark class=\"unreached\">     8   INCL R0",
+        "SIGN does not compare",
+        "-O0",
+    ];
+    for part in parts {
+        assert_contains(&html, part);
+    }
+    let sha256sum =
+        outcome(std::process::Command::new("sha256sum").arg(project.path().join("<b>.c")));
+    assert_contains(&html, &sha256sum.stdout[..64]);
+
+    // JSON carries no text, so a page made from it shows the files only while they are unchanged.
+    project.write("report.json", json);
+    project.run(&["report", "report.json", "--html=later.html"]);
+    assert_eq!(project.read("later.html"), html);
+    project.write("<b>.mar", "; edited");
+    project.run(&["report", "report.json", "--html=later.html"]);
+    assert!(!project.read("later.html").contains("edited"));
+}
+
+#[test]
+fn a_report_that_cannot_be_written_stops_the_run_first() {
+    let project = Project::pair("V: .LONG 1", "int v = 1;");
+    let outcome = project.run(&["check", "m.mar", "--html=m.c/report.html"]);
+    assert_eq!((outcome.status, outcome.stdout.as_str()), (2, ""));
+    assert_contains(&outcome.stderr, "cannot write m.c/report.html");
+}
+
+#[test]
+fn a_baseline_fails_only_on_what_got_worse() {
+    let project = Project::new(&[
+        ("t/sign.mar", SIGN),
+        ("t/sign.c", "int sign(int x) { return x < 0; }"),
+    ]);
+    for (name, c) in [("broken", 2), ("mended", 2), ("removed", 2), ("same", 1)] {
+        add_case(&project, name, 1, c);
+    }
+    let check = ["check", "t", "--trials=200", "--min-coverage=50"];
+    project.write(
+        "before.json",
+        project
+            .run(&[&check[..], &["--format=json"]].concat())
+            .stdout,
+    );
+    let expect = |status: u8, expected: &[(&str, ChangeKind)]| {
+        let report = project.report(&[&check[..], &["--baseline=before.json"]].concat());
+        let changes: Vec<_> = report
+            .changes
+            .iter()
+            .flat_map(|changes| &changes.cases)
+            .map(|each| (each.name.as_str(), each.change))
+            .collect();
+        assert_eq!((report.exit_status(), &changes[..]), (status, expected));
+    };
+    expect(0, &[]);
+
+    add_case(&project, "added", 1, 1);
+    add_case(&project, "mended", 1, 1);
+    std::fs::remove_file(project.path().join("t/removed.mar")).unwrap();
+    expect(0, &[("added", Added), ("mended", Fixed), ("removed", Gone)]);
+
+    project.write(
+        "t/vaxeq.toml",
+        "version = 1\n[cases.sign.routines.SIGN]\nassume = ['x >= 0']",
+    );
+    expect(
+        3,
+        &[
+            ("added", Added),
+            ("mended", Fixed),
+            ("sign", LessCovered),
+            ("removed", Gone),
+        ],
+    );
+
+    add_case(&project, "broken", 1, 12);
+    add_case(&project, "same", 1, 2);
+    expect(
+        1,
+        &[
+            ("added", Added),
+            ("broken", New),
+            ("mended", Fixed),
+            ("same", New),
+            ("sign", LessCovered),
+            ("removed", Gone),
+        ],
+    );
+}
+
+#[test]
+fn colour_stays_out_of_pipes() {
+    let project = Project::pair("V: .LONG 1", "int v = 1;");
+    let is_coloured = |variables: &[(&str, &str)]| {
+        outcome(
+            project
+                .command(&["check", "m.mar"])
+                .envs(variables.iter().copied()),
+        )
+        .stdout
+        .contains('\x1B')
+    };
+    assert_eq!(
+        [
+            is_coloured(&[("CLICOLOR_FORCE", "0")]),
+            is_coloured(&[("CLICOLOR_FORCE", "1")])
+        ],
+        [false, true]
+    );
+}
+
+#[test]
+fn the_manual_page_and_completions_know_each_option() {
+    let project = Project::new(&[]);
+    assert_contains(&project.run(&["man"]).stdout, ".SH \"VAXEQ CHECK\"");
+    assert_contains(&project.run(&["man"]).stdout, "\\-\\-no\\-cache");
+    assert_contains(&project.run(&["completions", "bash"]).stdout, "--no-cache");
+}
