@@ -37,6 +37,13 @@ fn wide_constant(tree: &Expr) -> Option<u128> {
     }
 }
 
+/// Reads a delimited piece of text. NUL, CR and form feed are not stored.
+fn characters(cursor: &mut Cursor) -> Parsed<Piece> {
+    let mut text = cursor.delimited()?.to_vec();
+    text.retain(|byte| !b"\0\r\x0C".contains(byte));
+    Ok(Piece::Characters(text))
+}
+
 impl Piece {
     pub(super) fn size(&self) -> usize {
         match self {
@@ -105,7 +112,7 @@ impl Assembler<'_> {
         let mut pieces = Vec::with_capacity(1);
         // Before any piece, a semicolon with a twin on its line is a delimiter.
         if cursor.peek() == b';' && { *cursor }.delimited().is_ok() {
-            pieces.push(Piece::Characters(cursor.delimited()?.to_vec()));
+            pieces.push(characters(cursor)?);
         }
         while !cursor.at_end() {
             self.count_part(cursor.span_from(cursor.at))?;
@@ -114,7 +121,7 @@ impl Assembler<'_> {
                 cursor.expect(b'>')?;
                 Piece::Byte(byte)
             } else {
-                Piece::Characters(cursor.delimited()?.to_vec())
+                characters(cursor)?
             });
         }
         let span = cursor.span_from(start);

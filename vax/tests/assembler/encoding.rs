@@ -195,6 +195,10 @@ fn data() {
 fn strings() {
     gives(&[
         (".ASCII /a;b/<13>\"/\" ; comment", "613B62 0D 2F"),
+        (
+            ".ASCIC /a string with a \0/",
+            "10 6120737472696E672077697468206120",
+        ),
         (".ASCII ;ab;", "6162"),
         (".ASCII :a:|.ASCII /-/ - ; more|/b/", "61 2D62"),
         (".ASCIZ //|.ASCIC /ab/<LATER>|LATER=9", "00 03616209"),
