@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -20,14 +21,23 @@ pub struct Case {
     pub origin: Origin,
     /// `c` holds the C files, whatever their origin.
     pub settings: Settings,
+    /// Its name in `vaxeq.toml`: its path from there, without its type.
+    pub key: PathBuf,
+    /// What the command line says of all cases.
+    pub given: Arc<Settings>,
+}
+
+impl Case {
     /// Its table in `vaxeq.toml`, such as `cases.acct`.
-    pub table: String,
+    pub fn table(&self) -> String {
+        format!("cases.{}", toml_key(&self.key.to_string_lossy()))
+    }
 }
 
 /// The cases under `paths`, in order. `given` is what the command line says, which outranks any file.
 pub fn discover(paths: &[PathBuf], given: &Settings) -> Result<Vec<Case>> {
     let mut finder = Finder {
-        given,
+        given: Arc::new(given.clone()),
         listings: FxHashMap::default(),
         configs: FxHashMap::default(),
         cases: Vec::new(),
@@ -146,17 +156,18 @@ impl Listing {
     }
 }
 
-struct Finder<'a> {
-    given: &'a Settings,
+struct Finder {
+    given: Arc<Settings>,
     listings: FxHashMap<PathBuf, Rc<Listing>>,
     /// The file that governs each folder.
     configs: FxHashMap<PathBuf, Option<Rc<Config>>>,
     cases: Vec<Case>,
 }
 
-impl Finder<'_> {
+impl Finder {
     fn add_path(&mut self, path: &Path) -> Result<()> {
-        if path.is_dir() {
+        let path = path.strip_prefix(".").unwrap_or(path);
+        if or_here(path).is_dir() {
             let own = path.join(config::FILE_NAME);
             return if own.is_file() {
                 self.add_project(&own, None)
@@ -183,7 +194,7 @@ impl Finder<'_> {
         config
             .sources
             .iter()
-            .try_for_each(|source| match source.is_dir() {
+            .try_for_each(|source| match or_here(source).is_dir() {
                 true => self.add_folder(source, root, Some(&config)),
                 false => self.add_source(source, root, Some(&config)),
             })
@@ -231,7 +242,7 @@ impl Finder<'_> {
         let mut settings = config
             .map(|config| config.of_case(&key))
             .unwrap_or_default();
-        settings.overlay(self.given.clone());
+        settings.overlay(Settings::clone(&self.given));
         let mut origin = Origin::Given;
         if settings.c.is_empty() {
             // A source that is missing is reported when its case is checked.
@@ -252,7 +263,8 @@ impl Finder<'_> {
             source: source.to_owned(),
             origin,
             settings,
-            table: format!("cases.{}", toml_key(&key)),
+            key: key.into(),
+            given: Arc::clone(&self.given),
         });
         Ok(())
     }

@@ -7,6 +7,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::{Deserialize, Serialize};
 
 use crate::behaviour;
+use crate::load::{self, AssemblyOptions};
 use crate::report::{Finding, Value};
 
 pub const FILE_NAME: &str = "vaxeq.toml";
@@ -34,6 +35,8 @@ pub struct Settings {
     pub cflags: Option<String>,
     pub runner: Option<String>,
     pub libraries: Vec<PathBuf>,
+    /// Sources and folders in which to look first for the constants of other modules.
+    pub link: Vec<PathBuf>,
     pub defines: BTreeMap<String, i64>,
     /// C names by MACRO name. An empty one says that there is no partner.
     pub pair: BTreeMap<String, String>,
@@ -131,10 +134,25 @@ impl Settings {
             .reduce(|first, last| format!("{first} {last}"));
         self.include.splice(..0, other.include);
         self.libraries.extend(other.libraries);
+        self.link.extend(other.link);
         self.defines.extend(other.defines);
         self.pair.extend(other.pair);
         self.accept.extend(other.accept);
         self.routines.extend(other.routines);
+    }
+
+    pub fn assembly_options(&self) -> Result<AssemblyOptions> {
+        let defines = self
+            .defines
+            .iter()
+            .map(|(name, value)| load::parse_define(&format!("{name}={value}")));
+        let defines = defines
+            .collect::<Result<_, _>>()
+            .map_err(|message| anyhow!("in `defines`, {message}"))?;
+        Ok(AssemblyOptions {
+            libraries: self.libraries.clone(),
+            defines,
+        })
     }
 
     fn paths_mut(&mut self) -> impl Iterator<Item = &mut PathBuf> {
@@ -144,6 +162,7 @@ impl Settings {
             &mut self.c,
             &mut self.include,
             &mut self.libraries,
+            &mut self.link,
         ]
         .into_iter()
         .flatten()

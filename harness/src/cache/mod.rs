@@ -7,6 +7,7 @@ mod files;
 mod store;
 mod toolchain;
 
+use std::fmt::Debug;
 use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 use std::time::SystemTime;
@@ -56,8 +57,14 @@ impl Cache {
         })
     }
 
-    /// `inputs` are the source and libraries that the assembler has just read.
-    pub fn key(&self, case: &Case, inputs: &[report::Input], compiler: &Compiler) -> Option<Key> {
+    /// `case` is all that describes it; `inputs` are the files that have been read for it so far.
+    pub fn key(
+        &self,
+        case: &impl Debug,
+        c: &[PathBuf],
+        inputs: &[report::Input],
+        compiler: &Compiler,
+    ) -> Option<Key> {
         let mut toolchains = self
             .toolchains
             .lock()
@@ -72,9 +79,7 @@ impl Cache {
             .iter()
             .map(|input| (&input.path, &input.sha256))
             .collect();
-        let c: Vec<_> = case
-            .settings
-            .c
+        let c: Vec<_> = c
             .iter()
             .map(|path| self.digests.of(path).map(|file| file.digest))
             .collect();

@@ -1,5 +1,6 @@
 //! Checks cases: each from its source to its verdict, and many at once.
 
+mod linked;
 mod subject;
 
 use std::cell::RefCell;
@@ -12,6 +13,7 @@ use rustc_hash::FxHashMap;
 use serde::Serialize;
 use vaxeq_vax::asm::Assembly;
 
+use linked::{Constants, Linked};
 pub use subject::Subject;
 
 use crate::behaviour;
@@ -53,6 +55,7 @@ pub struct Checker {
     options: Options,
     compilers: Mutex<FxHashMap<CompilerOptions, Result<Arc<Compiler>, String>>>,
     cache: Option<Cache>,
+    linked: Linked,
 }
 
 impl Checker {
@@ -61,6 +64,7 @@ impl Checker {
         Self {
             options,
             compilers: Mutex::default(),
+            linked: Linked::default(),
             cache,
         }
     }
@@ -106,7 +110,7 @@ impl Checker {
     }
 
     fn fill(&self, case: &Case, report: &mut report::Case) -> Result<()> {
-        let assembly = assemble(case, report)?;
+        let (assembly, constants) = self.assemble(case, report)?;
         ensure!(
             !(self.options.require_c && case.origin == Origin::Translated),
             "there is no {}.c beside {}, and --require-c forbids checking our own translation",
@@ -129,16 +133,25 @@ impl Checker {
             command: compiler.to_string(),
             runner: case.settings.runner.clone(),
         });
-        let cache = self
-            .cache
-            .as_ref()
-            .and_then(|cache| Some((cache, cache.key(case, &report.inputs, &compiler)?)));
+        let cache = self.cache.as_ref().and_then(|cache| {
+            Some((
+                cache,
+                cache.key(
+                    &(case, &constants),
+                    &case.settings.c,
+                    &report.inputs,
+                    &compiler,
+                )?,
+            ))
+        });
         if let Some(kept) = cache.as_ref().and_then(|(cache, key)| cache.get(key)) {
             *report = kept;
             return Ok(());
         }
         let subject = Subject::prepare(case, assembly, compiler, report)?;
         report.inputs.extend(subject.c_inputs()?);
+        report.findings.splice(..0, constants.ambiguous);
+        report.notes.extend(constants.notes);
         accept_findings(&case.settings, report);
         if !self.options.layout_only {
             behaviour::check(
@@ -152,6 +165,18 @@ impl Checker {
             cache.put(&key, case, &subject, report);
         }
         Ok(())
+    }
+
+    /// Assembles a case, and does so again if other modules turn out to give it constants.
+    fn assemble(&self, case: &Case, report: &mut report::Case) -> Result<(Assembly, Constants)> {
+        let mut options = case.settings.assembly_options()?;
+        let mut assembly = assemble(case, &options, report)?;
+        let constants = self.linked.constants(case, &assembly)?;
+        if !constants.values.is_empty() {
+            options.defines.extend(constants.values.iter().cloned());
+            assembly = assemble(case, &options, report)?;
+        }
+        Ok((assembly, constants))
     }
 
     fn compiler(&self, settings: &Settings) -> Result<Arc<Compiler>> {
@@ -179,9 +204,10 @@ impl Checker {
 }
 
 /// Lists the files that it reads in `report`, even if it fails.
-fn assemble(case: &Case, report: &mut report::Case) -> Result<Assembly> {
+fn assemble(case: &Case, options: &AssemblyOptions, report: &mut report::Case) -> Result<Assembly> {
+    report.inputs.clear();
     let inputs = RefCell::new(&mut report.inputs);
-    load::assemble_noting(&case.source, &assembly_options(&case.settings)?, &|file| {
+    load::assemble_noting(&case.source, options, &|file| {
         let mut inputs = inputs.borrow_mut();
         let role = if inputs.is_empty() {
             Role::Source
@@ -189,20 +215,6 @@ fn assemble(case: &Case, report: &mut report::Case) -> Result<Assembly> {
             Role::Library
         };
         inputs.push(Input::new(file.name.clone(), role, &file.bytes));
-    })
-}
-
-fn assembly_options(settings: &Settings) -> Result<AssemblyOptions> {
-    let defines = settings
-        .defines
-        .iter()
-        .map(|(name, value)| load::parse_define(&format!("{name}={value}")));
-    let defines = defines
-        .collect::<Result<_, _>>()
-        .map_err(|message| anyhow!("in `defines`, {message}"))?;
-    Ok(AssemblyOptions {
-        libraries: settings.libraries.clone(),
-        defines,
     })
 }
 

@@ -126,7 +126,7 @@ impl Subject {
             program: &program,
             guide: &guide,
             paired: &paired,
-            table: &case.table,
+            table: &case.table(),
         });
         (report.findings, report.notes, report.layout) = (found.findings, found.notes, layout);
         if case.settings.c.is_empty() {
@@ -140,7 +140,7 @@ impl Subject {
         Ok(Self {
             name: case.name.clone(),
             source: case.source.clone(),
-            table: case.table.clone(),
+            table: case.table(),
             names: translation.map(|translation| translation.names),
             pairing: paired.pairing,
             assembly,

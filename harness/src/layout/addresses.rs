@@ -143,6 +143,10 @@ impl<'a> Addresses<'a> {
         visible.min_by_key(|&index| objects[index].unit != unit)
     }
 
+    pub fn target_of(&self, at: Location) -> Option<Location> {
+        Location::of(&self.relocations.get(&at)?.value)
+    }
+
     /// Whether an element of a field holds part of an address on either side.
     pub fn touches(&self, field: &Field, at: Location, c_offset: u32) -> bool {
         let last = self

@@ -27,6 +27,9 @@ pub fn compare(sides: &Sides, found: &mut Findings) {
     for field in &sides.paired.pairing.fields {
         let mut misdirected = Vec::new();
         for (at, c_offset, agreement) in addresses.in_field(field) {
+            if !matches!(agreement, Agreement::Unknown(_)) {
+                found.pointed_to.extend(addresses.target_of(at));
+            }
             match agreement {
                 Agreement::Same => {}
                 Agreement::Different { vax, c } => misdirected.push(Difference {

@@ -129,7 +129,7 @@ fn data(sides: &Sides, spare: &[&str], found: &mut Findings) {
             ..
         } = &outline.labels[*label];
         let message = format!(
-            "`{c_name}` keeps the text of {name} in another form, so it is compared only through what the routines do with it."
+            "`{c_name}` keeps the data of {name} in another form, so it is compared only through what the routines do with it."
         );
         found.add(
             Finding::new(Kind::Missing, name, message).places(outline.place_of(*statement), None),
@@ -157,7 +157,7 @@ fn data(sides: &Sides, spare: &[&str], found: &mut Findings) {
         let has_data = outline.is_data(label.at);
         if label.global && has_data && (!covered || local_starts.contains(&label.at)) {
             found.findings.push(unpaired_data(sides, label, spare));
-        } else if has_data && !covered {
+        } else if has_data && !covered && !found.pointed_to.contains(&label.at) {
             uncompared.push(label.name.as_str());
         } else if label.global && !paired.pairing.ours {
             unnamed.push(label.name.as_str());

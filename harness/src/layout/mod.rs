@@ -11,7 +11,7 @@ mod tables;
 
 use crate::inspect::Program;
 use crate::outline::Outline;
-use crate::pair::{Guide, Paired};
+use crate::pair::{Guide, Location, Paired};
 use crate::report::{Finding, Layout};
 
 /// The two sides of one case, paired.
@@ -29,6 +29,8 @@ pub struct Findings {
     pub findings: Vec<Finding>,
     /// Differences that do no harm, and what was not compared.
     pub notes: Vec<Finding>,
+    /// The targets of the addresses that were compared, which for a string compares its text.
+    pointed_to: rustc_hash::FxHashSet<Location>,
 }
 
 impl Findings {

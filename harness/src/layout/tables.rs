@@ -124,7 +124,7 @@ fn holes(from: (u32, u32), to: (u32, u32)) -> Option<Line> {
 }
 
 /// A table for each label of data that the C does not have.
-fn unpaired<'a>(sides: &'a Sides) -> impl Iterator<Item = (Option<Location>, Table)> {
+fn unpaired(sides: &Sides) -> impl Iterator<Item = (Option<Location>, Table)> {
     let outline = sides.outline;
     let labels = outline
         .labels

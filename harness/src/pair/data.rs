@@ -101,23 +101,34 @@ fn place_between(room: &Room, leaves: &[Leaf], anchors: &[Option<u32>]) -> Vec<R
     runs
 }
 
-/// Whether the C keeps text in another form: behind pointers, or without its descriptor.
+/// Whether the C keeps the data in another form: behind pointers, or without its descriptor.
 fn is_restructured(room: &Room, leaves: &[Leaf], runs: &[Run]) -> bool {
-    let item = |run: &Run| room.storage.item_at(run.offset).filter(|_| run.count > 0);
     let is_pointer = |leaf: &Leaf| {
         leaf.ty
             .is_some_and(|ty| matches!(room.types[ty].kind, TypeKind::Pointer { .. }))
     };
-    let points_to_text = |(leaf, run): (&Leaf, &Run)| {
-        is_pointer(leaf) && item(run).is_some_and(|item| item.content == Content::Text)
-    };
-    let only_text = matches!(leaves, [leaf] if is_pointer(leaf) || leaf.ty.is_some_and(|ty| room.types[ty].name == "char"));
-    leaves.iter().zip(runs).any(points_to_text)
-        || (only_text
+    let is_text = |run: &Run| {
+        run.count > 0
             && room
                 .storage
-                .item_at(room.start)
-                .is_some_and(|item| item.directive == ".ASCID"))
+                .item_at(run.offset)
+                .is_some_and(|item| item.content == Content::Text)
+    };
+    let first = room.storage.item_at(room.start);
+    let whole = match leaves {
+        [leaf] if is_pointer(leaf) && !leaf.is_array => first
+            .is_some_and(|item| item.content != Content::Address && item.end - item.offset != 4),
+        [leaf] => {
+            leaf.ty.is_some_and(|ty| room.types[ty].name == "char")
+                && first.is_some_and(|item| item.directive == ".ASCID")
+        }
+        _ => false,
+    };
+    whole
+        || leaves
+            .iter()
+            .zip(runs)
+            .any(|(leaf, run)| is_pointer(leaf) && is_text(run))
 }
 
 /// The format of 8-byte numbers that are declared as plain storage: G only if the code uses no D.

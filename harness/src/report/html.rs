@@ -10,7 +10,7 @@ use super::{Case, Cell, Finding, Input, Line, Report, Role, Table, Verdict, text
 use crate::inspect::Place;
 
 /// A drawing gives each byte this many pixels, until it is as wide as the page.
-const BYTE_WIDTH: u32 = 22;
+const BYTE_WIDTH: u32 = 40;
 
 #[derive(Template)]
 #[template(path = "report.html")]

@@ -1,8 +1,8 @@
-//! `vaxeq init`.
+//! Trees of modules: `vaxeq init`, and constants that one module takes from another.
 
 use vaxeq::report::Verdict;
 
-use crate::support::{Project, assert_contains};
+use crate::support::{Project, assert_contains, brief};
 
 #[test]
 fn init_finds_libraries_ports_and_headers() {
@@ -45,4 +45,41 @@ fn init_finds_libraries_ports_and_headers() {
         (2, "mine")
     );
     assert_contains(&project.run(&["init", "t/port"]).stderr, "no .mar file");
+}
+
+#[test]
+fn a_constant_of_another_module_is_used_only_where_it_is_unambiguous() {
+    let project = Project::pair(
+        "V: .LONG LIMIT\n.ENTRY F,0\n MOVZBL #LIMIT,R0\n RET",
+        "int v = 40; int f(void) { return 40; }",
+    );
+    let check = || {
+        project
+            .report(&["check", "m.mar", "--trials=20"])
+            .cases
+            .remove(0)
+    };
+    project.write("one.mar", "LIMIT == 40\n");
+    project.write("rubbish.mar", "NONSENSE\n");
+    let case = check();
+    assert_eq!(case.verdict, Verdict::Equivalent);
+    assert_contains(
+        &case.notes[0].message,
+        "LIMIT is taken to be 40, as one.mar defines it",
+    );
+
+    project.write("two.mar", "LIMIT == 50\n");
+    let case = check();
+    assert_eq!(
+        (case.verdict, brief(&case.findings)),
+        (Verdict::Inconclusive, vec!["missing LIMIT".into()])
+    );
+    project.write(
+        "vaxeq.toml",
+        format!("version = 1\n{}", case.findings[0].hint.as_ref().unwrap()),
+    );
+    assert_eq!(check().verdict, Verdict::Equivalent);
+
+    project.write("one.mar", "LIMIT == 41\n");
+    assert_eq!(brief(&check().findings)[0], "data V 41 40");
 }
