@@ -41,6 +41,9 @@ struct VAX_PACKED vax_quad { uint64_t value; };
 #define VAX_QUAD(address) (((struct vax_quad *)vax_ptr(address))->value)
 #define VAX_OCTA(address) (*(vax_octa *)vax_ptr(address))
 
+/* PROBER and PROBEW: VAX_Z unless the first and last of these bytes can be read, or written. */
+unsigned vax_probe(uint16_t length, uint32_t address, bool for_writing);
+
 /* ---- The machine ---- */
 
 enum { VAX_AP = 12, VAX_FP, VAX_SP, VAX_PC };
@@ -109,6 +112,9 @@ static inline void vax_rsb(void)
     vax.linkage = VAX_BY_JUMP;
     vax.r[VAX_PC] = vax_pop();
 }
+
+/* Returns from the innermost call, however deep the stack is: the code has run out. */
+void vax_end(void);
 
 /* The count of arguments, and the argument with this number, from 1. */
 #define VAX_ARG_COUNT VAX_BYTE(vax.r[VAX_AP])
