@@ -38,7 +38,7 @@ pub struct Unit {
 /// The second stage of translation. The files will be `stem.c` and `stem.h`.
 pub fn translate(tree: &Tree, stem: &str, globals: &Globals) -> Result<Unit, Vec<Diagnostic>> {
     let mut scope = Scope::new(tree, stem, globals);
-    let code = code::translate(tree.assembly, &tree.flow, &mut scope)?;
+    let code = code::translate(&tree.flow, &mut scope);
     let unit = files::assemble(&mut scope, stem, code);
     let mut unaddressable = scope.unaddressable.take();
     unaddressable.sort_unstable();

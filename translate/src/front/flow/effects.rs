@@ -116,6 +116,8 @@ impl Effects {
                 effects.uses |= Set::FLAGS;
             }
             Operation::Call => effects.uses |= own_slots,
+            // It stores nothing if the queue is locked.
+            Operation::RemoveRelative => effects.defines = Set::FLAGS,
             Operation::Push | Operation::PushAddress => {
                 effects.define(own_slots);
                 effects.stores |= !routine.has_slots && !step.stack.is_argument;

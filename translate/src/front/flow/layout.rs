@@ -31,7 +31,7 @@ enum Role {
 }
 
 impl Place {
-    pub(super) fn plus(self, bytes: u32) -> Self {
+    pub fn plus(self, bytes: u32) -> Self {
         Self {
             offset: self.offset.wrapping_add(bytes),
             ..self

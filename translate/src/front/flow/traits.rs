@@ -96,7 +96,9 @@ impl Traits {
         match instruction.opcode.operation() {
             MovePsl | ClearPsw => self.frame = true,
             PushRegisters | PopRegisters => {
-                self.frame |= constant(&instruction.operands[0]).is_none_or(|m| m & 0x3000 != 0);
+                let mask = constant(&instruction.operands[0]);
+                self.frame |= mask.is_some_and(|mask| mask & (1 << AP | 1 << FP) != 0);
+                self.opaque |= mask.is_none_or(|mask| mask & 1 << SP != 0);
             }
             _ => {}
         }
