@@ -4,8 +4,6 @@
 
 #include "vaxresult.h"
 
-#define VAX_MAYBE_UNUSED __attribute__((unused))
-
 /* ---- Registers ---- */
 
 /* In capitals they are the machine's, which all routines share. In lower case they are locals. */

@@ -32,8 +32,14 @@ impl<'a> Lowering<'a> {
                 when(self.source(), flags, is_set)
             }
             Operation::BranchOnLowBit => {
-                let bit = self.read(operands.remove(0)).combine(BinaryOp::BitAnd, Value::int(1));
-                let expr = if opcode == Opcode::BLBS { bit.expr } else { negate(bit.expr) };
+                let bit = self
+                    .read(operands.remove(0))
+                    .combine(BinaryOp::BitAnd, Value::int(1));
+                let expr = if opcode == Opcode::BLBS {
+                    bit.expr
+                } else {
+                    negate(bit.expr)
+                };
                 Choice::If(Value { expr, ..bit })
             }
             Operation::Case => self.case(opcode, operands),
@@ -47,16 +53,22 @@ impl<'a> Lowering<'a> {
         let mut values = Vec::new();
         for (location, written) in bounds.into_iter().zip(&instruction.operands) {
             let is_index = |register: u8| span(index).contains(&register);
-            let is_in_memory = matches!(location, Location::Memory(..)) || base(written) == Some(vaxeq_vax::isa::SP);
+            let is_in_memory = matches!(location, Location::Memory(..))
+                || base(written) == Some(vaxeq_vax::isa::SP);
             let is_disturbed = match span(index).is_empty() {
                 true => is_in_memory,
-                false => span(written).chain(base(written)).chain(written.index).any(is_index),
+                false => span(written)
+                    .chain(base(written))
+                    .chain(written.index)
+                    .any(is_index),
             };
             let value = self.read(location);
-            values.push(match is_disturbed && !is_immediate(written) && !self.is_careful {
-                true => self.spill(value),
-                false => self.keep(value),
-            });
+            values.push(
+                match is_disturbed && !is_immediate(written) && !self.is_careful {
+                    true => self.spill(value),
+                    false => self.keep(value),
+                },
+            );
         }
         values
     }
@@ -69,16 +81,20 @@ impl<'a> Lowering<'a> {
         let mut bounds = self.loop_bounds(instruction, operands).into_iter();
         let limit = bounds.next().unwrap_or(Value::int(0));
         let counts_down = opcode.operation() == Operation::SubtractOneBranch;
-        let step = bounds.next().unwrap_or(Value::int(if counts_down { -1 } else { 1 }));
+        let step = bounds
+            .next()
+            .unwrap_or(Value::int(if counts_down { -1 } else { 1 }));
         if data.is_float() {
             return self.float_loop(opcode, limit, step, index);
         }
         let size = data.size();
         let direction = step.signed_constant(size);
         let change = match direction {
-            _ if self.flags_are_live(opcode) || self.checks_overflow() => {
-                Change::Set(flagged("step", size, [self.read_back(&mut index), step.clone()]))
-            }
+            _ if self.flags_are_live(opcode) || self.checks_overflow() => Change::Set(flagged(
+                "step",
+                size,
+                [self.read_back(&mut index), step.clone()],
+            )),
             Some(..0) => Change::Update(BinaryOp::Subtract, step.clone().signed(size).negated()),
             _ => Change::Update(BinaryOp::Add, step.clone()),
         };
@@ -103,7 +119,10 @@ impl<'a> Lowering<'a> {
     fn case(&mut self, opcode: Opcode, operands: Operands) -> Choice {
         let size = opcode.operands()[0].data.size();
         let entries = self.step.next.len() as i32 - 1;
-        let mut values = operands.into_iter().map(|operand| self.read(operand)).collect::<Vec<_>>();
+        let mut values = operands
+            .into_iter()
+            .map(|operand| self.read(operand))
+            .collect::<Vec<_>>();
         if self.flags_are_live(opcode) {
             values = values.into_iter().map(|value| self.keep(value)).collect();
         }
@@ -113,15 +132,33 @@ impl<'a> Lowering<'a> {
             _ => selector.clone().combine(BinaryOp::Subtract, first.clone()),
         };
         if self.flags_are_live(opcode) {
-            self.emit(Expr::call(sized("cmp", size), [offset.expr.clone(), limit.expr.clone()]));
+            self.emit(Expr::call(
+                sized("cmp", size),
+                [offset.expr.clone(), limit.expr.clone()],
+            ));
         }
-        let fits = |kind: Kind| first.constant.is_some_and(|n| kind.holds(n) && kind.holds(n + i64::from(entries) - 1));
+        let fits = |kind: Kind| {
+            first
+                .constant
+                .is_some_and(|n| kind.holds(n) && kind.holds(n + i64::from(entries) - 1))
+        };
         let (value, first) = match limit.constant {
             None => {
-                let arguments = [offset.unsigned(size), limit.unsigned(size), Value::int(entries)];
-                (Value::call("vax_case", arguments, Kind::LONG), Value::int(0))
+                let arguments = [
+                    offset.unsigned(size),
+                    limit.unsigned(size),
+                    Value::int(entries),
+                ];
+                (
+                    Value::call("vax_case", arguments, Kind::LONG),
+                    Value::int(0),
+                )
             }
-            _ if fits(Kind::Signed(size)) && (first.constant < Some(0) || selector.kind == Kind::Signed(size)) => (selector.signed(size), first),
+            _ if fits(Kind::Signed(size))
+                && (first.constant < Some(0) || selector.kind == Kind::Signed(size)) =>
+            {
+                (selector.signed(size), first)
+            }
             _ if fits(Kind::Unsigned(size)) && fits(Kind::INT) => (selector.unsigned(size), first),
             _ => (offset.unsigned(size), Value::int(0)),
         };
@@ -131,10 +168,21 @@ impl<'a> Lowering<'a> {
         }
         // A compiler would warn that a constant or a truth value is being switched on.
         let value = match value.constant {
-            Some(_) => self.spill(Value { constant: None, ..value }).expr,
+            Some(_) => {
+                self.spill(Value {
+                    constant: None,
+                    ..value
+                })
+                .expr
+            }
             None => value.expr,
         };
-        Choice::Switch(value, (0..entries).map(|index| case_label(&first, index)).collect())
+        Choice::Switch(
+            value,
+            (0..entries)
+                .map(|index| case_label(&first, index))
+                .collect(),
+        )
     }
 }
 

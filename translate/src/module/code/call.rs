@@ -23,7 +23,11 @@ impl<'a> Lowering<'a> {
         let effects = &self.step.effects;
         let is_volatile = effects.uses.meets(effects.changes);
         for long in self.longs_of(value, size).into_iter().rev() {
-            let value = if is_volatile { self.spill(long) } else { self.keep(long) };
+            let value = if is_volatile {
+                self.spill(long)
+            } else {
+                self.keep(long)
+            };
             let (uses, loads) = (effects.uses, effects.loads);
             self.arguments.push(Pending { value, uses, loads });
         }
@@ -59,7 +63,11 @@ impl<'a> Lowering<'a> {
             Control::Ret if is_general => self.dispatch(Expr::call("vax_ret", [])),
             Control::Rsb if is_general => self.dispatch(Expr::call("vax_rsb", [])),
             Control::End if is_general => {
-                let name = if self.routine.in_subroutine { "vax_end" } else { "vax_ret" };
+                let name = if self.routine.in_subroutine {
+                    "vax_end"
+                } else {
+                    "vax_ret"
+                };
                 self.dispatch(Expr::call(name, []));
             }
             Control::Ret | Control::Rsb | Control::End | Control::Run => self.leave(),
@@ -69,7 +77,8 @@ impl<'a> Lowering<'a> {
     /// CALL and RET leave the flags clear, which a C call and return do not.
     fn clear_flags(&mut self) {
         if self.step.live.meets(Set::FLAGS) {
-            self.statements.push(Expr::call("vax_set_nzvc", [Expr::Int(0)]).into());
+            self.statements
+                .push(Expr::call("vax_set_nzvc", [Expr::Int(0)]).into());
         }
     }
 
@@ -90,7 +99,11 @@ impl<'a> Lowering<'a> {
             return self.emit(StmtKind::Return(None));
         }
         let r0 = self.take_last_r0(has_copy).unwrap_or(self.register(0).expr);
-        let value = if has_copy { Expr::call("vax_return", [r0, r1]) } else { r0 };
+        let value = if has_copy {
+            Expr::call("vax_return", [r0, r1])
+        } else {
+            r0
+        };
         self.emit(StmtKind::Return(Some(value)));
     }
 
@@ -132,7 +145,11 @@ impl<'a> Lowering<'a> {
     }
 
     /// The values of a call's operands: its count or list, and its target if that is computed.
-    fn call_operands(&mut self, call: &'a Instruction, target: Target) -> (Option<Expr>, Option<Expr>) {
+    fn call_operands(
+        &mut self,
+        call: &'a Instruction,
+        target: Target,
+    ) -> (Option<Expr>, Option<Expr>) {
         let mut values: Vec<Expr> = match target {
             Target::Computed => self.operands(call),
             _ => self.first_operands(call, call.operands.len() - 1),
@@ -157,48 +174,82 @@ impl<'a> Lowering<'a> {
             }
             return;
         }
-        let entry = (self.entry_of(target)).unwrap_or_else(|| Expr::call("vax_code_at", Vec::from_iter(address)));
+        let entry = (self.entry_of(target))
+            .unwrap_or_else(|| Expr::call("vax_code_at", Vec::from_iter(address)));
         let invocation = match (call.opcode, first) {
             (_, None) => return self.emit(Expr::call("vax_jsb", [entry])),
             (Opcode::CALLG, Some(list)) => Expr::call("vax_callg", [entry, list]),
             (_, Some(count)) if arguments.is_empty() => Expr::call("vax_calls", [entry, count]),
-            _ => Expr::call("vax_call", Vec::from_iter([entry].into_iter().chain(arguments))),
+            _ => Expr::call(
+                "vax_call",
+                Vec::from_iter([entry].into_iter().chain(arguments)),
+            ),
         };
         let is_local = locals::home(self.routine, 0) != Home::Machine;
-        self.take_r0(invocation, is_local && self.flow.clobbered(self.step).has(Cell::Register(0)));
+        self.take_r0(
+            invocation,
+            is_local && self.flow.clobbered(self.step).has(Cell::Register(0)),
+        );
     }
 
     /// The arguments that are not on the stack, first to last.
     fn arguments_of(&mut self, call: &Instruction) -> Vec<Expr> {
         match self.step.stack.arguments {
-            Arguments::Slots(_) => self.step.slots(call.operands.len()).map(|slot| self.cell(slot).expr).collect(),
-            _ => self.arguments.drain(..).rev().map(|pending| pending.value.expr).collect(),
+            Arguments::Slots(_) => self
+                .step
+                .slots(call.operands.len())
+                .map(|slot| self.cell(slot).expr)
+                .collect(),
+            _ => self
+                .arguments
+                .drain(..)
+                .rev()
+                .map(|pending| pending.value.expr)
+                .collect(),
         }
     }
 
     fn call_directly(&mut self, id: RoutineId, mut arguments: Vec<Expr>) {
         let callee = &self.flow.routines[id];
         arguments.truncate(callee.parameters.unwrap_or(0) as usize);
-        arguments.extend(locals::register_parameters(callee).map(|(number, is_pointer)| {
-            let register = self.register(number).expr;
-            if is_pointer { address_of(register) } else { register }
-        }));
+        arguments.extend(
+            locals::register_parameters(callee).map(|(number, is_pointer)| {
+                let register = self.register(number).expr;
+                if is_pointer {
+                    address_of(register)
+                } else {
+                    register
+                }
+            }),
+        );
         let call = Expr::call(&self.names[id].function, arguments);
         self.take_r0(call, locals::returns_r0(callee));
     }
 
     fn take_r0(&mut self, call: Expr, gives_r0: bool) {
         if gives_r0 && self.step.live.has(Cell::Register(0)) {
-            self.write(Location::Cell(Cell::Register(0)), 4, Value::long(call).with_effects());
+            self.write(
+                Location::Cell(Cell::Register(0)),
+                4,
+                Value::long(call).with_effects(),
+            );
         } else {
             self.emit(call);
         }
     }
 
     /// Calls with a real return address. What follows the call is another function.
-    fn call_and_resume(&mut self, opcode: Opcode, target: Target, first: Option<Expr>, address: Option<Expr>) {
+    fn call_and_resume(
+        &mut self,
+        opcode: Opcode,
+        target: Target,
+        first: Option<Expr>,
+        address: Option<Expr>,
+    ) {
         let node = &self.flow.nodes[self.step.node];
-        let back = self.in_image(node.place.plus(node.size)).map(|value| value.expr);
+        let back = self
+            .in_image(node.place.plus(node.size))
+            .map(|value| value.expr);
         let address = address.or_else(|| Some(Expr::call("vax_addr", [self.entry_of(target)?])));
         let function = match opcode {
             Opcode::CALLS => "vax_calls_from",
@@ -218,7 +269,9 @@ fn may_change_locals(expr: &Expr) -> bool {
         | Expr::Member(inner, _) => may_change_locals(inner),
         Expr::Unary(..) => true,
         Expr::Binary(_, a, b) | Expr::Index(a, b) => may_change_locals(a) || may_change_locals(b),
-        Expr::Call(name, arguments) => name.as_str() == "VAX_NEXT" || arguments.iter().any(may_change_locals),
+        Expr::Call(name, arguments) => {
+            name.as_str() == "VAX_NEXT" || arguments.iter().any(may_change_locals)
+        }
         _ => false,
     }
 }

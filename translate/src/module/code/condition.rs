@@ -53,7 +53,9 @@ impl Source {
             (Self::Comparison(a, b, size), _) if flags != V => {
                 comparison(a.clone(), op, b.clone(), *size, flags & N != 0)
             }
-            (Self::Bits(value, _), Z) if value.constant.is_none() => Some(negate(value.expr.clone())),
+            (Self::Bits(value, _), Z) if value.constant.is_none() => {
+                Some(negate(value.expr.clone()))
+            }
             (Self::Order(value), _) | (Self::Zero(value), Z) if flags & (C | V) == 0 => {
                 Some(value.expr.clone().binary(op, Expr::Int(0)))
             }
@@ -61,9 +63,12 @@ impl Source {
         };
         plain.unwrap_or_else(|| {
             let names = [(N, "VAX_N"), (Z, "VAX_Z"), (V, "VAX_V"), (C, "VAX_C")].into_iter();
-            let chosen = names.filter(|(bit, _)| flags & bit != 0).map(|(_, name)| Expr::name(name));
+            let chosen = names
+                .filter(|(bit, _)| flags & bit != 0)
+                .map(|(_, name)| Expr::name(name));
             let mask = chosen.reduce(|a, b| a.binary(BinaryOp::BitOr, b));
-            self.codes().binary(BinaryOp::BitAnd, mask.unwrap_or(Expr::Int(0)))
+            self.codes()
+                .binary(BinaryOp::BitAnd, mask.unwrap_or(Expr::Int(0)))
         })
     }
 }
@@ -73,18 +78,31 @@ fn comparison(a: Value, op: BinaryOp, b: Value, size: u32, is_signed: bool) -> O
     if a.constant.is_some() && b.constant.is_none() {
         return comparison(b, mirrored(op), a, size, is_signed);
     }
-    let suits = |value: &Value| b.constant.is_some_and(|n| n != 0 && value.kind == Kind::Char && value.kind.holds(n));
+    let suits = |value: &Value| {
+        b.constant
+            .is_some_and(|n| n != 0 && value.kind == Kind::Char && value.kind.holds(n))
+    };
     let is_signed = match op {
         BinaryOp::Equal if suits(&a) || (a.kind == Kind::Char && b.constant == Some(0)) => {
             return Some(a.expr.binary(op, b.expr));
         }
         BinaryOp::Equal => match b.constant {
-            Some(number) => number < 0 || (matches!(a.kind, Kind::Signed(bytes) if bytes <= size) && Kind::Signed(size).holds(number)),
+            Some(number) => {
+                number < 0
+                    || (matches!(a.kind, Kind::Signed(bytes) if bytes <= size)
+                        && Kind::Signed(size).holds(number))
+            }
             None => a.kind == Kind::Signed(size) && b.kind == a.kind,
         },
         _ => is_signed,
     };
-    let convert = |value: Value| if is_signed { value.signed(size) } else { value.unsigned(size) };
+    let convert = |value: Value| {
+        if is_signed {
+            value.signed(size)
+        } else {
+            value.unsigned(size)
+        }
+    };
     let (a, b) = (convert(a), convert(b));
     let (least, most) = a.kind.range();
     let is_open = match (op, b.constant) {

@@ -29,18 +29,27 @@ impl Field {
     /// Whether the position and size are constants that no fault can come of.
     fn is_safe(&self) -> bool {
         let is_in_memory = matches!(self.base, Base::Address(_));
-        (is_in_memory || matches!(self.position.constant, Some(0..32))) && matches!(self.size.constant, Some(0..=32))
+        (is_in_memory || matches!(self.position.constant, Some(0..32)))
+            && matches!(self.size.constant, Some(0..=32))
     }
 }
 
 impl<'a> Lowering<'a> {
     /// The variable at a field's base, if the field's first `end` bits all lie in it.
     fn holder(&self, base: &Operand, end: Option<u32>) -> Option<Base> {
-        if self.is_careful || is_indirect(base) || base.index.is_some() || stepping(base).is_some() {
+        if self.is_careful || is_indirect(base) || base.index.is_some() || stepping(base).is_some()
+        {
             return None;
         }
-        let mut sizes = [1, 2, 4].into_iter().filter(|size| end.is_some_and(|end| end <= 8 * size));
-        sizes.find_map(|size| Some(Base::Holder(Location::Memory(self.named(base, None, size)?, true), size)))
+        let mut sizes = [1, 2, 4]
+            .into_iter()
+            .filter(|size| end.is_some_and(|end| end <= 8 * size));
+        sizes.find_map(|size| {
+            Some(Base::Holder(
+                Location::Memory(self.named(base, None, size)?, true),
+                size,
+            ))
+        })
     }
 
     fn base(&mut self, operand: &Operand, location: Location, end: Option<u32>) -> Base {
@@ -50,17 +59,31 @@ impl<'a> Lowering<'a> {
                 Base::Holder(Location::Longs(pair.into()), 8)
             }
             (Mode::Register(_), register) => Base::Holder(register, 4),
-            (_, address) => self.holder(operand, end).unwrap_or_else(|| Base::Address(self.read(address))),
+            (_, address) => self
+                .holder(operand, end)
+                .unwrap_or_else(|| Base::Address(self.read(address))),
         }
     }
 
     fn extract(&mut self, field: &Field) -> Value {
         let (position, size) = (field.position.clone(), field.size.clone());
         let value = match &field.base {
-            Base::Holder(holder, _) => Value::call("vax_field", [self.read(holder.clone()), position, size], Kind::LONG),
-            Base::Address(address) => Value::call("vax_field_at", [address.clone(), position, size], Kind::LONG),
+            Base::Holder(holder, _) => Value::call(
+                "vax_field",
+                [self.read(holder.clone()), position, size],
+                Kind::LONG,
+            ),
+            Base::Address(address) => Value::call(
+                "vax_field_at",
+                [address.clone(), position, size],
+                Kind::LONG,
+            ),
         };
-        if field.is_safe() { value } else { value.with_effects() }
+        if field.is_safe() {
+            value
+        } else {
+            value.with_effects()
+        }
     }
 
     pub fn field(&mut self, instruction: &'a Instruction) {
@@ -68,11 +91,17 @@ impl<'a> Lowering<'a> {
         let mut operands = self.operands(instruction);
         let inserted = (opcode == Opcode::INSV).then(|| operands.remove(0));
         let written = &instruction.operands[usize::from(inserted.is_some())..];
-        let end = constant(&written[0]).zip(constant(&written[1])).map(|(position, size)| position.saturating_add(size));
+        let end = constant(&written[0])
+            .zip(constant(&written[1]))
+            .map(|(position, size)| position.saturating_add(size));
         let [position, size] = [0; 2].map(|_| self.read(operands.remove(0)));
         let base = self.base(&written[2], operands.remove(0), end);
         let size = size.fitted(Kind::Unsigned(1));
-        let mut field = Field { position, size, base };
+        let mut field = Field {
+            position,
+            size,
+            base,
+        };
         if let Some(source) = inserted {
             let source = self.read(source);
             return self.insert(field, source);
@@ -99,15 +128,30 @@ impl<'a> Lowering<'a> {
 
     fn insert(&mut self, field: Field, source: Value) {
         let is_safe = field.is_safe();
-        let Field { position, size, base } = field;
+        let Field {
+            position,
+            size,
+            base,
+        } = field;
         match base {
             Base::Address(address) => {
-                self.emit(Value::call("vax_set_field_at", [address, position, size, source], Kind::INT).expr);
+                self.emit(
+                    Value::call(
+                        "vax_set_field_at",
+                        [address, position, size, source],
+                        Kind::INT,
+                    )
+                    .expr,
+                );
             }
             Base::Holder(holder, bytes) => {
                 let old = self.read(holder.clone());
                 let new = Value::call("vax_with_field", [old, position, size, source], Kind::QUAD);
-                self.write(holder, bytes, if is_safe { new } else { new.with_effects() });
+                self.write(
+                    holder,
+                    bytes,
+                    if is_safe { new } else { new.with_effects() },
+                );
             }
         }
     }
@@ -122,7 +166,11 @@ impl<'a> Lowering<'a> {
         if self.flag_uses(opcode) != Uses::Never {
             bits = self.spill(bits);
         }
-        let first = Value::call("vax_first_set", [bits.clone(), field.position, field.size], Kind::LONG);
+        let first = Value::call(
+            "vax_first_set",
+            [bits.clone(), field.position, field.size],
+            Kind::LONG,
+        );
         self.write(destination, 4, first);
         self.conclude(opcode, Source::Zero(bits));
     }
@@ -133,7 +181,10 @@ impl<'a> Lowering<'a> {
         let mut operands = self.operands(instruction);
         let position = self.read(operands.remove(0));
         let (written, location) = (&instruction.operands[1], operands.remove(0));
-        let end = position.constant.and_then(|bit| u32::try_from(bit + 1).ok()).filter(|&end| end > 0);
+        let end = position
+            .constant
+            .and_then(|bit| u32::try_from(bit + 1).ok())
+            .filter(|&end| end > 0);
         let base = match written.mode {
             Mode::Register(_) => Base::Holder(location, 4),
             _ => match self.base(written, location, end) {
@@ -152,13 +203,18 @@ impl<'a> Lowering<'a> {
         };
         Choice::If(match letters[2] {
             b'S' => was_set,
-            _ => Value { expr: negate(was_set.expr), ..was_set },
+            _ => Value {
+                expr: negate(was_set.expr),
+                ..was_set
+            },
         })
     }
 
     fn test_bit(&mut self, base: Base, position: Value) -> Value {
         match base {
-            Base::Holder(holder, _) => self.read(holder).combine(BinaryOp::BitAnd, bit_mask(position)),
+            Base::Holder(holder, _) => self
+                .read(holder)
+                .combine(BinaryOp::BitAnd, bit_mask(position)),
             Base::Address(address) => Value::call("vax_bit_at", [address, position], Kind::INT),
         }
     }
@@ -168,7 +224,9 @@ impl<'a> Lowering<'a> {
         let truth = Value::new(Expr::name(if value { "true" } else { "false" }), Kind::INT);
         let is_tested = self.step.next[0] != self.step.next[1];
         let call = match base {
-            Base::Address(address) => Value::call("vax_change_bit_at", [address, position, truth], Kind::INT),
+            Base::Address(address) => {
+                Value::call("vax_change_bit_at", [address, position, truth], Kind::INT)
+            }
             Base::Holder(Location::Cell(cell), _) if is_tested => {
                 let register = Value::long(address_of(self.cell(cell).expr));
                 Value::call("vax_change_bit", [register, position, truth], Kind::INT)
@@ -176,7 +234,8 @@ impl<'a> Lowering<'a> {
             Base::Holder(holder, size) => {
                 let mask = bit_mask(position);
                 let old = self.read(holder.clone());
-                let was_set = is_tested.then(|| self.spill(old.combine(BinaryOp::BitAnd, mask.clone())));
+                let was_set =
+                    is_tested.then(|| self.spill(old.combine(BinaryOp::BitAnd, mask.clone())));
                 let change = match value {
                     true => Change::Update(BinaryOp::BitOr, mask),
                     false => Change::Update(BinaryOp::BitAnd, mask.complemented()),
@@ -192,7 +251,9 @@ impl<'a> Lowering<'a> {
 fn bit_mask(position: Value) -> Value {
     match position.constant {
         Some(0..31) => Value::int(1).exactly(BinaryOp::ShiftLeft, position, Kind::INT),
-        Some(31) => Value::int(1).wrapping().exactly(BinaryOp::ShiftLeft, position, Kind::LONG),
+        Some(31) => Value::int(1)
+            .wrapping()
+            .exactly(BinaryOp::ShiftLeft, position, Kind::LONG),
         _ => Value::call("vax_bit", [position], Kind::LONG).with_effects(),
     }
 }

@@ -40,13 +40,18 @@ pub fn constant(data: DataType, bits: u128, is_short: bool) -> Value {
         return wide_constant(bits, data.size());
     };
     let single = format!("{:?}", number as f32);
-    let rounds_back = single.parse::<f64>().is_ok_and(|near| f64::from(near as f32) == number);
+    let rounds_back = single
+        .parse::<f64>()
+        .is_ok_and(|near| f64::from(near as f32) == number);
     let text = match data == DataType::F && rounds_back && (number as f32).is_normal() {
         true => single,
         false => format!("{number:?}"),
     };
     let name = format!("VAX_{}", letter(data).to_ascii_uppercase());
-    Value::new(Expr::call(name, [Expr::name(text)]), Kind::of_size(data.size()))
+    Value::new(
+        Expr::call(name, [Expr::name(text)]),
+        Kind::of_size(data.size()),
+    )
 }
 
 fn exact_double(data: DataType, bits: u128) -> Option<f64> {
@@ -56,7 +61,9 @@ fn exact_double(data: DataType, bits: u128) -> Option<f64> {
         _ => 8,
     };
     // The words of a VAX float go from most to least significant.
-    let ordered = (0..8).fold(0u128, |high, word| high << 16 | (bits >> (16 * word)) & 0xFFFF);
+    let ordered = (0..8).fold(0u128, |high, word| {
+        high << 16 | (bits >> (16 * word)) & 0xFFFF
+    });
     let exponent = (ordered << 1 >> (128 - exponent_bits)) as i64;
     let fraction = ordered << (1 + exponent_bits);
     let biased = exponent - (1 << (exponent_bits - 1)) + 1022;
@@ -79,7 +86,9 @@ impl<'a> Lowering<'a> {
         let first = self.read(operands.remove(0));
         let kind = Kind::of_size(to.size());
         let stem = match opcode.operation() {
-            Operation::Test | Operation::Compare => return self.compare_floats(opcode, from, first, operands),
+            Operation::Test | Operation::Compare => {
+                return self.compare_floats(opcode, from, first, operands);
+            }
             Operation::ExtendedModulus => return self.modulus(opcode, from, first, operands),
             Operation::Convert => format!("cvt{}", letter(from)),
             Operation::ConvertRounded => format!("cvtr{}", letter(from)),
@@ -89,12 +98,18 @@ impl<'a> Lowering<'a> {
         let mut destination = operands.remove(operands.len() - 1);
         let result = match opcode.operation() {
             _ if !to.is_float() => {
-                let change = self.narrowed(opcode, to.size(), apply(&stem, to, [first], Kind::Signed(8)));
+                let change = self.narrowed(
+                    opcode,
+                    to.size(),
+                    apply(&stem, to, [first], Kind::Signed(8)),
+                );
                 return self.deliver(opcode, destination, to.size(), change);
             }
             _ if !from.is_float() => apply(&stem, to, [first.signed(from.size())], kind),
             Operation::Move if is_literal(&first) => first,
-            Operation::Move | Operation::Negate | Operation::Convert => apply(&stem, to, [first], kind),
+            Operation::Move | Operation::Negate | Operation::Convert => {
+                apply(&stem, to, [first], kind)
+            }
             _ => {
                 let left = match operands.pop() {
                     Some(left) => self.read(left),
@@ -103,7 +118,12 @@ impl<'a> Lowering<'a> {
                 apply(&stem, to, [left, first], kind)
             }
         };
-        let result = self.store(destination, to.size(), Change::Set(result), self.flag_uses(opcode));
+        let result = self.store(
+            destination,
+            to.size(),
+            Change::Set(result),
+            self.flag_uses(opcode),
+        );
         self.conclude(opcode, Source::Order(sign(to, result)));
     }
 
@@ -117,11 +137,24 @@ impl<'a> Lowering<'a> {
     }
 
     /// EMODx.
-    fn modulus(&mut self, opcode: Opcode, data: DataType, multiplier: Value, mut operands: Operands) {
+    fn modulus(
+        &mut self,
+        opcode: Opcode,
+        data: DataType,
+        multiplier: Value,
+        mut operands: Operands,
+    ) {
         let extension_size = opcode.operands()[1].data.size();
-        let extension = self.read(operands.remove(0)).fitted(Kind::Unsigned(extension_size));
+        let extension = self
+            .read(operands.remove(0))
+            .fitted(Kind::Unsigned(extension_size));
         let multiplicand = self.read(operands.remove(0));
-        let call = apply("emod", data, [multiplier, extension, multiplicand], Kind::Octa);
+        let call = apply(
+            "emod",
+            data,
+            [multiplier, extension, multiplicand],
+            Kind::Octa,
+        );
         let tag = format!("vax_emod{}", letter(data));
         let parts = Expr::Name(self.temporaries.take(Type::structure(tag)));
         self.emit(parts.clone().assign(call.expr));
@@ -130,7 +163,9 @@ impl<'a> Lowering<'a> {
         self.write(operands.remove(0), 4, integer.clone());
         self.write(operands.remove(0), data.size(), fraction.clone());
         let overflow = Expr::call("vax_overflow_cc", [integer.expr]);
-        let codes = Source::Order(sign(data, fraction)).codes().binary(BinaryOp::BitOr, overflow.clone());
+        let codes = Source::Order(sign(data, fraction))
+            .codes()
+            .binary(BinaryOp::BitOr, overflow.clone());
         self.conclude(opcode, Source::Codes(codes));
         if self.checks_overflow() {
             self.emit(Expr::call("vax_check_integer", [overflow]));
@@ -138,13 +173,23 @@ impl<'a> Lowering<'a> {
     }
 
     /// ACBx, given a limit and a step that the new index will not disturb.
-    pub fn float_loop(&mut self, opcode: Opcode, limit: Value, step: Value, mut index: Location) -> Choice {
+    pub fn float_loop(
+        &mut self,
+        opcode: Opcode,
+        limit: Value,
+        step: Value,
+        mut index: Location,
+    ) -> Choice {
         let data = opcode.operands()[0].data;
         let old = self.read_back(&mut index);
         let sum = apply("add", data, [old, step.clone()], Kind::of_size(data.size()));
         let new = self.store(index, data.size(), Change::Set(sum), Uses::Many);
         self.conclude(opcode, Source::Order(sign(data, new.clone())));
         let order = apply("cmp", data, [new, limit], Kind::INT);
-        Choice::If(Value::call("vax_within", [order, sign(data, step), Value::int(0)], Kind::INT))
+        Choice::If(Value::call(
+            "vax_within",
+            [order, sign(data, step), Value::int(0)],
+            Kind::INT,
+        ))
     }
 }

@@ -54,7 +54,7 @@ pub fn functions(
             function.storage = Storage::Static;
             let is_only_for_host = routine.exposure.fragment && flow.transfer != Some(id);
             if is_only_for_host || routine.exposure.addressed {
-                function.attributes.push(Expr::name("VAX_MAYBE_UNUSED"));
+                function.attributes.push(Expr::name("VAX_UNUSED"));
             }
         }
         let alias = |name: &Name| void(name.clone(), vec![Expr::call(entry, []).into()]);
@@ -77,7 +77,11 @@ fn parameters(routine: &Routine) -> Vec<Parameter> {
         name: locals::argument_name(number),
     });
     let registers = locals::register_parameters(routine).map(|(number, is_pointer)| Parameter {
-        ty: if is_pointer { Type::U32.pointer() } else { Type::U32 },
+        ty: if is_pointer {
+            Type::U32.pointer()
+        } else {
+            Type::U32
+        },
         name: locals::local_name(Cell::Register(number)),
     });
     arguments.chain(registers).collect()
@@ -91,10 +95,11 @@ pub fn enter(mask: u16) -> Expr {
 fn entry_body(routine: &Routine, function: &Name) -> Vec<Stmt> {
     let arguments = (1..=routine.parameters.unwrap_or(0))
         .map(|number| Expr::call("VAX_ARG", [Expr::Int(number.into())]));
-    let registers = locals::register_parameters(routine).map(|(number, is_pointer)| match is_pointer {
-        true => locals::address_of(machine_register(number)),
-        false => machine_register(number),
-    });
+    let registers =
+        locals::register_parameters(routine).map(|(number, is_pointer)| match is_pointer {
+            true => locals::address_of(machine_register(number)),
+            false => machine_register(number),
+        });
     let mut call = Expr::call(function, Vec::from_iter(arguments.chain(registers)));
     if locals::returns_r0(routine) {
         call = machine_register(0).assign(call);

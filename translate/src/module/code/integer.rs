@@ -35,7 +35,8 @@ impl<'a> Lowering<'a> {
         let (opcode, operation) = (instruction.opcode, instruction.opcode.operation());
         let first_size = instruction.operands[0].kind.data.size();
         if operation == AddInterlocked && operand::span(&instruction.operands[1]).is_empty() {
-            self.is_careful = !self.routine.has_slots || operand::base(&instruction.operands[1]) != Some(vaxeq_vax::isa::SP);
+            self.is_careful = !self.routine.has_slots
+                || operand::base(&instruction.operands[1]) != Some(vaxeq_vax::isa::SP);
         }
         let mut operands = self.operands(instruction);
         match operation {
@@ -49,13 +50,30 @@ impl<'a> Lowering<'a> {
             _ => instruction.operands[operands.len() - 1].kind.data.size(),
         };
         let mut destination = operands.remove(operands.len() - 1);
-        if operation == Move && size == 8 && self.flag_uses(opcode) == Uses::Never && self.move_halves(&operands[0], &destination) {
+        if operation == Move
+            && size == 8
+            && self.flag_uses(opcode) == Uses::Never
+            && self.move_halves(&operands[0], &destination)
+        {
             return;
         }
-        if let (AddInterlocked, Location::Memory(Value { expr: Expr::Call(_, address), .. }, _)) = (operation, &destination) {
+        if let (
+            AddInterlocked,
+            Location::Memory(
+                Value {
+                    expr: Expr::Call(_, address),
+                    ..
+                },
+                _,
+            ),
+        ) = (operation, &destination)
+        {
             self.emit(Expr::call("vax_word_aligned", address.clone()));
         }
-        let sources: Vec<Value> = operands.into_iter().map(|source| self.read(source)).collect();
+        let sources: Vec<Value> = operands
+            .into_iter()
+            .map(|source| self.read(source))
+            .collect();
         let change = self.compute(opcode, first_size, size, sources, &mut destination);
         self.deliver(opcode, destination, size, change);
     }
@@ -91,10 +109,12 @@ impl<'a> Lowering<'a> {
 
     /// An exact result, which may not fit its destination.
     pub fn narrowed(&self, opcode: Opcode, size: u32, exact: Value) -> Change {
-        Change::Set(match self.flags_are_live(opcode) || self.checks_overflow() {
-            true => flagged("fit", size, [exact]),
-            false => exact,
-        })
+        Change::Set(
+            match self.flags_are_live(opcode) || self.checks_overflow() {
+                true => flagged("fit", size, [exact]),
+                false => exact,
+            },
+        )
     }
 
     fn compute(
@@ -115,24 +135,42 @@ impl<'a> Lowering<'a> {
             Clear => self.logical(opcode, size, super::operand::wide_constant(0, size)),
             ZeroExtend => self.logical(opcode, size, a.unsigned(source_size)),
             Complement => self.logical(opcode, size, a.complemented()),
-            Rotate => self.logical(opcode, size, Value::call("vax_rotate", [second(), a], Kind::LONG)),
+            Rotate => self.logical(
+                opcode,
+                size,
+                Value::call("vax_rotate", [second(), a], Kind::LONG),
+            ),
             MovePsl => Change::Set(Value::call("vax_movpsl", [], Kind::LONG)),
-            Convert => self.narrowed(opcode, size, if is_flagged || size > source_size { a.signed(source_size) } else { a }),
+            Convert => self.narrowed(
+                opcode,
+                size,
+                if is_flagged || size > source_size {
+                    a.signed(source_size)
+                } else {
+                    a
+                },
+            ),
             Negate if is_flagged => Change::Set(flagged("sub", size, [Value::int(0), a])),
             Negate => Change::Set(a.negated()),
             Shift => Change::Set(shift(second(), a, size, is_flagged)),
             ExtendedMultiply => {
                 let wide = a.signed(4).widened();
-                let mut exact = wide.exactly(BinaryOp::Multiply, second().signed(4), Kind::Signed(8));
+                let mut exact =
+                    wide.exactly(BinaryOp::Multiply, second().signed(4), Kind::Signed(8));
                 if let Some(addend) = next().filter(|addend| addend.expr != Expr::Int(0)) {
                     exact = exact.exactly(BinaryOp::Add, addend.signed(4), Kind::Signed(8));
                 }
                 self.narrowed(opcode, size, exact)
             }
             Index => {
-                let arguments = [Some(a), b, next(), next(), next()].map(|v| v.unwrap_or(Value::int(0)));
+                let arguments =
+                    [Some(a), b, next(), next(), next()].map(|v| v.unwrap_or(Value::int(0)));
                 let index = Value::call("vax_index", arguments, Kind::LONG).with_effects();
-                self.narrowed(opcode, size, if is_flagged { index.signed(4) } else { index })
+                self.narrowed(
+                    opcode,
+                    size,
+                    if is_flagged { index.signed(4) } else { index },
+                )
             }
             Move | MoveAddress | Push | PushAddress => self.logical(opcode, size, a),
             _ => self.binary(opcode, size, a, b, destination),
@@ -140,7 +178,14 @@ impl<'a> Lowering<'a> {
     }
 
     /// `left op right`, where the destination is the left operand unless there is another.
-    fn binary(&mut self, opcode: Opcode, size: u32, right: Value, left: Option<Value>, destination: &mut Location) -> Change {
+    fn binary(
+        &mut self,
+        opcode: Opcode,
+        size: u32,
+        right: Value,
+        left: Option<Value>,
+        destination: &mut Location,
+    ) -> Change {
         use Operation::*;
         let operation = opcode.operation();
         let (op, stem) = match operation {
@@ -153,7 +198,8 @@ impl<'a> Lowering<'a> {
             _ => (BinaryOp::BitXor, ""),
         };
         let has_carry = matches!(operation, AddWithCarry | SubtractWithCarry);
-        let is_flagged = self.flags_are_live(opcode) || (self.checks_overflow() && !stem.is_empty());
+        let is_flagged =
+            self.flags_are_live(opcode) || (self.checks_overflow() && !stem.is_empty());
         let right = match operation {
             BitClear => right.complemented(),
             _ if has_carry && !is_flagged => Value::call("vax_carry", [], Kind::LONG).plus(right),
@@ -167,7 +213,11 @@ impl<'a> Lowering<'a> {
         match operation {
             _ if stem.is_empty() => self.logical(opcode, size, ordered(left, op, right)),
             _ if is_flagged && has_carry => {
-                let name = if op == BinaryOp::Add { "vax_adwc" } else { "vax_sbwc" };
+                let name = if op == BinaryOp::Add {
+                    "vax_adwc"
+                } else {
+                    "vax_sbwc"
+                };
                 Change::Set(Value::call(name, [left, right], Kind::LONG).with_effects())
             }
             _ if is_flagged => Change::Set(flagged(stem, size, [left, right])),
@@ -178,7 +228,10 @@ impl<'a> Lowering<'a> {
 
     fn compare(&mut self, opcode: Opcode, size: u32, operands: Operands) {
         let uses = self.flag_uses(opcode);
-        let mut values = operands.into_iter().map(|operand| self.read(operand)).collect::<Vec<_>>();
+        let mut values = operands
+            .into_iter()
+            .map(|operand| self.read(operand))
+            .collect::<Vec<_>>();
         let (a, b) = (values.remove(0), values.pop().unwrap_or(Value::int(0)));
         if opcode.operation() == Operation::BitTest {
             let (mask, subject) = if b.constant.is_some() { (b, a) } else { (a, b) };
@@ -193,7 +246,10 @@ impl<'a> Lowering<'a> {
     /// Ends a comparison of two values that are fit for [`Self::flag_uses`].
     pub fn compared(&mut self, opcode: Opcode, a: Value, b: Value, size: u32) {
         if self.flags_are_live(opcode) {
-            self.emit(Expr::call(sized("cmp", size), [a.expr.clone(), b.expr.clone()]));
+            self.emit(Expr::call(
+                sized("cmp", size),
+                [a.expr.clone(), b.expr.clone()],
+            ));
         }
         self.offer(Source::Comparison(a, b, size));
     }
@@ -215,10 +271,16 @@ impl<'a> Lowering<'a> {
         let sources = match source {
             Location::Longs(parts) => parts.clone(),
             // A descriptor that is passed by value.
-            Location::Memory(Value { expr: Expr::Call(name, address), is_pure: true, .. }, _)
-                if name.as_str() == "VAX_QUAD" && matches!(destination, Location::Argument) =>
-            {
-                let half = |offset| memory(Value::long(address[0].clone()).plus(Value::int(offset)), 4);
+            Location::Memory(
+                Value {
+                    expr: Expr::Call(name, address),
+                    is_pure: true,
+                    ..
+                },
+                _,
+            ) if name.as_str() == "VAX_QUAD" && matches!(destination, Location::Argument) => {
+                let half =
+                    |offset| memory(Value::long(address[0].clone()).plus(Value::int(offset)), 4);
                 vec![Location::Value(half(0)), Location::Value(half(4))]
             }
             _ => return false,
@@ -247,12 +309,19 @@ impl<'a> Lowering<'a> {
             return;
         }
         let mask = operand::constant(&instruction.operands[0]).filter(|mask| mask >> 14 & 1 == 0);
-        let Some(mask) = mask.filter(|&mask| u32::from(self.routine.machine | 0xF000) & mask != mask || mask.count_ones() < 3) else {
+        let Some(mask) = mask.filter(|&mask| {
+            u32::from(self.routine.machine | 0xF000) & mask != mask || mask.count_ones() < 3
+        }) else {
             let mask = self.operands(instruction).remove(0);
             let mask = self.read(mask).fitted(Kind::Unsigned(2));
-            return self.emit(Expr::call(if pushes { "vax_pushr" } else { "vax_popr" }, [mask.expr]));
+            return self.emit(Expr::call(
+                if pushes { "vax_pushr" } else { "vax_popr" },
+                [mask.expr],
+            ));
         };
-        let mut listed: Vec<u8> = (0..14).filter(|register| mask >> register & 1 == 1).collect();
+        let mut listed: Vec<u8> = (0..14)
+            .filter(|register| mask >> register & 1 == 1)
+            .collect();
         if pushes {
             listed.reverse();
         }
@@ -293,7 +362,11 @@ fn shift(value: Value, count: Value, size: u32, is_flagged: bool) -> Value {
             let kind = value.kind;
             value.exactly(BinaryOp::ShiftLeft, count, kind)
         }
-        (Some(-31..0), 4) => value.signed(4).exactly(BinaryOp::ShiftRight, count.negated(), Kind::INT),
+        (Some(-31..0), 4) => {
+            value
+                .signed(4)
+                .exactly(BinaryOp::ShiftRight, count.negated(), Kind::INT)
+        }
         (_, 4) => Value::call("vax_shift", [value, count], kind),
         _ => Value::call("vax_shift_quad", [value, count], kind),
     }

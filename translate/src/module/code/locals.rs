@@ -27,7 +27,11 @@ pub fn home(routine: &Routine, register: u8) -> Home {
     if register >= 12 || routine.machine & bit != 0 {
         Home::Machine
     } else if routine.delivered() & bit != 0 {
-        if register == 1 { Home::Copy } else { Home::Machine }
+        if register == 1 {
+            Home::Copy
+        } else {
+            Home::Machine
+        }
     } else if register != 0 && routine.outputs.has(Cell::Register(register)) {
         Home::Pointer
     } else {
@@ -161,7 +165,9 @@ impl Mentions {
                 self.effect(target);
                 self.expression(value);
             }
-            Expr::Unary(UnaryOp::PostIncrement | UnaryOp::PostDecrement, target) => self.effect(target),
+            Expr::Unary(UnaryOp::PostIncrement | UnaryOp::PostDecrement, target) => {
+                self.effect(target)
+            }
             Expr::Name(name) => _ = self.0.entry(name.clone()).or_insert(false),
             _ => self.expression(expr),
         }
@@ -170,7 +176,9 @@ impl Mentions {
     fn expression(&mut self, expr: &Expr) {
         match expr {
             Expr::Name(name) => _ = self.0.insert(name.clone(), true),
-            Expr::Unary(_, inner) | Expr::Cast(_, inner) | Expr::Member(inner, _) => self.expression(inner),
+            Expr::Unary(_, inner) | Expr::Cast(_, inner) | Expr::Member(inner, _) => {
+                self.expression(inner)
+            }
             Expr::Assign(None, ..) => self.effect(expr),
             Expr::Binary(_, a, b) | Expr::Assign(_, a, b) | Expr::Index(a, b) => {
                 self.expression(a);
@@ -191,7 +199,9 @@ pub fn declarations(
     mentions: &Mentions,
 ) -> Vec<Stmt> {
     let registers = (0..12).map(Cell::Register);
-    let slots = (0..Set::SLOTS).filter(|_| routine.has_slots).map(Cell::Slot);
+    let slots = (0..Set::SLOTS)
+        .filter(|_| routine.has_slots)
+        .map(Cell::Slot);
     let cells = registers.chain(slots).map(|cell| {
         let first_value = routine.inputs.has(cell).then(|| match cell {
             Cell::Register(number) => machine_register(number),
@@ -199,12 +209,17 @@ pub fn declarations(
         });
         Variable::new(Kind::LONG.c_type(), local_name(cell), first_value)
     });
-    let others = temporaries.all.into_iter().map(|(ty, name)| Variable::new(ty, name, None));
+    let others = temporaries
+        .all
+        .into_iter()
+        .map(|(ty, name)| Variable::new(ty, name, None));
     let mut variables: Vec<Variable> = (cells.chain(others))
         .filter(|local| mentions.0.contains_key(&local.name) && !parameters.contains(&local.name))
         .collect();
     variables.sort_by_key(|variable| variable.ty != Type::U32);
-    let names = parameters.iter().chain(variables.iter().map(|local| &local.name));
+    let names = parameters
+        .iter()
+        .chain(variables.iter().map(|local| &local.name));
     let unread: Vec<Stmt> = (names.filter(|name| !mentions.is_read(name)))
         .map(|name| Expr::name(name).cast(Type::Void).into())
         .collect();

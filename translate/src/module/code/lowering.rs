@@ -79,13 +79,17 @@ impl<'a> Lowering<'a> {
         let starts: Vec<StepId> = (routine.steps.clone())
             .filter(|&id| lowering.starts_block(id))
             .collect();
-        let blocks = starts.iter().map(|&start| lowering.block(start, &starts, remarks));
+        let blocks = starts
+            .iter()
+            .map(|&start| lowering.block(start, &starts, remarks));
         (blocks.collect(), lowering.temporaries)
     }
 
     fn starts_block(&self, id: StepId) -> bool {
         match self.flow.steps[id].previous[..] {
-            [previous] => id == self.routine.steps.start || self.flow.steps[previous].next.len() > 1,
+            [previous] => {
+                id == self.routine.steps.start || self.flow.steps[previous].next.len() > 1
+            }
             _ => true,
         }
     }
@@ -106,7 +110,11 @@ impl<'a> Lowering<'a> {
         Block {
             body: std::mem::take(&mut self.statements),
             exit,
-            label: self.flow.layout.label(node.place).map(|label| self.label_name(label)),
+            label: self
+                .flow
+                .layout
+                .label(node.place)
+                .map(|label| self.label_name(label)),
             position: node.statement,
         }
     }
@@ -122,7 +130,9 @@ impl<'a> Lowering<'a> {
     fn exit(&mut self, choice: Choice, block_at: impl Fn(StepId) -> usize) -> Exit {
         let next = &self.step.next;
         match choice {
-            Choice::None => next.first().map_or(Exit::Leave, |&next| Exit::Goto(block_at(next))),
+            Choice::None => next
+                .first()
+                .map_or(Exit::Leave, |&next| Exit::Goto(block_at(next))),
             Choice::If(condition) => Exit::If(Branch {
                 condition: condition.expr,
                 yes: block_at(next[1]),
@@ -169,7 +179,9 @@ impl<'a> Lowering<'a> {
         self.statements.extend(remarks.above(statement));
         // A save or restore that C has no need of takes its comment with it.
         if is_live || self.step.effects.copies.is_empty() {
-            remarks.beside(statement).inspect(|text| join(&mut self.comment, text));
+            remarks
+                .beside(statement)
+                .inspect(|text| join(&mut self.comment, text));
         }
         if !is_live {
             return Choice::None;
@@ -193,19 +205,24 @@ impl<'a> Lowering<'a> {
             Privileged => self.fault("VAX_PRIVILEGED_INSTRUCTION"),
             Breakpoint => self.fault("VAX_BREAKPOINT"),
             Customer => self.fault("VAX_CUSTOMER_INSTRUCTION"),
-            Branch | BranchOnLowBit | AddOneBranch | SubtractOneBranch | AddCompareBranch | Case => {
+            Branch | BranchOnLowBit | AddOneBranch | SubtractOneBranch | AddCompareBranch
+            | Case => {
                 return self.branch(instruction);
             }
             BranchOnBit => return self.branch_on_bit(instruction),
             ExtractField | CompareField | InsertField | FindFirst => self.field(instruction),
             PushRegisters | PopRegisters => self.register_list(instruction),
-            _ if is_float && instruction.opcode.operation() != Polynomial => self.float(instruction),
+            _ if is_float && instruction.opcode.operation() != Polynomial => {
+                self.float(instruction)
+            }
             MoveChars | MoveTranslated | MoveTranslatedUntil | CompareChars | LocateChar
             | ScanChars | MatchChars | Crc | MovePacked | ComparePacked | AddPacked
             | SubtractPacked | MultiplyPacked | DividePacked | ShiftPacked | LongToPacked
             | PackedToLong | PackedToSeparate | PackedToTrailing | SeparateToPacked
             | TrailingToPacked | EditPacked | Polynomial | InsertQueue | RemoveQueue
-            | InsertRelative | RemoveRelative | ExtendedDivide | Probe => self.by_runtime(instruction),
+            | InsertRelative | RemoveRelative | ExtendedDivide | Probe => {
+                self.by_runtime(instruction)
+            }
             _ => self.integer(instruction),
         }
         Choice::None
@@ -213,7 +230,10 @@ impl<'a> Lowering<'a> {
 
     pub fn emit(&mut self, kind: impl Into<Stmt>) {
         let comment = self.comment.take();
-        self.statements.push(Stmt { comment, ..kind.into() });
+        self.statements.push(Stmt {
+            comment,
+            ..kind.into()
+        });
     }
 
     pub fn fault(&mut self, exception: &'static str) {
@@ -256,7 +276,11 @@ impl<'a> Lowering<'a> {
 
     /// A value that can be used more than once.
     pub fn keep(&mut self, value: Value) -> Value {
-        if value.is_pure { value } else { self.spill(value) }
+        if value.is_pure {
+            value
+        } else {
+            self.spill(value)
+        }
     }
 
     pub fn cell(&self, cell: Cell) -> Value {

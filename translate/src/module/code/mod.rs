@@ -47,7 +47,9 @@ pub fn translate(flow: &Flow, scope: &mut Scope) -> Code {
     for id in 0..flow.routines.len() {
         code.definitions.push(Item::Blank);
         code.definitions.extend(remarks.heading(id));
-        for (index, function) in function::functions(flow, scope, &names, &mut remarks, id).enumerate() {
+        for (index, function) in
+            function::functions(flow, scope, &names, &mut remarks, id).enumerate()
+        {
             match function.storage {
                 Storage::Plain => code.exports.push(Item::Function(function.prototype())),
                 _ => code.declarations.push(Item::Function(function.prototype())),
@@ -81,7 +83,7 @@ fn literals(flow: &Flow, scope: &mut Scope) -> Vec<Item> {
         let values = bytes[..size as usize].iter();
         let variable = Variable {
             storage: Storage::Static,
-            attributes: vec![Expr::name("VAX_MAYBE_UNUSED")],
+            attributes: vec![Expr::name("VAX_UNUSED")],
             ..Variable::new(
                 Type::U8.constant().array(None),
                 name,
@@ -115,7 +117,7 @@ fn label_table(flow: &Flow, scope: &mut Scope, names: &[Names]) -> Vec<Item> {
     };
     let constructor = Function {
         storage: Storage::Static,
-        attributes: vec![Expr::name("VAX_AT_START")],
+        attributes: vec![Expr::name("VAX_STARTUP")],
         ..function::void(scope.claim("add_code_labels"), vec![Stmt::from(register)])
     };
     let (variable, constructor) = (Item::Variable(variable, None), Item::Function(constructor));

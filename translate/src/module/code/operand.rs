@@ -12,7 +12,9 @@ use super::locals::argument_name;
 use super::lowering::Lowering;
 use super::value::{Kind, Value};
 use crate::c::{BinaryOp, Expr, UnaryOp};
-use crate::front::flow::operand::{base, displacement, is_indirect, is_unused_address, place_of, span, stepping};
+use crate::front::flow::operand::{
+    base, displacement, is_indirect, is_unused_address, place_of, span, stepping,
+};
 use crate::front::flow::{Cell, Control, registers_written};
 use crate::name_map::Place;
 
@@ -49,9 +51,14 @@ pub fn memory(address: Value, size: u32) -> Value {
 fn is_final_push(instruction: &Instruction, index: usize) -> bool {
     let operand = &instruction.operands[index];
     let is_push = operand.mode == Mode::Decrement(SP) && operand.kind.access == Access::Write;
-    let is_only_result = instruction.operands[..index].iter().all(|other| other.kind.access != Access::Write);
+    let is_only_result = instruction.operands[..index]
+        .iter()
+        .all(|other| other.kind.access != Access::Write);
     let is_last = index + 1 == instruction.operands.len() && operand.index.is_none();
-    is_push && is_last && is_only_result && matches!(operand.kind.data.size(), 4 | 8)
+    is_push
+        && is_last
+        && is_only_result
+        && matches!(operand.kind.data.size(), 4 | 8)
         && instruction.opcode.operation() != Operation::RemoveRelative
 }
 
@@ -61,33 +68,50 @@ fn needs_care(instruction: &Instruction) -> bool {
     let names = |operand: &Operand, register: u8| {
         let extra = u8::from(operand.kind.access == Access::Field);
         let held = span(operand);
-        base(operand) == Some(register) || (!held.is_empty() && (held.start..held.end + extra).contains(&register))
+        base(operand) == Some(register)
+            || (!held.is_empty() && (held.start..held.end + extra).contains(&register))
     };
     let clashes = |index: usize, register: u8| {
-        let mut others = operands.iter().enumerate().filter(|&(other, _)| other != index);
+        let mut others = operands
+            .iter()
+            .enumerate()
+            .filter(|&(other, _)| other != index);
         registers_written(instruction) & 1 << register != 0
-            || operands.iter().any(|operand| operand.index == Some(register))
+            || operands
+                .iter()
+                .any(|operand| operand.index == Some(register))
             || others.any(|(_, other)| names(other, register))
     };
     let steps_clash = operands.iter().enumerate().any(|(index, operand)| {
-        stepping(operand).is_some_and(|(register, _)| !is_final_push(instruction, index) && clashes(index, register))
+        stepping(operand).is_some_and(|(register, _)| {
+            !is_final_push(instruction, index) && clashes(index, register)
+        })
     });
-    let results = operands.iter().filter(|operand| operand.kind.access == Access::Write);
+    let results = operands
+        .iter()
+        .filter(|operand| operand.kind.access == Access::Write);
     let has_several = results.clone().count() > 1 || registers_written(instruction) != 0;
-    let has_moving_target = results.clone().any(|result| base(result).is_some() || is_indirect(result) || result.index.is_some());
+    let has_moving_target = results
+        .clone()
+        .any(|result| base(result).is_some() || is_indirect(result) || result.index.is_some());
     steps_clash || (has_several && has_moving_target)
 }
 
 impl<'a> Lowering<'a> {
     /// All but the branch displacement.
     pub fn operands(&mut self, instruction: &'a Instruction) -> Operands {
-        let specifiers = instruction.operands.iter().take_while(|o| o.mode != Mode::Branch);
+        let specifiers = instruction
+            .operands
+            .iter()
+            .take_while(|o| o.mode != Mode::Branch);
         self.first_operands(instruction, specifiers.count())
     }
 
     pub fn first_operands(&mut self, instruction: &'a Instruction, count: usize) -> Operands {
         self.is_careful |= needs_care(instruction);
-        (0..count).map(|index| self.operand(instruction, index)).collect()
+        (0..count)
+            .map(|index| self.operand(instruction, index))
+            .collect()
     }
 
     fn operand(&mut self, instruction: &'a Instruction, index: usize) -> Location {
@@ -112,11 +136,16 @@ impl<'a> Lowering<'a> {
         let (access, size) = (operand.kind.access, operand.kind.data.size());
         let wants_address = matches!(access, Access::Address | Access::Field);
         match operand.mode {
-            _ if is_unused_address(instruction, index) && base(operand) == Some(SP) && !is_indirect(operand) => {
+            _ if is_unused_address(instruction, index)
+                && base(operand) == Some(SP)
+                && !is_indirect(operand) =>
+            {
                 Location::Value(self.address(instruction, index))
             }
             Mode::Register(_) => longs(span(operand).map(|n| Location::Cell(Cell::Register(n)))),
-            Mode::Literal | Mode::Immediate if access == Access::Read && operand.index.is_none() => {
+            Mode::Literal | Mode::Immediate
+                if access == Access::Read && operand.index.is_none() =>
+            {
                 Location::Value(self.immediate(operand))
             }
             Mode::Decrement(SP) if self.step.stack.is_argument => Location::Argument,
@@ -130,8 +159,14 @@ impl<'a> Lowering<'a> {
                 Some(location) => location,
                 None if is_final_push(instruction, index) => Location::Push,
                 None => match self.named(operand, operand.index, size) {
-                    Some(lvalue) if !self.is_careful || access == Access::Read => Location::Memory(lvalue, true),
-                    _ if operand.mode == Mode::Increment(SP) && size == 4 && access == Access::Read && operand.index.is_none() => {
+                    Some(lvalue) if !self.is_careful || access == Access::Read => {
+                        Location::Memory(lvalue, true)
+                    }
+                    _ if operand.mode == Mode::Increment(SP)
+                        && size == 4
+                        && access == Access::Read
+                        && operand.index.is_none() =>
+                    {
                         Location::Value(Value::call("vax_pop", [], Kind::LONG).with_effects())
                     }
                     _ => {
@@ -145,8 +180,15 @@ impl<'a> Lowering<'a> {
 
     fn at(&mut self, address: Value, operand: &Operand, is_stable: bool) -> Location {
         let is_pinned = self.is_careful && operand.kind.access != Access::Read;
-        let address = if is_pinned { self.spill(address) } else { address };
-        Location::Memory(memory(address, operand.kind.data.size()), is_stable || is_pinned)
+        let address = if is_pinned {
+            self.spill(address)
+        } else {
+            address
+        };
+        Location::Memory(
+            memory(address, operand.kind.data.size()),
+            is_stable || is_pinned,
+        )
     }
 
     /// The slots or parameters that stand for `size` bytes on the stack or in the argument list.
@@ -157,7 +199,9 @@ impl<'a> Lowering<'a> {
             AP if self.routine.parameters.is_some() => {
                 let first = displacement(operand)? as u32 / 4;
                 let names = (first..first + size.div_ceil(4)).map(argument_name);
-                Some(longs(names.map(|name| Location::Value(Value::long(Expr::Name(name))))))
+                Some(longs(
+                    names.map(|name| Location::Value(Value::long(Expr::Name(name)))),
+                ))
             }
             _ => None,
         }
@@ -165,12 +209,17 @@ impl<'a> Lowering<'a> {
 
     /// The `size` bytes at an operand's base and displacement, if they have a name in C.
     pub fn named(&self, operand: &Operand, index: Option<u8>, size: u32) -> Option<Value> {
-        if stepping(operand).is_some() || size > 8 || crate::front::flow::operand::is_immediate(operand) {
+        if stepping(operand).is_some()
+            || size > 8
+            || crate::front::flow::operand::is_immediate(operand)
+        {
             return None;
         }
         let is_argument_list = base(operand) == Some(AP) && index.is_none();
         match (displacement(operand).filter(|_| is_argument_list), size) {
-            (Some(0), 1) => return Some(Value::new(Expr::name("VAX_ARG_COUNT"), Kind::Unsigned(1))),
+            (Some(0), 1) => {
+                return Some(Value::new(Expr::name("VAX_ARG_COUNT"), Kind::Unsigned(1)));
+            }
             (Some(offset @ 4..), 4) if offset % 4 == 0 => {
                 return Some(Value::call("VAX_ARG", [Value::int(offset / 4)], Kind::LONG));
             }
@@ -184,7 +233,11 @@ impl<'a> Lowering<'a> {
 
     /// A register as an address. Arguments that are still to be passed are not on the stack.
     pub fn base_value(&self, register: u8) -> Value {
-        let pending = if register == SP { self.step.stack.pending } else { 0 };
+        let pending = if register == SP {
+            self.step.stack.pending
+        } else {
+            0
+        };
         self.register(register).plus(Value::int(-pending))
     }
 
@@ -202,7 +255,9 @@ impl<'a> Lowering<'a> {
         }
         address.plus(match operand.kind.data.size() {
             1 => self.register(register),
-            size => self.register(register).combine(BinaryOp::Multiply, Value::int(size as i32)),
+            size => self
+                .register(register)
+                .combine(BinaryOp::Multiply, Value::int(size as i32)),
         })
     }
 
@@ -211,8 +266,12 @@ impl<'a> Lowering<'a> {
         let operand = &instruction.operands[index];
         match self.held(instruction, index, 4) {
             Some(location) => self.read(location),
-            None if operand.mode == Mode::IncrementDeferred(SP) => Value::call("vax_pop", [], Kind::LONG).with_effects(),
-            None => (self.named(operand, None, 4)).unwrap_or_else(|| memory(self.unindexed(operand), 4)),
+            None if operand.mode == Mode::IncrementDeferred(SP) => {
+                Value::call("vax_pop", [], Kind::LONG).with_effects()
+            }
+            None => {
+                (self.named(operand, None, 4)).unwrap_or_else(|| memory(self.unindexed(operand), 4))
+            }
         }
     }
 
@@ -244,11 +303,16 @@ impl<'a> Lowering<'a> {
     /// What an index or register is added to. In an image that is never a uniform entry's address.
     fn origin(&self, tree: &Source) -> Value {
         let in_code = place_of(&tree.value()).filter(|&place| self.flow.layout.holds_code(place));
-        in_code.and_then(|place| self.in_image(place)).unwrap_or_else(|| self.expression(tree))
+        in_code
+            .and_then(|place| self.in_image(place))
+            .unwrap_or_else(|| self.expression(tree))
     }
 
     pub fn in_image(&self, place: Place) -> Option<Value> {
-        Some(Value::long(Expr::call("vax_addr", [self.scope.pointer(place)?])))
+        Some(Value::long(Expr::call(
+            "vax_addr",
+            [self.scope.pointer(place)?],
+        )))
     }
 
     fn stepped(&self, register: u8, by: i32) -> Value {
@@ -261,7 +325,9 @@ impl<'a> Lowering<'a> {
             _ if !is_wanted => return pointer.plus(Value::int(by.min(0))),
             1 => pointer.expr.unary(UnaryOp::PostIncrement),
             -1 => pointer.expr.unary(UnaryOp::PreDecrement),
-            ..0 => pointer.expr.update(BinaryOp::Subtract, Expr::Int((-by).into())),
+            ..=0 => pointer
+                .expr
+                .update(BinaryOp::Subtract, Expr::Int((-by).into())),
             _ => Expr::call("VAX_NEXT", [pointer.expr, Expr::Int(by.into())]),
         };
         Value::long(expr).with_effects()
@@ -278,7 +344,11 @@ impl<'a> Lowering<'a> {
 
     fn immediate_place(&self, operand: &Operand) -> Place {
         let end = operand.offset + u32::from(operand.size);
-        let size = if operand.mode == Mode::Literal { 1 } else { operand.kind.data.size() };
+        let size = if operand.mode == Mode::Literal {
+            1
+        } else {
+            operand.kind.data.size()
+        };
         Place {
             offset: end - size,
             ..self.flow.nodes[self.step.node].place
@@ -287,14 +357,33 @@ impl<'a> Lowering<'a> {
 
     fn immediate(&self, operand: &Operand) -> Value {
         let data = operand.kind.data;
-        let written = operand.expression.as_ref().map(|e| self.expression(&e.tree));
-        let is_linked = operand.expression.as_ref().is_some_and(|e| e.value.absolute().is_none());
-        let stored = if operand.mode == Mode::Literal { 1 } else { data.size() };
-        let bits = || self.flow.layout.number(self.immediate_place(operand), stored).unwrap_or(0);
+        let written = operand
+            .expression
+            .as_ref()
+            .map(|e| self.expression(&e.tree));
+        let is_linked = operand
+            .expression
+            .as_ref()
+            .is_some_and(|e| e.value.absolute().is_none());
+        let stored = if operand.mode == Mode::Literal {
+            1
+        } else {
+            data.size()
+        };
+        let bits = || {
+            self.flow
+                .layout
+                .number(self.immediate_place(operand), stored)
+                .unwrap_or(0)
+        };
         match written {
             Some(value) if data.size() <= 4 && (is_linked || !data.is_float()) => value,
             Some(value) if is_linked && data.size() == 8 => value.unsigned(4),
-            Some(value) if is_linked => Value::call("vax_octa_of", [value.unsigned(4), Value::int(0)], Kind::Octa),
+            Some(value) if is_linked => Value::call(
+                "vax_octa_of",
+                [value.unsigned(4), Value::int(0)],
+                Kind::Octa,
+            ),
             Some(value) if data == DataType::Quad && value.constant == Some(bits() as i64) => value,
             _ if data.is_float() => float::constant(data, bits(), operand.mode == Mode::Literal),
             _ => wide_constant(bits(), data.size()),

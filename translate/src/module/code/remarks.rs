@@ -34,9 +34,8 @@ impl<'a> Remarks<'a> {
     /// The lines that lead up to a statement and take no room.
     fn leaders(&self, index: usize) -> std::ops::Range<usize> {
         let before = self.statements[..index].iter().rev();
-        let is_leader = |line: &&Statement| {
-            line.size == 0 || matches!(line.kind, StatementKind::Align { .. })
-        };
+        let is_leader =
+            |line: &&Statement| line.size == 0 || matches!(line.kind, StatementKind::Align { .. });
         index - before.take_while(is_leader).count()..index
     }
 
@@ -52,7 +51,10 @@ impl<'a> Remarks<'a> {
                 && line.comment.is_none()
                 && line.labels.is_empty()
                 && line.call.is_none();
-            match (self.scope.comment(leader), lines.last_mut().map(|s| &mut s.kind)) {
+            match (
+                self.scope.comment(leader),
+                lines.last_mut().map(|s| &mut s.kind),
+            ) {
                 (Some(text), Some(StmtKind::Comment(block))) => {
                     block.push('\n');
                     block.push_str(&text);
@@ -79,12 +81,21 @@ impl<'a> Remarks<'a> {
         let mut text = None;
         if self.statements[index].call.is_some() {
             let leaders = self.leaders(index);
-            let calls: Vec<usize> = self.callers(index).take_while(|at| leaders.contains(at)).collect();
-            for line in calls.into_iter().rev().filter_map(|at| self.scope.comment(at)) {
+            let calls: Vec<usize> = self
+                .callers(index)
+                .take_while(|at| leaders.contains(at))
+                .collect();
+            for line in calls
+                .into_iter()
+                .rev()
+                .filter_map(|at| self.scope.comment(at))
+            {
                 join(&mut text, &line);
             }
         }
-        self.scope.comment(index).inspect(|line| join(&mut text, line));
+        self.scope
+            .comment(index)
+            .inspect(|line| join(&mut text, line));
         text.filter(|text| !text.trim().is_empty())
     }
 
@@ -113,7 +124,8 @@ impl<'a> Remarks<'a> {
         let sources = &self.flow.layout.assembly.sources;
         let mut text = None;
         for (index, statement) in self.statements.iter().enumerate() {
-            let is_own = matches!(statement.kind, StatementKind::Instruction(_)) && statement.call.is_none();
+            let is_own =
+                matches!(statement.kind, StatementKind::Instruction(_)) && statement.call.is_none();
             if is_own && !is_reached[index] {
                 let above = self.leaders(index).filter_map(|at| self.scope.comment(at));
                 above.for_each(|line| join(&mut text, &format!(" ;{line}")));

@@ -17,11 +17,17 @@ pub enum Change {
 /// The two halves of a quadword or octaword that can be evaluated twice.
 fn halves(value: &Value) -> [Value; 2] {
     match (value.kind, value.constant) {
-        (Kind::Octa, _) => ["low", "high"].map(|half| Value::new(value.expr.clone().member(half), Kind::QUAD)),
-        (_, Some(number)) if !Kind::INT.holds(number) => [number, number >> 32].map(|half| Value::bits((half as u32).into())),
+        (Kind::Octa, _) => {
+            ["low", "high"].map(|half| Value::new(value.expr.clone().member(half), Kind::QUAD))
+        }
+        (_, Some(number)) if !Kind::INT.holds(number) => {
+            [number, number >> 32].map(|half| Value::bits((half as u32).into()))
+        }
         (_, Some(number)) => [value.clone(), Value::int((number >> 32) as i32)],
         (Kind::Signed(8) | Kind::QUAD, None) => {
-            let high = value.clone().exactly(BinaryOp::ShiftRight, Value::int(32), value.kind);
+            let high = value
+                .clone()
+                .exactly(BinaryOp::ShiftRight, Value::int(32), value.kind);
             [value.clone(), high].map(|half| half.converted(Kind::LONG))
         }
         _ => [value.clone(), Value::int(0)],
@@ -90,7 +96,11 @@ impl Lowering<'_> {
                     Change::Set(value) => value,
                     Change::Update(op, value) => self.cell(cell).combine(op, value),
                 };
-                let is_simple = uses == Uses::Never || matches!(value.expr, Expr::Name(_) | Expr::Call(..) | Expr::Member(..));
+                let is_simple = uses == Uses::Never
+                    || matches!(
+                        value.expr,
+                        Expr::Name(_) | Expr::Call(..) | Expr::Member(..)
+                    );
                 if is_simple {
                     return self.for_uses(value, uses);
                 }
@@ -98,7 +108,8 @@ impl Lowering<'_> {
             }
             (Location::Cell(cell), change) => {
                 let lvalue = self.cell_lvalue(cell, size);
-                let is_copy = matches!(&change, Change::Set(value) if value.expr == self.cell(cell).expr);
+                let is_copy =
+                    matches!(&change, Change::Set(value) if value.expr == self.cell(cell).expr);
                 if !is_copy {
                     let (lvalue, change) = self.widened(cell, lvalue, size, change);
                     self.emit(assignment(lvalue, change, false).expr);
@@ -106,7 +117,9 @@ impl Lowering<'_> {
                 return self.cell(cell);
             }
             (Location::Memory(lvalue, is_stable), change) => ((lvalue, change), is_stable),
-            (destination, Change::Set(value)) => return self.store_apart(destination, size, value, uses),
+            (destination, Change::Set(value)) => {
+                return self.store_apart(destination, size, value, uses);
+            }
             (_, Change::Update(..)) => unreachable!("only a single lvalue is updated"),
         };
         let (lvalue, change) = lvalue;
@@ -115,7 +128,9 @@ impl Lowering<'_> {
             _ => Some(lvalue.clone()).filter(|_| lvalue.is_pure && is_stable),
         };
         match (known, uses) {
-            (None, Uses::Once | Uses::Many) => self.for_uses(assignment(lvalue, change, true), uses),
+            (None, Uses::Once | Uses::Many) => {
+                self.for_uses(assignment(lvalue, change, true), uses)
+            }
             (known, _) => {
                 if !matches!(&change, Change::Set(value) if *value == lvalue && value.is_pure) {
                     self.emit(assignment(lvalue, change, false).expr);
@@ -151,8 +166,16 @@ impl Lowering<'_> {
             }
             _ => {
                 let may_move = self.step.effects.loads || !value.is_pure;
-                let value = if uses != Uses::Never && may_move { self.spill(value) } else { value };
-                let push = if size == 8 { "vax_push_quad" } else { "vax_push" };
+                let value = if uses != Uses::Never && may_move {
+                    self.spill(value)
+                } else {
+                    value
+                };
+                let push = if size == 8 {
+                    "vax_push_quad"
+                } else {
+                    "vax_push"
+                };
                 self.emit(Expr::call(push, [value.expr.clone()]));
                 value
             }
@@ -166,14 +189,17 @@ impl Lowering<'_> {
                 _ => None,
             })
             .collect();
-        let is_wanted = |lowering: &Self, cell: Cell| uses != Uses::Never || !lowering.is_dead(cell, 4);
+        let is_wanted =
+            |lowering: &Self, cell: Cell| uses != Uses::Never || !lowering.is_dead(cell, 4);
         match cells[..] {
             _ if !cells.iter().any(|&cell| is_wanted(self, cell)) => self.discard(value),
             [low, high] if value.constant.is_none() && is_wanted(self, high) => {
                 let [low, high] = [low, high].map(|cell| address_of(self.cell(cell).expr));
                 self.emit(Expr::call("vax_split", [low, high, value.expr]));
             }
-            [low, _] if value.constant.is_none() => self.write(Location::Cell(low), 4, value.converted(Kind::LONG)),
+            [low, _] if value.constant.is_none() => {
+                self.write(Location::Cell(low), 4, value.converted(Kind::LONG))
+            }
             _ => {
                 let longs = self.longs_of(value, 4 * cells.len() as u32);
                 for (cell, long) in cells.into_iter().zip(longs) {
@@ -203,13 +229,19 @@ pub fn assignment(lvalue: Value, change: Change, is_used: bool) -> Value {
     let kind = lvalue.kind;
     let expr = match change {
         Change::Set(value) => lvalue.expr.assign(value.fitted(kind).expr),
-        Change::Update(op, value) if lvalue.may_overflow(op, &value) => lvalue.expr.update(op, value.wrapping().expr),
+        Change::Update(op, value) if lvalue.may_overflow(op, &value) => {
+            lvalue.expr.update(op, value.wrapping().expr)
+        }
         Change::Update(op, value) => match (op, &value.expr, is_used) {
             (BinaryOp::Add, Expr::Int(1), false) => lvalue.expr.unary(UnaryOp::PostIncrement),
             (BinaryOp::Add, Expr::Int(1), true) => lvalue.expr.unary(UnaryOp::PreIncrement),
             (BinaryOp::Subtract, Expr::Int(1), false) => lvalue.expr.unary(UnaryOp::PostDecrement),
             (BinaryOp::Subtract, Expr::Int(1), true) => lvalue.expr.unary(UnaryOp::PreDecrement),
-            (BinaryOp::BitAnd, ..) if value.constant.is_some_and(|n| kind.holds(!n) && !n != kind.range().1) => {
+            (BinaryOp::BitAnd, ..)
+                if value
+                    .constant
+                    .is_some_and(|n| kind.holds(!n) && !n != kind.range().1) =>
+            {
                 lvalue.expr.update(op, value.expr)
             }
             _ => lvalue.expr.update(op, value.fitted(kind).expr),

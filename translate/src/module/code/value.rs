@@ -135,7 +135,11 @@ impl Value {
     }
 
     /// A call of a function with no effects of its own.
-    pub fn call<const N: usize>(function: impl Into<Name>, arguments: [Self; N], kind: Kind) -> Self {
+    pub fn call<const N: usize>(
+        function: impl Into<Name>,
+        arguments: [Self; N],
+        kind: Kind,
+    ) -> Self {
         Self {
             is_pure: arguments.iter().all(|argument| argument.is_pure),
             ..Self::new(Expr::call(function, arguments.map(|a| a.expr)), kind)
@@ -165,7 +169,11 @@ impl Value {
             (Kind::Unsigned(bytes), _) => bytes < size.min(4),
             _ => false,
         };
-        if is_exact { self } else { self.converted(Kind::Signed(size)) }
+        if is_exact {
+            self
+        } else {
+            self.converted(Kind::Signed(size))
+        }
     }
 
     /// Its low `size` bytes, zero-extended.
@@ -176,7 +184,11 @@ impl Value {
             (Kind::Unsigned(bytes), None) => bytes <= size,
             _ => false,
         };
-        if is_exact { self } else { self.converted(Kind::Unsigned(size)) }
+        if is_exact {
+            self
+        } else {
+            self.converted(Kind::Unsigned(size))
+        }
     }
 
     /// In a type of at least 32 bits on which C's arithmetic wraps.
@@ -259,7 +271,9 @@ impl Value {
     #[must_use]
     pub fn combine(self, op: BinaryOp, other: Self) -> Self {
         let (left, right) = match self.may_overflow(op, &other) {
-            true if is_literal(&other.expr) && other.constant >= Some(0) => (self, other.wrapping()),
+            true if is_literal(&other.expr) && other.constant >= Some(0) => {
+                (self, other.wrapping())
+            }
             true => (self.wrapping(), other),
             false => (self, other),
         };
@@ -268,7 +282,10 @@ impl Value {
             (Kind::LONG, _) | (_, Kind::LONG) => Kind::LONG,
             _ => Kind::INT,
         };
-        let exact = left.constant.zip(right.constant).map(|(a, b)| apply(op, a, b));
+        let exact = left
+            .constant
+            .zip(right.constant)
+            .map(|(a, b)| apply(op, a, b));
         let is_pure = left.is_pure && right.is_pure;
         match exact {
             Some(number) if is_literal(&left.expr) && is_literal(&right.expr) => match op {
@@ -295,7 +312,11 @@ impl Value {
 
     #[must_use]
     pub fn complemented(self) -> Self {
-        let kind = if self.kind.is_narrow() { Kind::INT } else { self.kind };
+        let kind = if self.kind.is_narrow() {
+            Kind::INT
+        } else {
+            self.kind
+        };
         let expr = match self.expr {
             Expr::Unary(UnaryOp::Complement, inner) if kind == Kind::INT => *inner,
             expr => expr.unary(UnaryOp::Complement),
@@ -313,7 +334,11 @@ impl Value {
             true => self.wrapping(),
             false => self,
         };
-        let kind = if safe.kind.is_narrow() { Kind::INT } else { safe.kind };
+        let kind = if safe.kind.is_narrow() {
+            Kind::INT
+        } else {
+            safe.kind
+        };
         let expr = match safe.expr {
             Expr::Int(number) => Expr::Int(-number),
             Expr::Unary(UnaryOp::Negate, inner) if kind == Kind::INT => *inner,
@@ -325,8 +350,17 @@ impl Value {
     /// `self op other` in a type that the caller knows to be safe, and knows the result's kind.
     #[must_use]
     pub fn exactly(self, op: BinaryOp, other: Self, kind: Kind) -> Self {
-        let exact = self.constant.zip(other.constant).map(|(a, b)| apply(op, a, b));
-        let exact = exact.map(|n| if kind == Kind::LONG { n & i64::from(u32::MAX) } else { n });
+        let exact = self
+            .constant
+            .zip(other.constant)
+            .map(|(a, b)| apply(op, a, b));
+        let exact = exact.map(|n| {
+            if kind == Kind::LONG {
+                n & i64::from(u32::MAX)
+            } else {
+                n
+            }
+        });
         let is_pure = self.is_pure && other.is_pure;
         Self::settled(self.expr.binary(op, other.expr), kind, exact, is_pure)
     }
@@ -336,7 +370,9 @@ impl Value {
     pub fn plus(self, other: Self) -> Self {
         match other.expr {
             Expr::Int(0) => self,
-            Expr::Int(-0x7FFF_FFFF..0) | Expr::Unary(UnaryOp::Negate, _) if other.kind == Kind::INT => {
+            Expr::Int(-0x7FFF_FFFF..0) | Expr::Unary(UnaryOp::Negate, _)
+                if other.kind == Kind::INT =>
+            {
                 self.combine(BinaryOp::Subtract, other.negated())
             }
             _ => self.combine(BinaryOp::Add, other),

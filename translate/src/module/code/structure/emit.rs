@@ -128,10 +128,12 @@ impl Emitter<'_> {
 
     /// A short return is repeated at each use, unless it can be the last thing in the function.
     fn queue(&self, later: &[BlockId], waiting: &mut Vec<BlockId>, outer: Context) {
-        let free = later.iter().copied().filter(|&id| !self.progress[id].is_taken);
-        let is_optional = |&id: &BlockId| {
-            self.shape[id].is_short_return && self.shape[id].sources.len() > 1
-        };
+        let free = later
+            .iter()
+            .copied()
+            .filter(|&id| !self.progress[id].is_taken);
+        let is_optional =
+            |&id: &BlockId| self.shape[id].is_short_return && self.shape[id].sources.len() > 1;
         if waiting.is_empty() && outer.follow.is_none() {
             let returns = free.clone().filter(is_optional);
             waiting.extend(returns.max_by_key(|&id| self.blocks[id].position));
@@ -315,7 +317,13 @@ impl Emitter<'_> {
     }
 
     /// Nests the `no` arm as well. The `yes` arm is `then`, which runs on to what follows.
-    fn both_arms(&mut self, branch: Branch, then: Vec<Stmt>, context: Context, out: &mut Vec<Stmt>) {
+    fn both_arms(
+        &mut self,
+        branch: Branch,
+        then: Vec<Stmt>,
+        context: Context,
+        out: &mut Vec<Stmt>,
+    ) {
         let (yes, no) = (branch.yes, branch.no);
         let is_chain = !then.is_empty()
             && self.blocks[no].size() == 0
@@ -347,8 +355,11 @@ impl Emitter<'_> {
         let facts = &self.shape[latch];
         let is_bare = self.blocks[latch].size() == 0 && facts.sources.len() > 1;
         let is_own = latch != header && facts.inside == Some(header);
-        let leaves = [branch.yes, branch.no].into_iter().find(|&to| Some(to) == exit)?;
-        let is_regular = [header, latch, leaves].map(|id| self.shape[id].is_reentered) == [false; 3];
+        let leaves = [branch.yes, branch.no]
+            .into_iter()
+            .find(|&to| Some(to) == exit)?;
+        let is_regular =
+            [header, latch, leaves].map(|id| self.shape[id].is_reentered) == [false; 3];
         (is_bare && is_own && is_regular).then_some(latch)
     }
 
@@ -368,23 +379,38 @@ impl Emitter<'_> {
         let mut out: Vec<Stmt> = body.drain(..heading).collect();
         if let Some(latch) = latch {
             body.extend(self.label(latch));
-            self.block(latch, Context { follow: Some(header), ..context }, &mut body);
+            self.block(
+                latch,
+                Context {
+                    follow: Some(header),
+                    ..context
+                },
+                &mut body,
+            );
         }
         let last = body.iter().rposition(|line| !line.is_remark());
         let can_test_last = latch.is_some() || self.progress[header].continues == 0;
         let first = last.filter(|_| latch.is_none());
-        out.push(if let Some((condition, comment)) = first.and_then(|_| take_exit_test(&mut body, 0)) {
-            let kind = StmtKind::While { condition, body };
-            Stmt { kind, comment }
-        } else if let Some(last) = last.filter(|_| can_test_last)
-            && let Some((condition, comment)) = take_exit_test(&mut body, last)
-        {
-            let kind = StmtKind::DoWhile { body, condition };
-            Stmt { kind, comment }
-        } else {
-            let (start, condition, step) = (None, None, None);
-            StmtKind::For { start, condition, step, body }.into()
-        });
+        out.push(
+            if let Some((condition, comment)) = first.and_then(|_| take_exit_test(&mut body, 0)) {
+                let kind = StmtKind::While { condition, body };
+                Stmt { kind, comment }
+            } else if let Some(last) = last.filter(|_| can_test_last)
+                && let Some((condition, comment)) = take_exit_test(&mut body, last)
+            {
+                let kind = StmtKind::DoWhile { body, condition };
+                Stmt { kind, comment }
+            } else {
+                let (start, condition, step) = (None, None, None);
+                StmtKind::For {
+                    start,
+                    condition,
+                    step,
+                    body,
+                }
+                .into()
+            },
+        );
         out
     }
 }

@@ -80,8 +80,12 @@ impl Shape {
         for &id in order {
             let sources = self[id].sources.iter().copied();
             if let Some(dominator) = sources.reduce(|a, b| self.common_dominator(a, b)) {
-                let (near, far) = (self[dominator].shortcut, self[self[dominator].shortcut].shortcut);
-                let is_even = self[dominator].depth - self[near].depth == self[near].depth - self[far].depth;
+                let (near, far) = (
+                    self[dominator].shortcut,
+                    self[self[dominator].shortcut].shortcut,
+                );
+                let is_even =
+                    self[dominator].depth - self[near].depth == self[near].depth - self[far].depth;
                 self.0[id].shortcut = if is_even { far } else { dominator };
                 self.0[id].depth = self[dominator].depth + 1;
                 self.0[id].dominator = dominator;
@@ -106,7 +110,11 @@ impl Shape {
             let (mine, theirs) = (&self[a], &self[b]);
             if mine.depth > theirs.depth {
                 let can_skip = self[mine.shortcut].depth >= theirs.depth;
-                a = if can_skip { mine.shortcut } else { mine.dominator };
+                a = if can_skip {
+                    mine.shortcut
+                } else {
+                    mine.dominator
+                };
             } else if mine.shortcut == theirs.shortcut {
                 (a, b) = (mine.dominator, theirs.dominator);
             } else {
@@ -151,7 +159,9 @@ impl Shape {
     }
 
     fn weigh(&mut self, blocks: &[Block], order: &[BlockId]) {
-        self.0.iter_mut().for_each(|f| f.highest_target = usize::MAX);
+        self.0
+            .iter_mut()
+            .for_each(|f| f.highest_target = usize::MAX);
         for &id in order.iter().rev() {
             let targets = blocks[id].successors().into_iter();
             let depths = targets
@@ -187,7 +197,10 @@ impl Shape {
                 exits[header].extend(targets.filter(|&target| !self.is_in_loop(target, header)));
             }
             let dominator = self[id].dominator;
-            let left = self.loops(dominator).filter(|&h| !self.is_in_loop(id, h)).last();
+            let left = self
+                .loops(dominator)
+                .filter(|&h| !self.is_in_loop(id, h))
+                .last();
             match (self[id].sources.len(), left) {
                 (0, _) => {}
                 (1, _) => self.0[id].is_inline = true,

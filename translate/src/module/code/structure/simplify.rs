@@ -12,9 +12,8 @@ const MOST_TERMS: usize = 5;
 
 pub fn simplify(blocks: &mut [Block]) {
     skip_empty_blocks(blocks);
-    let order = crate::front::flow::postorder(blocks.len(), [0], |id| {
-        blocks[id].successors().into_iter()
-    });
+    let order =
+        crate::front::flow::postorder(blocks.len(), [0], |id| blocks[id].successors().into_iter());
     let mut arrivals = vec![0u32; blocks.len()];
     arrivals[0] = 1;
     for target in order.iter().flat_map(|&id| blocks[id].successors()) {
@@ -155,7 +154,9 @@ impl Branch {
 /// `first || second`, grouped so that it needs no parentheses.
 fn either(first: Expr, second: Expr) -> Expr {
     match second {
-        Expr::Binary(BinaryOp::Or, left, right) => either(first, *left).binary(BinaryOp::Or, *right),
+        Expr::Binary(BinaryOp::Or, left, right) => {
+            either(first, *left).binary(BinaryOp::Or, *right)
+        }
         _ => first.binary(BinaryOp::Or, second),
     }
 }

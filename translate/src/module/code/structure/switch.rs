@@ -34,15 +34,32 @@ impl Emitter<'_> {
         out: &mut Vec<Stmt>,
     ) -> Option<BlockId> {
         let mut cases = cases_of(&switch);
-        cases.sort_by_key(|&(target, _)| (self.shape[target].rank <= self.shape[id].rank, self.shape[target].rank));
+        cases.sort_by_key(|&(target, _)| {
+            (
+                self.shape[target].rank <= self.shape[id].rank,
+                self.shape[target].rank,
+            )
+        });
         // In a long chain of switches the largest case comes after, which bounds the nesting.
-        let owned = cases.iter().map(|case| case.0).filter(|&case| self.owns(id, case));
+        let owned = cases
+            .iter()
+            .map(|case| case.0)
+            .filter(|&case| self.owns(id, case));
         let largest = owned.max_by_key(|&case| self.shape[case].weight);
-        let are_apart = cases.iter().all(|case| self.progress[case.0].case_of != Some(id));
+        let are_apart = cases
+            .iter()
+            .all(|case| self.progress[case.0].case_of != Some(id));
         let after = largest.filter(|_| outer.height >= LONGEST_CHAIN && are_apart);
         let on_break = after.or(outer.follow);
         if on_break == Some(switch.default) {
-            self.transfer(id, switch.default, Context { follow: on_break, ..outer });
+            self.transfer(
+                id,
+                switch.default,
+                Context {
+                    follow: on_break,
+                    ..outer
+                },
+            );
             cases.retain(|&(target, _)| target != switch.default);
         }
         for index in 0..cases.len() {
@@ -54,11 +71,20 @@ impl Emitter<'_> {
                 ..outer.nested()
             };
             let (target, case) = &mut cases[index];
-            case.body.extend(if is_claimed(target) || (self.owns(id, *target) && after != Some(*target)) {
-                self.sequence(*target, false, context)
-            } else {
-                self.transfer(id, *target, Context { follow: None, ..context })
-            });
+            case.body.extend(
+                if is_claimed(target) || (self.owns(id, *target) && after != Some(*target)) {
+                    self.sequence(*target, false, context)
+                } else {
+                    self.transfer(
+                        id,
+                        *target,
+                        Context {
+                            follow: None,
+                            ..context
+                        },
+                    )
+                },
+            );
         }
         out.push(Stmt {
             kind: StmtKind::Switch {
@@ -79,7 +105,11 @@ fn cases_of(switch: &Switch) -> Vec<(BlockId, Case)> {
     };
     let mut cases = vec![(switch.default, case(vec![None]))];
     let mut indexes = FxHashMap::default();
-    for arm in switch.arms.iter().filter(|arm| arm.target != switch.default) {
+    for arm in switch
+        .arms
+        .iter()
+        .filter(|arm| arm.target != switch.default)
+    {
         let index = *indexes.entry(arm.target).or_insert_with(|| {
             cases.push((arm.target, case(Vec::new())));
             cases.len() - 1
