@@ -18,6 +18,7 @@ macro_rules! embed {
 
 pub static FILES: &[RuntimeFile] = embed![
     "vaxbcd.h",
+    "vaxcode.h",
     "vaxdata.h",
     "vaxdec.c",
     "vaxdec.h",
@@ -39,7 +40,7 @@ pub static FILES: &[RuntimeFile] = embed![
 pub(crate) const DATA_HEADER: &str = "vaxdata.h";
 
 /// What every module's source includes.
-const CODE_HEADERS: [&str; 0] = [];
+const CODE_HEADERS: [&str; 1] = ["vaxcode.h"];
 
 /// What a module includes if it uses a name that they have, and no earlier header has.
 const OPTIONAL_HEADERS: [&str; 5] = [
