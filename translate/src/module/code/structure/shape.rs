@@ -220,9 +220,10 @@ impl Shape {
 
     /// The way out of a loop that is worth a `break`, of those that could go inside it.
     fn main_exit(&self, header: BlockId, exits: &[BlockId]) -> Option<BlockId> {
+        let is_own = |id: BlockId| self[id].is_inline && self[self[id].sources[0]].inside == Some(header);
         let goes_on = |id: BlockId| {
             let facts = &self[id];
-            !facts.is_short_return && (!facts.is_inline || facts.highest_target <= facts.depth)
+            !facts.is_short_return && (!is_own(id) || facts.highest_target <= facts.depth)
         };
         let merit = |id: BlockId| {
             let source = self[id].sources[0];
@@ -230,7 +231,7 @@ impl Shape {
             let is_at_end = self[header].latches.contains(&source);
             (length, goes_on(id), is_at_end, source == header)
         };
-        let inline = exits.iter().copied().filter(|&id| self[id].is_inline);
+        let inline = exits.iter().copied().filter(|&id| is_own(id));
         let best = inline.max_by_key(|&id| merit(id))?;
         let is_only_one = exits.iter().all(|&id| id == best || !goes_on(id));
         let is_worthy = merit(best) > (None, false, false, false);
