@@ -42,17 +42,15 @@ pub fn has_invalid_digit(digits: u128) -> bool {
 /// Adds six to each digit so that it carries at ten, and takes it back where it did not.
 #[inline(always)]
 fn add_digits(a: u128, b: u128) -> u128 {
-    let biased = a.wrapping_add(6 * ONES);
-    let sum = biased.wrapping_add(b);
-    let carried = ((sum ^ biased ^ b) & ONES) >> 4;
+    let sum = a.wrapping_add(b).wrapping_add(6 * ONES);
+    let carried = ((sum ^ a ^ b) & ONES) >> 4;
     sum.wrapping_sub(6 * (ONES ^ carried))
 }
 
+/// Adds the ten's complement, and drops the carry out of the 31st digit.
 #[inline(always)]
 fn subtract_digits(a: u128, b: u128) -> u128 {
-    let difference = a - b;
-    let borrowed = ((difference ^ a ^ b) & ONES) >> 4;
-    difference.wrapping_sub(6 * borrowed)
+    add_digits(a, (9 * (ONES >> 4) + 1).wrapping_sub(b)) & u128::MAX >> 4
 }
 
 /// Joins neighbouring digits, then pairs, and so on, all at once.

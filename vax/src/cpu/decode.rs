@@ -17,8 +17,6 @@ pub struct Instruction {
     /// The address after its last specifier.
     pub next: u32,
     pub(super) operands: [Operand; MAX_OPERANDS],
-    /// Why the architecture leaves the meaning of its specifiers open, if it does.
-    pub(super) unpredictable: Option<&'static str>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -68,6 +66,14 @@ impl Instruction {
 }
 
 impl Operand {
+    const UNUSED: Self = Self {
+        kind: OperandKind {
+            access: Access::Read,
+            data: DataType::Long,
+        },
+        mode: Mode::Constant(0),
+    };
+
     pub fn size(&self) -> u32 {
         self.kind.data.size()
     }
@@ -87,34 +93,14 @@ impl Operand {
 /// Decodes the instruction at the start of `bytes`, which lie at `address`. Running out of bytes
 /// is an access violation.
 pub fn decode(address: u32, bytes: &[u8]) -> Result<Instruction, ExceptionKind> {
-    let mut stream = Stream {
-        address,
-        bytes,
-        unpredictable: None,
-    };
-    let opcode = stream.opcode()?;
-    let mut operands = [Operand {
-        kind: OperandKind {
-            access: Access::Read,
-            data: DataType::Long,
-        },
-        mode: Mode::Constant(0),
-    }; MAX_OPERANDS];
-    for (operand, &kind) in operands.iter_mut().zip(opcode.operands()) {
-        let mode = stream.specifier(opcode, kind)?;
-        *operand = Operand { kind, mode };
-    }
-    Ok(Instruction {
-        opcode,
-        address,
-        next: stream.address,
-        operands,
-        unpredictable: stream.unpredictable,
-    })
+    Stream::new(address, bytes).instruction()
 }
 
-pub(super) fn fetch(memory: &Memory, address: u32) -> Outcome<Instruction> {
-    decode(address, memory.readable(address, MAX_LENGTH))
+/// The instruction in memory at an address, and why the architecture leaves its meaning open, if
+/// it does. What is left open may be whether it faults.
+pub(super) fn fetch(memory: &Memory, address: u32) -> (Outcome<Instruction>, Option<&'static str>) {
+    let mut stream = Stream::new(address, memory.readable(address, MAX_LENGTH));
+    (stream.instruction(), stream.unpredictable)
 }
 
 struct Stream<'a> {
@@ -123,7 +109,35 @@ struct Stream<'a> {
     unpredictable: Option<&'static str>,
 }
 
-impl Stream<'_> {
+impl<'a> Stream<'a> {
+    fn new(address: u32, bytes: &'a [u8]) -> Self {
+        Self {
+            address,
+            bytes,
+            unpredictable: None,
+        }
+    }
+
+    fn instruction(&mut self) -> Outcome<Instruction> {
+        let (address, opcode) = (self.address, self.opcode()?);
+        let mut operands = [Operand::UNUSED; MAX_OPERANDS];
+        for (operand, &kind) in operands.iter_mut().zip(opcode.operands()) {
+            let mode = self.specifier(opcode, kind)?;
+            *operand = Operand { kind, mode };
+        }
+        Ok(Instruction {
+            opcode,
+            address,
+            next: self.address,
+            operands,
+        })
+    }
+
+    fn unpredictable_fault<T>(&mut self, what: &'static str) -> Outcome<T> {
+        self.unpredictable = Some(what);
+        Err(ExceptionKind::ReservedAddressingMode)
+    }
+
     fn take(&mut self, size: u32) -> Outcome<u128> {
         let end = self.address.wrapping_add(self.bytes.len() as u32);
         let taken = self.bytes.split_off(..size as usize);
@@ -172,9 +186,10 @@ impl Stream<'_> {
                 Ok(Mode::Register(register))
             }
             (4, index) if index != PC => self.indexed(index, kind).map(Mode::Memory),
-            (5, register) if kind.access != Access::Address && last_register(register) <= SP => {
-                Ok(Mode::Register(register))
-            }
+            (5, register) if kind.access != Access::Address => match last_register(register) {
+                ..=SP => Ok(Mode::Register(register)),
+                _ => self.unpredictable_fault("an operand is in the PC"),
+            },
             (8, PC) if is_read => Ok(Mode::Constant(self.take(size)?)),
             (mode, register) => self.reference(mode, register, kind).map(Mode::Memory),
         }
@@ -183,8 +198,9 @@ impl Stream<'_> {
     fn indexed(&mut self, index: u8, kind: OperandKind) -> Outcome<Reference> {
         let (mode, register) = self.nibbles()?;
         if (mode, register) == (8, PC) {
-            self.unpredictable = Some("an immediate operand is indexed");
-        } else if (7..=9).contains(&mode) && register == index {
+            return self.unpredictable_fault("an immediate operand is indexed");
+        }
+        if (7..=9).contains(&mode) && register == index {
             self.unpredictable = Some("an index register is also incremented or decremented");
         }
         Ok(Reference {
@@ -196,7 +212,8 @@ impl Stream<'_> {
     fn reference(&mut self, mode: u8, register: u8, kind: OperandKind) -> Outcome<Reference> {
         let width = || 1 << ((mode - 10) / 2);
         let base = match (mode, register) {
-            (0..=5, _) | (6 | 7, PC) => return Err(ExceptionKind::ReservedAddressingMode),
+            (0..=5, _) => return Err(ExceptionKind::ReservedAddressingMode),
+            (6 | 7, PC) => return self.unpredictable_fault("the PC is deferred or decremented"),
             (6, _) => Base::Displacement(register, 0),
             (7, _) => Base::Decrement(register),
             (8, PC) => self.immediate_in_place(kind)?,

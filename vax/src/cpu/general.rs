@@ -14,8 +14,12 @@ use crate::isa::{Access, Opcode, Operation};
 /// Runs the instruction at `cpu.pc`. A fault leaves the registers and the PSW as they were.
 pub fn step(cpu: &mut Cpu) -> Outcome {
     let (registers, psw) = (*cpu.state.slots.registers(), cpu.state.psw);
-    let outcome = fetch(&cpu.state.memory, cpu.pc)
-        .and_then(|instruction| Execution::evaluate(cpu, &instruction)?.execute());
+    let (instruction, unpredictable) = fetch(&cpu.state.memory, cpu.pc);
+    if let Some(what) = unpredictable {
+        cpu.unpredictable(what);
+    }
+    let outcome =
+        instruction.and_then(|instruction| Execution::evaluate(cpu, &instruction)?.execute());
     match outcome {
         Err(fault) if !fault.is_trap() => {
             (*cpu.state.slots.registers_mut(), cpu.state.psw) = (registers, psw);
@@ -84,9 +88,6 @@ struct Execution<'a, 'b> {
 
 impl<'a, 'b> Execution<'a, 'b> {
     fn evaluate(cpu: &'a mut Cpu<'b>, instruction: &'a Instruction) -> Outcome<Self> {
-        if let Some(what) = instruction.unpredictable {
-            cpu.unpredictable(what);
-        }
         let (mut values, mut places) = ([0; _], [Place::Memory(0); _]);
         for (n, operand) in instruction.operands().iter().enumerate() {
             (values[n], places[n]) = evaluate(cpu, operand)?;

@@ -25,9 +25,10 @@ const FLOAT: u8 = 0xA0;
 
 struct Editor<'a, 'b> {
     cpu: &'a mut Cpu<'b>,
-    /// The digits not yet used, and how many they are, counting any zeros to be supplied.
-    digits: u128,
+    source: Packed,
+    /// The digits of the source that are yet to be used, and the zeros to supply before them.
     digits_left: u32,
+    zeros_left: u32,
     pattern: u32,
     start: u32,
     to: u32,
@@ -45,8 +46,9 @@ pub fn edit(cpu: &mut Cpu, &[len, from, pattern, to, ..]: &Arguments) -> Outcome
     let number = source.load(cpu)?;
     let mut editor = Editor {
         cpu,
-        digits: number.digits,
+        source,
         digits_left: source.digits,
+        zeros_left: 0,
         pattern,
         start: to,
         to,
@@ -77,7 +79,7 @@ impl Editor<'_, '_> {
     fn run(&mut self) -> Outcome {
         loop {
             match self.pattern_byte()? {
-                END if self.digits_left == 0 => return Ok(()),
+                END if self.digits_left + self.zeros_left == 0 => return Ok(()),
                 END_FLOAT => self.end_float()?,
                 CLEAR_SIGNIFICANCE => self.significant = false,
                 SET_SIGNIFICANCE => self.significant = true,
@@ -116,13 +118,14 @@ impl Editor<'_, '_> {
             return self.put(self.fill);
         }
         let digit = self.next_digit()?;
-        if digit != 0 {
+        // Once there is significance, EO$FLOAT no longer notices that the source is not zero.
+        if digit != 0 && (operator == MOVE || !self.significant) {
             if operator == FLOAT {
                 self.end_float()?;
             }
             (self.significant, self.all_zero) = (true, false);
         }
-        debug_assert!(operator == MOVE || operator == FLOAT);
+
         self.put_if_significant(b'0' + digit)
     }
 
@@ -135,8 +138,14 @@ impl Editor<'_, '_> {
 
     #[inline(always)]
     fn next_digit(&mut self) -> Outcome<u8> {
+        if self.zeros_left > 0 {
+            self.zeros_left -= 1;
+            return Ok(0);
+        }
         self.digits_left = self.digits_left.checked_sub(1).ok_or(ReservedOperand)?;
-        Ok(self.digits.unbounded_shr(4 * self.digits_left) as u8 & 15)
+        let nibbles_after = self.digits_left + 1;
+        let address = self.source.address + self.source.digits / 2 - nibbles_after / 2;
+        Ok((self.cpu.state.memory.get(address, 1) as u8) >> (nibbles_after % 2 * 4) & 15)
     }
 
     #[inline(always)]
@@ -179,14 +188,15 @@ impl Editor<'_, '_> {
         if !(1..=31).contains(&count) {
             self.cpu
                 .unpredictable("an EDITPC pattern adjusts its input to an impossible length");
+            return Err(ReservedOperand);
         }
+        self.zeros_left = 0;
         while self.digits_left > count {
             if self.next_digit()? != 0 {
                 (self.overflow, self.significant, self.all_zero) = (true, true, false);
             }
         }
-        self.digits &= !u128::MAX.unbounded_shl(4 * self.digits_left);
-        self.digits_left = count;
+        self.zeros_left = count - self.digits_left;
         Ok(())
     }
 }

@@ -55,10 +55,13 @@ impl Field {
 
     /// The size in bytes of the registers that hold it.
     #[inline(always)]
-    fn register_size(self, register: Slot) -> Outcome<u32> {
+    fn register_size(self, cpu: &mut Cpu, register: Slot) -> Outcome<u32> {
         match self.position + self.size {
             ..=32 => Ok(4),
-            _ if register == SP => Err(ExceptionKind::ReservedAddressingMode),
+            _ if register == SP => {
+                cpu.unpredictable("a bit field runs on into the PC");
+                Err(ExceptionKind::ReservedAddressingMode)
+            }
             _ => Ok(8),
         }
     }
@@ -68,7 +71,8 @@ impl Field {
     fn surroundings(self, cpu: &mut Cpu) -> Outcome<u64> {
         match self.base {
             Place::Register(register) => {
-                Ok(cpu.state.slots.get(register, self.register_size(register)?) as u64)
+                let size = self.register_size(cpu, register)?;
+                Ok(cpu.state.slots.get(register, size) as u64)
             }
             Place::Memory(_) if self.size == 0 => Ok(0),
             Place::Memory(address) => {
@@ -90,7 +94,7 @@ impl Field {
         let new = old & !self.mask() | u64::from(value) << self.position & self.mask();
         match self.base {
             Place::Register(register) => {
-                let size = self.register_size(register)?;
+                let size = self.register_size(cpu, register)?;
                 cpu.state.slots.set(register, size, new.into());
             }
             Place::Memory(_) if self.size == 0 => {}

@@ -89,8 +89,23 @@ pub fn move_translated_until(cpu: &mut Cpu, arguments: &Arguments) -> Outcome {
     let &[from_len, from, escape, table, to_len, to] = arguments;
     let (from_len, to_len) = (word(from_len), word(to_len));
     let most = from_len.min(to_len);
-    let moved = translate(cpu, from, most, table, Some(escape as u8))?;
-    store_translated(cpu, to, table)?;
+    // A destination that starts inside the source overwrites bytes before they are read.
+    let ahead = to.wrapping_sub(from);
+    let stride = if (1..most).contains(&ahead) {
+        ahead
+    } else {
+        most
+    };
+    let mut moved = 0;
+    while moved < most {
+        let wanted = stride.min(most - moved);
+        let done = translate(cpu, from + moved, wanted, table, Some(escape as u8))?;
+        store_translated(cpu, to + moved, table)?;
+        moved += done;
+        if done < wanted {
+            break;
+        }
+    }
     if from != to && overlap((from, moved), (to, moved)) {
         cpu.unpredictable("the strings of MOVTUC overlap");
     }

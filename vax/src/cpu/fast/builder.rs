@@ -142,7 +142,9 @@ impl<'a> Builder<'a> {
 
     /// The instruction at `pc`, if it may be pre-decoded; its bytes are then watched.
     fn fetch(&mut self, pc: u32) -> Option<Instruction> {
-        let instruction = fetch(&self.state.memory, pc).ok()?;
+        let (Ok(instruction), None) = fetch(&self.state.memory, pc) else {
+            return None;
+        };
         let len = instruction.next - pc;
         (!self.state.gates.contains(pc) && self.state.memory.watch_code(pc, len))
             .then_some(instruction)

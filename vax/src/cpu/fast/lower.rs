@@ -111,7 +111,6 @@ impl Builder<'_> {
             })
         );
         match opcode.operation() {
-            _ if instruction.unpredictable.is_some() => self.decline(),
             // These have a rule about their destination's address.
             Operation::AddInterlocked | Operation::RemoveRelative if ends_in_memory => {
                 self.decline()
