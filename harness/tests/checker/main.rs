@@ -10,6 +10,7 @@ mod faults;
 mod honest_ports;
 mod projects;
 mod reports;
+mod running;
 mod shards;
 mod support;
 mod translations;

@@ -6,8 +6,9 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow, bail};
 use serde::Serialize;
-use vaxeq_vax::asm::{Assembly, Statement, StatementKind};
+use vaxeq_vax::asm::{Assembly, Statement, StatementKind, Unit};
 use vaxeq_vax::diagnostic::render_all;
+use vaxeq_vax::isa::DataType;
 use vaxeq_vax::link::{self, Image};
 use vaxeq_vax::object::{Module, Symbol, SymbolKind, Value};
 
@@ -123,9 +124,13 @@ impl Program {
             .statement(address)
             .map(|(_, statement)| &statement.kind)
         {
-            Some(StatementKind::Entry { .. } | StatementKind::Data { .. }) => {
-                Ok(Entry::Procedure(address))
-            }
+            Some(
+                StatementKind::Entry { .. }
+                | StatementKind::Data {
+                    unit: Unit::Plain(DataType::Word),
+                    ..
+                },
+            ) => Ok(Entry::Procedure(address)),
             Some(StatementKind::Instruction(_)) | None => Ok(Entry::Subroutine(address)),
             Some(_) => bail!("{name} is the label of data, not of a routine"),
         }

@@ -7,7 +7,8 @@ use crate::cpu::psw::{DV, IV, Psw, T};
 use crate::cpu::state::{AP, Cpu, FP, SP, State};
 use crate::isa::Opcode;
 
-// The offsets of a frame's fields. The condition handler is first.
+// The offsets of a frame's fields.
+const HANDLER: u32 = 0;
 const STATUS: u32 = 4;
 const SAVED_AP: u32 = 8;
 const SAVED_FP: u32 = 12;
@@ -76,17 +77,17 @@ fn frame_size(status: u32) -> u32 {
 /// them up.
 #[inline(always)]
 fn saved_size(mask: u32) -> u32 {
-    static SIZES: [u8; 256] = {
+    static SIZES: [u8; 4096] = {
         let mut sizes = [0; _];
-        let mut byte = 0;
-        while byte < 256 {
-            sizes[byte] = 4 * byte.count_ones() as u8;
-            byte += 1;
+        let mut mask = 0;
+        while mask < 4096 {
+            sizes[mask] = 4 * mask.count_ones() as u8;
+            mask += 1;
         }
         sizes
     };
-    let size = |byte: u32| u32::from(SIZES[byte as usize % 256]);
-    size(mask) + size(mask >> 8)
+    let size = |part: u32| u32::from(SIZES[(part & REGISTERS) as usize]);
+    size(mask) + size(mask >> 12)
 }
 
 #[inline(always)]
@@ -106,12 +107,48 @@ fn restore(state: &mut State, mut mask: u32, mut address: u32) {
     }
 }
 
-#[inline(always)]
-pub fn entry_mask(cpu: &mut Cpu, entry: u32) -> Outcome<u32> {
-    cpu.check_readable(entry, 2)?;
-    match cpu.state.memory.get(entry, 2) as u32 {
-        mask if mask & MUST_BE_ZERO == 0 => Ok(mask),
-        _ => Err(ExceptionKind::ReservedOperand),
+/// An entry mask, worked out for building frames.
+#[derive(Clone, Copy)]
+pub struct EntryMask {
+    registers: u32,
+    frame_size: u32,
+    enables: u32,
+}
+
+impl EntryMask {
+    #[inline(always)]
+    fn new(mask: u32) -> Self {
+        let enable = |bit: u32, enable: u16| if mask & bit != 0 { enable } else { 0 };
+        Self {
+            registers: mask & REGISTERS,
+            frame_size: SAVED_REGISTERS + saved_size(mask & REGISTERS),
+            enables: (enable(ENABLE_IV, IV) | enable(ENABLE_DV, DV)).into(),
+        }
+    }
+
+    #[inline(always)]
+    pub fn at(cpu: &mut Cpu, entry: u32) -> Outcome<Self> {
+        cpu.check_readable(entry, 2)?;
+        match cpu.state.memory.get(entry, 2) as u32 {
+            mask if mask & MUST_BE_ZERO == 0 => Ok(Self::new(mask)),
+            _ => Err(ExceptionKind::ReservedOperand),
+        }
+    }
+
+    /// As a constant for pre-decoded code.
+    pub fn packed(self) -> u128 {
+        u128::from(self.registers)
+            | u128::from(self.frame_size) << 32
+            | u128::from(self.enables) << 64
+    }
+
+    #[inline(always)]
+    pub fn unpacked(bits: u128) -> Self {
+        Self {
+            registers: bits as u32,
+            frame_size: (bits >> 32) as u32,
+            enables: (bits >> 64) as u32,
+        }
     }
 }
 
@@ -119,7 +156,11 @@ pub fn entry_mask(cpu: &mut Cpu, entry: u32) -> Outcome<u32> {
 #[inline(always)]
 pub fn call(cpu: &mut Cpu, list: ArgumentList, entry: u32, return_to: u32) -> Outcome<u32> {
     let is_gate = cpu.state.gates.contains(entry);
-    let mask = if is_gate { 0 } else { entry_mask(cpu, entry)? };
+    let mask = if is_gate {
+        EntryMask::new(0)
+    } else {
+        EntryMask::at(cpu, entry)?
+    };
     enter(cpu, list, mask, return_to)?;
     cpu.state.gates.called = is_gate;
     Ok(if is_gate { entry } else { entry + 2 })
@@ -127,35 +168,32 @@ pub fn call(cpu: &mut Cpu, list: ArgumentList, entry: u32, return_to: u32) -> Ou
 
 /// Builds a frame.
 #[inline(always)]
-pub fn enter(cpu: &mut Cpu, list: ArgumentList, mask: u32, return_to: u32) -> Outcome {
+pub fn enter(cpu: &mut Cpu, list: ArgumentList, mask: EntryMask, return_to: u32) -> Outcome {
     let stack = cpu.state.slots[SP];
     let (top, arguments, by_calls) = match list {
         ArgumentList::Stacked(_) => (stack.wrapping_sub(4), stack.wrapping_sub(4), BY_CALLS),
         ArgumentList::At(address) => (stack, address, 0),
     };
-    let frame = (top & !3).wrapping_sub(SAVED_REGISTERS + saved_size(mask & REGISTERS));
+    let frame = (top & !3).wrapping_sub(mask.frame_size);
     cpu.will_write(frame, stack.wrapping_sub(frame))?;
 
     let state = &mut *cpu.state;
     if let ArgumentList::Stacked(count) = list {
         state.memory.put(top, 4, count.into());
     }
-    save(state, mask & REGISTERS, frame + SAVED_REGISTERS);
-    let status =
-        top << 30 | by_calls | (mask & REGISTERS) << 16 | u32::from(state.psw.enables & !T);
-    let fields = [0, status, state.slots[AP], state.slots[FP], return_to];
-    let header = state
-        .memory
-        .opened(frame, SAVED_REGISTERS)
-        .as_chunks_mut()
-        .0;
-    for (bytes, field) in header.iter_mut().zip(fields) {
-        *bytes = field.to_le_bytes();
-    }
+    let (registers, enables) = (mask.registers, state.psw.enables);
+    let status = top << 30 | by_calls | registers << 16 | u32::from(enables & !T);
+    let mut put = |offset: u32, value: u32| state.memory.put(frame + offset, 4, value.into());
+    put(HANDLER, 0);
+    put(STATUS, status);
+    put(SAVED_AP, state.slots[AP]);
+    put(SAVED_FP, state.slots[FP]);
+    put(SAVED_PC, return_to);
     (state.slots[AP], state.slots[FP], state.slots[SP]) = (arguments, frame, frame);
-    let enable = |bit: u32, enable: u16| if mask & bit != 0 { enable } else { 0 };
-    state.psw =
-        Psw::from_bits(state.psw.enables & T | enable(ENABLE_IV, IV) | enable(ENABLE_DV, DV));
+    // Traced code is never hurried.
+    let trace = if cpu.hurried { 0 } else { enables & T };
+    state.psw = Psw::from_bits(trace | mask.enables as u16);
+    save(state, registers, frame + SAVED_REGISTERS);
     Ok(())
 }
 

@@ -7,13 +7,13 @@ use rustc_hash::FxHashMap;
 
 use super::Style;
 use super::chain::{Code, Handler, handler};
-use super::handlers::compute::Form;
+use super::handlers::compute::Shape;
 use super::handlers::{control, data, hooks};
 use super::lower::After;
 use super::op::{Address, FIRST_CONSTANT, FIRST_TEMPORARY, Op, ZERO};
 use crate::cpu::arithmetic::Bits;
 use crate::cpu::decode::{Base, Instruction, Mode, Operand, Reference, fetch};
-use crate::cpu::execute::frame;
+use crate::cpu::execute::frame::EntryMask;
 use crate::cpu::state::{Cpu, Slot, State};
 use crate::isa::{Access, Opcode};
 
@@ -55,8 +55,8 @@ pub struct Builder<'a> {
     /// What the next operation starts from.
     template: Op,
     next_temporary: Slot,
-    /// The last operation's form, if it computes and completes the instruction before this one.
-    pub fusable: Option<Form>,
+    /// The last operation's shape, if it computes and completes the instruction before this one.
+    pub fusable: Option<Shape>,
 }
 
 impl<'a> Builder<'a> {
@@ -76,6 +76,7 @@ impl<'a> Builder<'a> {
             next: 0,
             opcode: Opcode::NOP,
             instructions_before: 0,
+            instructions_after: 1,
             position: 0,
         };
         Self {
@@ -106,6 +107,7 @@ impl<'a> Builder<'a> {
                 break;
             }
             (self.template.pc, self.template.instructions_before) = (pc, count);
+            self.template.instructions_after = count + 1;
             (self.template.position, self.next_temporary) = (0, FIRST_TEMPORARY);
             if self.style.observed {
                 let at = *announcement.get_or_insert_with(|| self.announce_block());
@@ -134,8 +136,8 @@ impl<'a> Builder<'a> {
     }
 
     /// The mask of the procedure at `entry`, if it may be pre-decoded; it is then watched.
-    pub fn entry_mask(&mut self, entry: u32) -> Option<u32> {
-        let mask = frame::entry_mask(&mut Cpu::new(self.state, None, entry), entry).ok()?;
+    pub fn entry_mask(&mut self, entry: u32) -> Option<EntryMask> {
+        let mask = EntryMask::at(&mut Cpu::new(self.state, None, entry), entry).ok()?;
         (!self.state.gates.contains(entry) && self.state.memory.watch_code(entry, 2))
             .then_some(mask)
     }

@@ -20,11 +20,14 @@ pub type Handler = for<'a> fn(&mut State, Cursor<'a>, &mut Context<'a>) -> Exit;
 #[derive(Clone, Copy)]
 struct Cell {
     op: Op,
-    /// The distance in bytes to the operation for its target, or [`UNLINKED`].
+    /// The distance in bytes to the operation for its target, or zero until that is known.
     link: i32,
+    /// The fuel that branching takes. Until there is a link it is more than there can be, so one
+    /// test covers both reasons to stop.
+    toll: i32,
 }
 
-const UNLINKED: i32 = 1;
+const UNLINKED: i32 = 1 << 30;
 
 /// An operation of some [`Code`].
 #[derive(Clone, Copy)]
@@ -138,7 +141,11 @@ impl Code {
         let run = handler!(|_, _, _| Flow::Decline);
         let index = self.len();
         self.cells.truncate(index);
-        let cells = [op, Op { run, ..op }].map(|op| Cell { op, link: UNLINKED });
+        let cells = [op, Op { run, ..op }].map(|op| Cell {
+            op,
+            link: 0,
+            toll: UNLINKED,
+        });
         self.cells.extend(cells);
         self.op_mut(index)
     }
@@ -149,12 +156,13 @@ impl Code {
     }
 
     pub fn is_linked(&self, branch: usize) -> bool {
-        self.cells[branch].link != UNLINKED
+        self.cells[branch].toll != UNLINKED
     }
 
     pub fn link(&mut self, branch: usize, target: usize) {
         assert!(target < self.len());
-        self.cells[branch].link = distance(branch, target);
+        let cell = &mut self.cells[branch];
+        (cell.link, cell.toll) = (distance(branch, target), cell.op.instructions_after.into());
     }
 
     pub fn entry(&self, pc: u32, observed: bool) -> Option<usize> {
@@ -188,6 +196,10 @@ impl Code {
         };
         // SAFETY: `start` was checked above.
         let exit = unsafe { first.moved(distance(0, start)) }.run(state, &mut context);
+        let last = context.ended_at.cell();
+        if exit == Exit::Branched {
+            context.fuel += last.toll - i32::from(last.op.instructions_after);
+        }
         Chain {
             exit,
             ended_at: (context.ended_at.0.addr().get() - first.0.addr().get()) / size_of::<Cell>(),
@@ -217,10 +229,9 @@ pub fn thread<'a>(
     match body(state, &cursor.cell().op, context) {
         // SAFETY: only the last cell has none after it, and its handler never goes on.
         Flow::Next => unsafe { cursor.moved(size_of::<Cell>() as i32) }.run(state, context),
-        Flow::Branch => branch(state, cursor, context, 1),
-        Flow::FusedBranch => branch(state, cursor, context, 2),
+        Flow::Branch => branch(state, cursor, context),
         Flow::Jump(pc) => {
-            if charge(cursor, context, 1)
+            if charge(context, cursor.cell().op.instructions_after.into())
                 && let Some(distance) = context.entries.get(pc)
             {
                 // SAFETY: `set_entry` checked it.
@@ -245,23 +256,16 @@ pub fn thread<'a>(
 
 /// Pays for a block that is being left, and says whether there is fuel for another.
 #[inline(always)]
-fn charge(cursor: Cursor, context: &mut Context, own_instructions: i32) -> bool {
-    let cost = i32::from(cursor.cell().op.instructions_before) + own_instructions;
+fn charge(context: &mut Context, cost: i32) -> bool {
     context.fuel = context.fuel.wrapping_sub(cost);
     context.fuel >= 0
 }
 
 #[inline(always)]
-fn branch<'a>(
-    state: &mut State,
-    cursor: Cursor<'a>,
-    context: &mut Context<'a>,
-    own_instructions: i32,
-) -> Exit {
-    let link = cursor.cell().link;
-    if charge(cursor, context, own_instructions) && link != UNLINKED {
-        // SAFETY: `link` checked it.
-        return unsafe { cursor.moved(link) }.run(state, context);
+fn branch<'a>(state: &mut State, cursor: Cursor<'a>, context: &mut Context<'a>) -> Exit {
+    if charge(context, cursor.cell().toll) {
+        // SAFETY: the link is zero, or `link` checked it.
+        return unsafe { cursor.moved(cursor.cell().link) }.run(state, context);
     }
     end(cursor, context, Exit::Branched)
 }

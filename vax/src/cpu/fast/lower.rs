@@ -2,9 +2,9 @@
 
 use super::builder::Builder;
 use super::chain::handler;
-use super::handlers::compute::{self, Form};
+use super::handlers::compute::{self, Form, Shape};
 use super::handlers::shared;
-use super::op::{Address, DISCARD, Op, ZERO};
+use super::op::{Address, Addressing, DISCARD, Op, ZERO};
 use crate::cpu::arithmetic::{self, FUNCTIONS};
 use crate::cpu::decode::{Base, Instruction, Mode, Operand, Reference};
 use crate::cpu::execute;
@@ -70,9 +70,9 @@ fn spelled_out(instruction: &Instruction) -> Option<(Opcode, [Operand; 2])> {
     })
 }
 
-/// The memory operand that a computation could access itself, and the form that does so. It is
+/// The memory operand that a computation could access itself, and the shape that does so. It is
 /// the last one, so that all are evaluated in order, and it steps no register that is read later.
-fn fusable_operand(operands: &[Operand]) -> Option<(usize, Reference, Form)> {
+fn fusable_operand(operands: &[Operand]) -> Option<(usize, Reference, Shape)> {
     let in_memory = |(n, operand): (usize, &Operand)| match operand.mode {
         Mode::Memory(reference) => Some((n, reference)),
         _ => None,
@@ -84,20 +84,19 @@ fn fusable_operand(operands: &[Operand]) -> Option<(usize, Reference, Form)> {
         }
         _ => false,
     };
-    let steps = operands[n].stepped_register().is_some()
-        && !reference.deferred
-        && reference.index.is_none();
-    let form = match (operands[n].kind.access, n, steps) {
-        (Access::Read, 0, false) => Form::LoadFirst,
-        (Access::Read, 0, true) => Form::LoadStepping,
-        (Access::Read, _, false) => Form::LoadSecond,
-        (Access::Write, _, false) => Form::Store,
-        (Access::Write, _, true) => Form::StoreStepping,
-        (Access::Modify, _, false) => Form::Update,
-        (Access::Address, _, false) => Form::Address,
-        _ => return None,
+    let form = match (operands[n].kind.access, n) {
+        (Access::Read, 0) => Form::LoadFirst,
+        (Access::Read, _) => Form::LoadSecond,
+        (Access::Write, _) => Form::Store,
+        (Access::Modify, _) => Form::Update,
+        _ => Form::Address,
     };
-    (!operands[n + 1..].iter().any(reads_stepped)).then_some((n, reference, form))
+    let addressing = match (reference.index, operands[n].stepped_register()) {
+        (Some(_), _) => Addressing::Indexed,
+        (None, Some(_)) if !reference.deferred => Addressing::Stepping,
+        (None, _) => Addressing::Plain,
+    };
+    (!operands[n + 1..].iter().any(reads_stepped)).then_some((n, reference, (form, addressing)))
 }
 
 impl Builder<'_> {
@@ -146,8 +145,8 @@ impl Builder<'_> {
         // An observer is given a comparison's operands from slots.
         let fused = fusable_operand(operands)
             .filter(|_| !(compares && self.is_observed()))
-            .filter(|&(.., form)| compute::specialised(opcode, form).is_some());
-        let form = fused.map_or(Form::Slots, |(.., form)| form);
+            .filter(|&(.., shape)| compute::specialised(opcode, shape).is_some());
+        let shape = fused.map_or((Form::Slots, Addressing::Plain), |(.., shape)| shape);
         let (mut slots, mut at, mut output) = ([ZERO, ZERO, DISCARD], None, None);
         for (n, operand) in operands.iter().enumerate() {
             match fused {
@@ -164,13 +163,13 @@ impl Builder<'_> {
         if compares {
             self.announce_comparison(slots[0], slots[1]);
         }
-        if let Some((at, operand)) = at.filter(|_| form != Form::Address) {
+        if let Some((at, operand)) = at.filter(|_| shape.0 != Form::Address) {
             self.announce(at, operand.size(), operand.kind.access);
         }
-        let run = compute::specialised(opcode, form).unwrap_or(handler!(compute::any));
+        let run = compute::specialised(opcode, shape).unwrap_or(handler!(compute::any));
         let op = self.emit(run, &slots);
         (op.opcode, op.at) = (opcode, at.map_or(op.at, |(at, _)| at));
-        self.fusable = Some(form);
+        self.fusable = Some(shape);
         if let Some(output) = output {
             self.store(output);
         }

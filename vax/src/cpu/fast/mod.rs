@@ -127,7 +127,7 @@ impl Cache {
                 if chain.exit == Exit::Raised {
                     state.slots[PC] = op.next;
                 }
-                instructions += u64::from(op.instructions_before) + 1;
+                instructions += u64::from(op.instructions_after);
                 last = op.pc;
             }
             _ => {

@@ -34,6 +34,8 @@ pub struct Op {
     pub target: u32,
     /// How many instructions come before its own in the block.
     pub instructions_before: u8,
+    /// How many have run when it is done: one more, or two if it includes the branch that follows.
+    pub instructions_after: u8,
     /// How many operations come before it in its instruction.
     pub position: u8,
 }
@@ -47,6 +49,14 @@ pub struct Address {
     pub scale: u8,
     /// What autoincrement or autodecrement adds to the base.
     pub step: i8,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(u8)]
+pub enum Addressing {
+    Plain,
+    Indexed,
+    Stepping,
 }
 
 impl Address {
@@ -68,17 +78,27 @@ impl Address {
         }
     }
 
-    #[inline(always)]
-    pub fn value(&self, slots: &Slots) -> u32 {
-        self.value_as(slots, self.scale.into(), false)
+    pub fn addressing(&self) -> Addressing {
+        match (self.index, self.step) {
+            (ZERO, 0) => Addressing::Plain,
+            (ZERO, _) => Addressing::Stepping,
+            _ => Addressing::Indexed,
+        }
     }
 
-    /// The same, for a handler that knows the scale, and whether there is a step and so no index.
     #[inline(always)]
-    pub fn value_as(&self, slots: &Slots, scale: u32, steps: bool) -> u32 {
-        let offset = if steps { 0 } else { slots[self.index] };
+    pub fn value(&self, slots: &Slots) -> u32 {
+        self.value_as(slots, Addressing::Indexed as u8, self.scale.into())
+    }
+
+    /// The same, for a handler that is compiled for one [`Addressing`] and scale.
+    #[inline(always)]
+    pub fn value_as(&self, slots: &Slots, addressing: u8, scale: u32) -> u32 {
         let base = slots[self.base].wrapping_add_signed(self.displacement);
-        base.wrapping_add(offset.wrapping_mul(scale))
+        match addressing == Addressing::Indexed as u8 {
+            true => base.wrapping_add(slots[self.index].wrapping_mul(scale)),
+            false => base,
+        }
     }
 
     #[inline(always)]
@@ -97,8 +117,6 @@ pub enum Flow {
     Next,
     /// Go to the operation's target.
     Branch,
-    /// The same, for an operation that stands for its own instruction and the branch after it.
-    FusedBranch,
     Jump(u32),
     /// The instruction is done, but the run loop must see the machine before it goes on there.
     Leave(u32),

@@ -30,11 +30,12 @@ impl Builder<'_> {
 
     fn branch_on_codes(&mut self, opcode: Opcode) {
         let fused = (self.fusable.take())
-            .and_then(|form| compute::with_branch(self.last_op().opcode, form, opcode));
+            .and_then(|shape| compute::with_branch(self.last_op().opcode, shape, opcode));
         if let Some((run, condition)) = fused {
             let condition = self.constant(condition, 16);
             let op = self.last_op();
             (op.run, op.slots[compute::CONDITION]) = (run, condition);
+            op.instructions_after += 1;
         } else {
             self.emit(control::brancher(opcode), &[]);
         }
@@ -127,7 +128,7 @@ impl Builder<'_> {
                 if !self.is_observed()
                     && let Some(mask) = self.entry_mask(entry) =>
             {
-                let mask = self.constant(mask.into(), 4);
+                let mask = self.constant(mask.packed(), 16);
                 self.emit(shared::known_caller(opcode), &[a, b, mask])
                     .target = entry + 2;
             }

@@ -99,31 +99,40 @@ impl Memory {
         page != 0 && address % PAGE_SIZE + len <= PAGE_SIZE
     }
 
-    /// Whether a range of at most [`BIT_WINDOW`] bytes can be stored to without [`Memory::open`].
+    /// Whether an operand can be stored to without [`Memory::open`].
     #[inline(always)]
-    pub fn is_open(&self, address: u32, len: u32) -> bool {
-        let (open, at) = (&self.space.open, address / 8);
-        let all_around = match len {
-            ..=8 => chunk(open, at) == [!0; 2],
-            _ => chunk(open, at) == [!0; 8],
-        };
-        if all_around {
-            return true;
+    pub fn is_open(&self, address: u32, size: u32) -> bool {
+        match size {
+            ..=8 => {
+                chunk(&self.space.open, address / 8) == [!0; 2]
+                    || self.is_open_at_edge(address, size)
+            }
+            _ => self.is_all_open(address, size),
         }
-        std::hint::cold_path();
-        !(u64::from_le_bytes(chunk(open, at)) >> (address % 8)) & ((1 << len) - 1) == 0
     }
 
     /// The same for any length.
     #[inline(always)]
     pub fn is_all_open(&self, mut address: u32, mut len: u32) -> bool {
+        let window_is_open = |address: u32, len: u32| {
+            chunk(&self.space.open, address / 8) == [!0; 8] || self.is_open_at_edge(address, len)
+        };
         while len > BIT_WINDOW {
-            if !self.is_open(address, BIT_WINDOW) {
+            std::hint::cold_path();
+            if !window_is_open(address, BIT_WINDOW) {
                 return false;
             }
             (address, len) = (address.wrapping_add(BIT_WINDOW), len - BIT_WINDOW);
         }
-        self.is_open(address, len)
+        window_is_open(address, len)
+    }
+
+    /// The exact test, for a range of at most [`BIT_WINDOW`] bytes with a closed byte near it.
+    #[inline(always)]
+    fn is_open_at_edge(&self, address: u32, len: u32) -> bool {
+        std::hint::cold_path();
+        let bits = u64::from_le_bytes(chunk(&self.space.open, address / 8)) >> (address % 8);
+        !bits & ((1 << len) - 1) == 0
     }
 
     /// A value of 1, 2, 4, 8 or 16 bytes, whatever its protection.
@@ -160,7 +169,7 @@ impl Memory {
         let len = if len <= PAGE_SIZE && self.is_readable(address, len) {
             len
         } else {
-            self.reach(address, len, Protection::ReadOnly)
+            self.reach(address, len, Protection::ReadOnly).min(len)
         };
         &self.space.bytes[span(address, len)]
     }
@@ -176,7 +185,7 @@ impl Memory {
     }
 
     /// How many bytes of a range, from its start, allow what `needed` allows.
-    #[inline(never)]
+    #[cold]
     fn reach(&self, address: u32, len: u32, needed: Protection) -> u32 {
         let pages = pages(address, len);
         let protections = &self.space.protection[pages.clone()];

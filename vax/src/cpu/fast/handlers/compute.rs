@@ -5,7 +5,7 @@ use super::{for_opcodes, opcode};
 use crate::cpu::arithmetic::integer::unsigned;
 use crate::cpu::arithmetic::{self, Bits, FUNCTIONS};
 use crate::cpu::fast::chain::{Context, Handler, handler};
-use crate::cpu::fast::op::{Flow, Op};
+use crate::cpu::fast::op::{Addressing, Flow, Op};
 
 use crate::cpu::state::State;
 use crate::isa::{Access, Opcode};
@@ -18,14 +18,14 @@ pub enum Form {
     /// The first operand is the address itself.
     Address,
     LoadFirst,
-    /// The same with autoincrement or autodecrement.
-    LoadStepping,
+
     LoadSecond,
     Store,
-    StoreStepping,
     /// The second operand is loaded, and the result stored in its place.
     Update,
 }
+
+pub type Shape = (Form, Addressing);
 
 /// The slot that has the condition of a fused branch: the start and the span of the results, or
 /// the differences, for which it is taken.
@@ -46,55 +46,60 @@ const fn sizes(opcode: Opcode) -> [u32; 3] {
     [operands[0].data.size(), second, result]
 }
 
-/// Lists opcodes, each with the others that compute the same function, and their forms.
+/// Lists shapes, each a form and its addressing, and then the opcodes that have handlers for
+/// them. Opcodes joined by `|` compute the same function.
 macro_rules! specialisations {
-    ($function:ident, $opcode:expr, $form:expr; $([$($forms:ident)+] $opcodes:tt)+) => {
-        match $form {
-            $($(form if form == Form::$forms && let Some(run) = specialisations!(@ $function, $opcode, $forms, $opcodes) => Some(run),)+)+
+    ($function:ident, $opcode:expr, $shape:expr; $([$($form:ident/$addressing:ident),+] $opcodes:tt)+) => {
+        match $shape {
+            $($((Form::$form, Addressing::$addressing)
+                if let Some(run) = specialisations!(@ $function, $opcode, $form, $addressing, $opcodes) => Some(run),)+)+
             _ => None,
         }
     };
-    (@ $function:ident, $opcode:expr, $form:ident, {$($name:ident $(| $same:ident)*),+}) => {
+    (@ $function:ident, $opcode:expr, $form:ident, $addressing:ident, {$($name:ident $(| $same:ident)*),+}) => {
         match $opcode {
-            $(Opcode::$name $(| Opcode::$same)* => {
-                Some(handler!($function::<{ Opcode::$name as usize }, { Form::$form as u8 }>))
-            })+
+            $(Opcode::$name $(| Opcode::$same)* => Some(handler!($function::<
+                { Opcode::$name as usize }, { Form::$form as u8 }, { Addressing::$addressing as u8 },
+            >)),)+
             _ => None,
         }
     };
 }
 
-pub fn specialised(opcode: Opcode, form: Form) -> Option<Handler> {
-    specialisations! { apply, opcode, form;
-        [Slots LoadFirst LoadStepping Store StoreStepping] { MOVB, MOVW, MOVL, MOVQ }
-        [Address] { MOVL }
-        [Slots LoadFirst Store] { MOVF, MOVD, MOVG }
-        [Slots LoadFirst LoadStepping] { MOVZBL, MOVZWL }
-        [Slots LoadFirst] { MOVZBW, CVTBL, CVTWL, MULL3 | MULL2, BITB, BITW, BITL }
-        [Slots Store] { CVTLB, CVTLW }
-        [Slots LoadFirst LoadSecond] { CMPB, CMPW, CMPL }
-        [LoadStepping] { CMPB, ADDL3 | ADDL2 }
-        [Slots LoadFirst LoadSecond Store Update] { ADDL3 | ADDL2, SUBL3 | SUBL2, BICL3 | BICL2 }
-        [StoreStepping] { ADDL3, SUBL3 }
-        [Slots LoadFirst Update] { BISL3 | BISL2, XORL3 | XORL2 }
-        [Slots Update] {
-            ADDB3 | ADDB2, SUBB3 | SUBB2, BISB3 | BISB2, BICB3 | BICB2, XORB3 | XORB2,
-            ADDW3 | ADDW2, SUBW3 | SUBW2, BISW3 | BISW2, BICW3 | BICW2, XORW3 | XORW2
+pub fn specialised(opcode: Opcode, shape: Shape) -> Option<Handler> {
+    specialisations! { apply, opcode, shape;
+        [Slots/Plain, LoadFirst/Plain, Store/Plain] { MOVB, MOVW, MOVL, MOVQ, MOVF, MOVD, MOVG }
+        [LoadFirst/Indexed, LoadFirst/Stepping, Store/Indexed, Store/Stepping] { MOVB, MOVW, MOVL, MOVQ }
+        [Address/Plain, Address/Indexed] { MOVL }
+        [Slots/Plain, LoadFirst/Plain, LoadFirst/Indexed, LoadFirst/Stepping] {
+            MOVZBL, MOVZWL, CMPB, CMPW, CMPL, ADDL3 | ADDL2
         }
-        [LoadFirst] { ADDF3 | ADDF2, SUBF3 | SUBF2, MULF3 | MULF2, MULD3 | MULD2, MULG3 | MULG2 }
-        [Update] { ADDF2, ADDD2, ADDG2 }
-        [Slots] {
-            DIVL3 | DIVL2, MULW3 | MULW2, ADWC, SBWC, MNEGL, MCOML, ASHL, ASHQ, ROTL,
-            ADDF3 | ADDF2, SUBF3 | SUBF2, MULF3 | MULF2, DIVF3 | DIVF2, CMPF, MNEGF,
-            ADDD3 | ADDD2, SUBD3 | SUBD2, MULD3 | MULD2, DIVD3 | DIVD2, CMPD, MNEGD,
-            ADDG3 | ADDG2, SUBG3 | SUBG2, MULG3 | MULG2, DIVG3 | DIVG2, CMPG, MNEGG,
+        [Slots/Plain, LoadFirst/Plain] {
+            MOVZBW, CVTBL, CVTWL, BITB, BITW, BITL, SUBL3 | SUBL2, MULL3 | MULL2,
+            BISL3 | BISL2, BICL3 | BICL2, XORL3 | XORL2,
+            ADDF3 | ADDF2, SUBF3 | SUBF2, MULF3 | MULF2, MULD3 | MULD2, MULG3 | MULG2
+        }
+        [LoadSecond/Plain] { CMPB, CMPW, CMPL, ADDL3, SUBL3, BICL3 }
+        [Store/Plain, Store/Stepping] { ADDL3, SUBL3 }
+        [Update/Plain] {
+            ADDB2, ADDW2, ADDL2, SUBB2, SUBW2, SUBL2, BISB2, BISW2, BISL2, BICB2, BICW2, BICL2,
+            XORB2, XORL2, ADDF2, ADDD2, ADDG2
+        }
+        [Update/Indexed] { ADDL2 }
+        [Slots/Plain] {
+            ADDB3 | ADDB2, SUBB3 | SUBB2, BISB3 | BISB2, BICB3 | BICB2, XORB3 | XORB2,
+            ADDW3 | ADDW2, SUBW3 | SUBW2, BISW3 | BISW2, BICW3 | BICW2, XORW3 | XORW2,
+            DIVL3 | DIVL2, MULW3 | MULW2, ADWC, SBWC, MNEGL, MCOML, ASHL, ASHQ, ROTL, CVTLB, CVTLW,
+            DIVF3 | DIVF2, CMPF, MNEGF,
+            ADDD3 | ADDD2, SUBD3 | SUBD2, DIVD3 | DIVD2, CMPD, MNEGD,
+            ADDG3 | ADDG2, SUBG3 | SUBG2, DIVG3 | DIVG2, CMPG, MNEGG,
             CVTLF, CVTLD, CVTLG, CVTFL, CVTDL, CVTGL, CVTFD, CVTDF, CVTFG, CVTGF
         }
     }
 }
 
 /// The handler that also does the conditional branch which follows, and that branch's condition.
-pub fn with_branch(opcode: Opcode, form: Form, branch: Opcode) -> Option<(Handler, Bits)> {
+pub fn with_branch(opcode: Opcode, shape: Shape, branch: Opcode) -> Option<(Handler, Bits)> {
     use Opcode::*;
     let (low, high) = match branch {
         BEQL => (0, 0),
@@ -107,15 +112,15 @@ pub fn with_branch(opcode: Opcode, form: Form, branch: Opcode) -> Option<(Handle
     };
     let run = match branch {
         BGTRU | BGEQU | BLSSU | BLEQU => {
-            specialisations! { compare_unsigned_and_branch, opcode, form;
-                [Slots LoadFirst] { CMPB, CMPW, CMPL }
+            specialisations! { compare_unsigned_and_branch, opcode, shape;
+                [Slots/Plain, LoadFirst/Plain] { CMPB, CMPW, CMPL }
             }
         }
-        _ => specialisations! { apply_and_branch, opcode, form;
-            [Slots LoadFirst LoadSecond] { CMPB, CMPW, CMPL }
-            [LoadStepping] { CMPB, MOVZBL }
-            [Slots LoadFirst] { BITB, BITW, BITL, MOVL, MOVZBL }
-            [Slots] { ADDL3 | ADDL2, SUBL3 | SUBL2, CMPF, CMPD, CMPG }
+        _ => specialisations! { apply_and_branch, opcode, shape;
+            [Slots/Plain, LoadFirst/Plain] { CMPB, CMPW, CMPL, BITB, BITW, BITL, MOVL, MOVZBL }
+            [LoadFirst/Indexed, LoadFirst/Stepping] { CMPB, CMPL, MOVZBL }
+            [LoadSecond/Plain] { CMPB, CMPW, CMPL }
+            [Slots/Plain] { ADDL3 | ADDL2, SUBL3 | SUBL2, CMPF, CMPD, CMPG }
         },
     };
     let span = high.wrapping_sub(low);
@@ -127,24 +132,25 @@ pub fn with_branch(opcode: Opcode, form: Form, branch: Opcode) -> Option<(Handle
 fn branch_within(state: &State, op: &Op, value: i64) -> Flow {
     let condition = state.slots.get(op.slots[CONDITION], 16);
     match (value as u64).wrapping_sub(condition as u64) <= (condition >> 64) as u64 {
-        true => Flow::FusedBranch,
+        true => Flow::Branch,
         false => Flow::Next,
     }
 }
 
 /// Computes and stores the result; gives the two inputs, or else why it could not.
 #[inline(always)]
-fn compute<const OPCODE: usize, const FORM: u8>(
+fn compute<const OPCODE: usize, const FORM: u8, const ADDRESSING: u8>(
     state: &mut State,
     op: &Op,
 ) -> Result<[Bits; 2], Flow> {
     let function = const { arithmetic::function(opcode(OPCODE)).unwrap() };
     let [first_size, second_size, result_size] = const { sizes(opcode(OPCODE)) };
     let is = |form: Form| FORM == form as u8;
-    let steps = is(Form::LoadStepping) || is(Form::StoreStepping);
-    let loads_first = is(Form::LoadFirst) || is(Form::LoadStepping);
-    let stores = is(Form::Store) || is(Form::StoreStepping) || is(Form::Update);
+    let steps = ADDRESSING == Addressing::Stepping as u8;
+    let loads_first = is(Form::LoadFirst);
+    let stores = is(Form::Store) || is(Form::Update);
     let size = match () {
+        () if is(Form::Address) => op.at.scale.into(),
         () if stores => result_size,
         () if loads_first => first_size,
         () => second_size,
@@ -153,7 +159,7 @@ fn compute<const OPCODE: usize, const FORM: u8>(
         slots, memory, psw, ..
     } = state;
 
-    let address = op.at.value_as(slots, size, steps);
+    let address = op.at.value_as(slots, ADDRESSING, size);
     if stores && !memory.is_open(address, size) {
         return Err(Flow::Open(address, size));
     }
@@ -161,7 +167,7 @@ fn compute<const OPCODE: usize, const FORM: u8>(
         return Err(Flow::Decline);
     }
     let first = match () {
-        () if is(Form::Address) => op.at.value(slots).into(),
+        () if is(Form::Address) => address.into(),
         () if loads_first => memory.get(address, size),
         () => slots.get(op.slots[0], first_size),
     };
@@ -190,20 +196,24 @@ fn compute<const OPCODE: usize, const FORM: u8>(
 
 /// First input, second input, result.
 #[inline(always)]
-fn apply<const OPCODE: usize, const FORM: u8>(state: &mut State, op: &Op, _: &mut Context) -> Flow {
-    compute::<OPCODE, FORM>(state, op)
+fn apply<const OPCODE: usize, const FORM: u8, const ADDRESSING: u8>(
+    state: &mut State,
+    op: &Op,
+    _: &mut Context,
+) -> Flow {
+    compute::<OPCODE, FORM, ADDRESSING>(state, op)
         .err()
         .unwrap_or(Flow::Next)
 }
 
 /// First input, second input, result, condition.
 #[inline(always)]
-fn apply_and_branch<const OPCODE: usize, const FORM: u8>(
+fn apply_and_branch<const OPCODE: usize, const FORM: u8, const ADDRESSING: u8>(
     state: &mut State,
     op: &Op,
     _: &mut Context,
 ) -> Flow {
-    match compute::<OPCODE, FORM>(state, op) {
+    match compute::<OPCODE, FORM, ADDRESSING>(state, op) {
         Ok(_) => branch_within(state, op, state.psw.result),
         Err(flow) => flow,
     }
@@ -211,13 +221,13 @@ fn apply_and_branch<const OPCODE: usize, const FORM: u8>(
 
 /// First input, second input, nothing, condition.
 #[inline(always)]
-fn compare_unsigned_and_branch<const OPCODE: usize, const FORM: u8>(
+fn compare_unsigned_and_branch<const OPCODE: usize, const FORM: u8, const ADDRESSING: u8>(
     state: &mut State,
     op: &Op,
     _: &mut Context,
 ) -> Flow {
     let value = |bits| i64::from(unsigned(bits, const { sizes(opcode(OPCODE))[0] }));
-    match compute::<OPCODE, FORM>(state, op) {
+    match compute::<OPCODE, FORM, ADDRESSING>(state, op) {
         Ok([first, second]) => branch_within(state, op, value(first) - value(second)),
         Err(flow) => flow,
     }

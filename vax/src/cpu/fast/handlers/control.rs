@@ -4,7 +4,7 @@ use super::{for_opcodes, opcode};
 use crate::cpu::arithmetic::{self, Bits, FUNCTIONS, Function};
 
 use crate::cpu::fast::chain::{Context, Handler, handler};
-use crate::cpu::fast::op::{Flow, Op};
+use crate::cpu::fast::op::{Addressing, Flow, Op};
 use crate::cpu::state::{SP, State};
 use crate::isa::Opcode;
 
@@ -57,7 +57,7 @@ fn on_mask<const WHEN_SET: bool>(state: &mut State, op: &Op, _: &mut Context) ->
 /// Mask, for a byte whose address steps nothing.
 #[inline(always)]
 fn on_mask_in_memory<const WHEN_SET: bool>(state: &mut State, op: &Op, _: &mut Context) -> Flow {
-    let address = op.at.value_as(&state.slots, 1, false);
+    let address = op.at.value_as(&state.slots, Addressing::Indexed as u8, 1);
     if !state.memory.is_readable(address, 1) {
         return Flow::Decline;
     }

@@ -1,32 +1,33 @@
 //! Operations that move operands between memory and slots. They leave the condition codes alone.
 
 use crate::cpu::fast::chain::{Context, Handler, handler};
-use crate::cpu::fast::op::{Address, Flow, Op};
+use crate::cpu::fast::op::{Address, Addressing, Flow, Op};
 use crate::cpu::state::State;
 
 macro_rules! for_size {
-    ($size:expr, $function:ident $(<$steps:literal>)?) => {
+    ($size:expr, $function:ident $(<$addressing:ident>)?) => {
         match $size {
-            1 => handler!($function::<1 $(, $steps)?>),
-            2 => handler!($function::<2 $(, $steps)?>),
-            4 => handler!($function::<4 $(, $steps)?>),
-            8 => handler!($function::<8 $(, $steps)?>),
-            _ => handler!($function::<16 $(, $steps)?>),
+            1 => handler!($function::<1 $(, { Addressing::$addressing as u8 })?>),
+            2 => handler!($function::<2 $(, { Addressing::$addressing as u8 })?>),
+            4 => handler!($function::<4 $(, { Addressing::$addressing as u8 })?>),
+            8 => handler!($function::<8 $(, { Addressing::$addressing as u8 })?>),
+            _ => handler!($function::<16 $(, { Addressing::$addressing as u8 })?>),
         }
     };
 }
 
 pub fn loader(size: u32, at: Address) -> Handler {
-    match at.step {
-        0 => for_size!(size, load<false>),
-        _ => for_size!(size, load<true>),
+    match at.addressing() {
+        Addressing::Plain => for_size!(size, load<Plain>),
+        Addressing::Indexed => for_size!(size, load<Indexed>),
+        Addressing::Stepping => for_size!(size, load<Stepping>),
     }
 }
 
 pub fn locator(size: u32, at: Address) -> Handler {
-    match at.step {
-        0 => for_size!(size, locate<false>),
-        _ => for_size!(size, locate<true>),
+    match at.addressing() {
+        Addressing::Stepping => for_size!(size, locate<Stepping>),
+        _ => for_size!(size, locate<Indexed>),
     }
 }
 
@@ -47,28 +48,28 @@ pub fn resolve(state: &mut State, op: &Op, _: &mut Context) -> Flow {
 
 /// Result.
 #[inline(always)]
-fn load<const N: u32, const STEPS: bool>(state: &mut State, op: &Op, _: &mut Context) -> Flow {
-    let address = op.at.value_as(&state.slots, N, STEPS);
+fn load<const N: u32, const ADDRESSING: u8>(state: &mut State, op: &Op, _: &mut Context) -> Flow {
+    let address = op.at.value_as(&state.slots, ADDRESSING, N);
     if !state.memory.is_readable(address, N) {
         return Flow::Decline;
     }
-    fetch::<N, STEPS>(state, op, address)
+    fetch::<N, ADDRESSING>(state, op, address)
 }
 
 /// Value, address: gets both for an operand that [`store`] will write.
 #[inline(always)]
-fn locate<const N: u32, const STEPS: bool>(state: &mut State, op: &Op, _: &mut Context) -> Flow {
-    let address = op.at.value_as(&state.slots, N, STEPS);
+fn locate<const N: u32, const ADDRESSING: u8>(state: &mut State, op: &Op, _: &mut Context) -> Flow {
+    let address = op.at.value_as(&state.slots, ADDRESSING, N);
     if !state.memory.is_open(address, N) {
         return Flow::Open(address, N);
     }
     state.slots[op.slots[1]] = address;
-    fetch::<N, STEPS>(state, op, address)
+    fetch::<N, ADDRESSING>(state, op, address)
 }
 
 #[inline(always)]
-fn fetch<const N: u32, const STEPS: bool>(state: &mut State, op: &Op, address: u32) -> Flow {
-    if STEPS {
+fn fetch<const N: u32, const ADDRESSING: u8>(state: &mut State, op: &Op, address: u32) -> Flow {
+    if ADDRESSING == Addressing::Stepping as u8 {
         op.at.step(&mut state.slots);
     }
     let value = state.memory.get(address, N);

@@ -8,10 +8,10 @@ use super::control::branch_if;
 use super::{for_opcodes, opcode};
 use crate::cpu::exception::Outcome;
 use crate::cpu::execute::field::{self, Field};
-use crate::cpu::execute::frame::{self, ArgumentList};
+use crate::cpu::execute::frame::{self, ArgumentList, EntryMask};
 use crate::cpu::execute::{self, control, polynomial};
 use crate::cpu::fast::chain::{Context, Handler, handler};
-use crate::cpu::fast::op::{Flow, Op};
+use crate::cpu::fast::op::{Addressing, Flow, Op};
 use crate::cpu::psw::T;
 use crate::cpu::state::{Cpu, Place, State, reborrow};
 use crate::isa::{Opcode, Operation};
@@ -150,7 +150,10 @@ fn call_known<const OPCODE: usize>(state: &mut State, op: &Op, _: &mut Context) 
         op,
         #[inline(always)]
         |cpu| {
-            let [list, _, mask] = values(cpu, op);
+            let ([list], mask) = (
+                values(cpu, op),
+                EntryMask::unpacked(cpu.state.slots.get(op.slots[2], 16)),
+            );
             let list = ArgumentList::of(const { opcode(OPCODE) }, list);
             frame::enter(cpu, list, mask, op.next).map(|()| Flow::Branch)
         },
@@ -176,7 +179,10 @@ fn case(cpu: &mut Cpu, op: &Op, opcode: Opcode, _: bool) -> Outcome<Flow> {
 #[inline(always)]
 fn field_base(cpu: &Cpu, op: &Op, in_memory: bool) -> Place {
     match in_memory {
-        true => Place::Memory(op.at.value_as(&cpu.state.slots, 1, false)),
+        true => Place::Memory(
+            op.at
+                .value_as(&cpu.state.slots, Addressing::Indexed as u8, 1),
+        ),
         false => Place::Register(op.at.base),
     }
 }
