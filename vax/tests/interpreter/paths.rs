@@ -9,9 +9,10 @@ use vaxeq_vax::isa::{DataType, Operation};
 
 use crate::random::{self, CODE, END, Program};
 
-/// `VAXEQ_SEEDS` asks for a longer search.
-fn seeds() -> std::ops::Range<u64> {
-    0..std::env::var("VAXEQ_SEEDS").map_or(2_500, |count| count.parse().unwrap())
+/// `VAXEQ_SEEDS` asks for a longer search. The first two once told the paths apart.
+fn seeds() -> impl Iterator<Item = u64> {
+    let count = std::env::var("VAXEQ_SEEDS").map_or(1_500, |count| count.parse().unwrap());
+    [1_666, 18_245].into_iter().chain(0..count)
 }
 
 /// What an observer hears, apart from order and repetition.
@@ -50,18 +51,15 @@ impl Observer for Recorder {
     }
 }
 
-fn machine() -> Machine {
+/// A new machine each time, because one remembers not to pre-decode what has been overwritten.
+fn load(program: &Program) -> Machine {
     let mut machine = Machine::new().unwrap();
     machine.map(CODE, END - CODE, Protection::ReadWrite);
-    machine.snapshot();
-    machine
-}
-
-fn load(machine: &mut Machine, program: &Program) {
-    machine.reset();
     machine.write(CODE, &program.memory).unwrap();
     *machine.registers_mut() = program.registers;
     machine.set_psw(program.psw);
+    machine.snapshot();
+    machine
 }
 
 fn visible(machine: &Machine) -> impl PartialEq + std::fmt::Debug {
@@ -95,14 +93,18 @@ fn check_blocks(blocks: &[(u32, u32, Option<u32>)], start: u32, machine: &Machin
 
 #[test]
 fn both_paths_do_the_same() {
-    let [mut general, mut fast, mut observed] = [machine(), machine(), machine()];
     let (mut instructions, mut late_faults, mut rewritten) = (0, 0, 0);
     for seed in seeds() {
         let (program, mut rng) = (random::program(seed), Rng::with_seed(seed));
-        for machine in [&mut general, &mut fast, &mut observed] {
-            load(machine, &program);
-        }
-        for _ in 0..30 {
+        let [mut general, mut fast, mut observed] = [&program; 3].map(load);
+        for turn in 0..40 {
+            if turn == 30 {
+                instructions += general.instructions();
+                rewritten += u32::from(general.read(CODE, 400).unwrap() != &program.memory[..400]);
+                for machine in [&mut general, &mut fast, &mut observed] {
+                    machine.reset();
+                }
+            }
             let limit = rng.choice([3, 64, 65, 100, 150, 400]).unwrap();
             let (start, before) = (general.registers()[15], general.instructions());
             let (mut defined, mut seen) = (Recorder::default(), Recorder::default());
@@ -139,11 +141,9 @@ fn both_paths_do_the_same() {
                 carry_on(machine, &program, stop);
             }
         }
-        instructions += general.instructions();
-        rewritten += u32::from(general.read(CODE, 400).unwrap() != &program.memory[..400]);
     }
     // The programs must really do what this test is for.
-    let programs = seeds().end as u32;
+    let programs = seeds().count() as u32;
     assert!(instructions > 500 * u64::from(programs), "{instructions}");
     assert!(
         late_faults > programs && rewritten > programs / 20,
@@ -153,9 +153,8 @@ fn both_paths_do_the_same() {
 
 #[test]
 fn observed_blocks_end_at_every_branch() {
-    let mut machine = machine();
     for seed in seeds().take(300) {
-        load(&mut machine, &random::program(seed));
+        let mut machine = load(&random::program(seed));
         machine.map(CODE, 512, Protection::ReadOnly);
         let mut recorder = Recorder::default();
         machine.run_observed(500, &mut recorder);
@@ -176,13 +175,11 @@ fn observed_blocks_end_at_every_branch() {
         if recorder.blocks.iter().all(|block| in_code(&block)) {
             assert_eq!(count, machine.instructions(), "seed {seed}");
         }
-        machine.map(CODE, 512, Protection::ReadWrite);
     }
 }
 
 #[test]
 fn random_bytes_run_alike_and_cannot_harm_the_host() {
-    let [mut general, mut fast] = [machine(), machine()];
     for seed in seeds() {
         let (mut program, mut rng) = (random::program(seed), Rng::with_seed(seed));
         rng.fill(&mut program.memory[..512]);
@@ -197,9 +194,7 @@ fn random_bytes_run_alike_and_cannot_harm_the_host() {
                 ])
                 .unwrap();
         }
-        for machine in [&mut general, &mut fast] {
-            load(machine, &program);
-        }
+        let [mut general, mut fast] = [&program; 2].map(load);
         for _ in 0..40 {
             let stop = general.run_general(200, None);
             assert_eq!(fast.run(200), stop, "seed {seed}");

@@ -40,7 +40,6 @@ struct Editor<'a, 'b> {
     significant: bool,
 }
 
-#[inline(always)]
 pub fn edit(cpu: &mut Cpu, &[len, from, pattern, to, ..]: &Arguments) -> Outcome {
     let source = Packed::new(cpu, len, from)?;
     let number = source.load(cpu)?;

@@ -1,8 +1,8 @@
 //! The instructions that find their own way around memory. Both paths evaluate the operand
 //! specifiers and then call these.
 //!
-//! Each checks all that it will touch before it changes a register, so a fault leaves the
-//! instruction ready to be run again.
+//! None changes a register until it can no longer fault, so a fault leaves the instruction ready
+//! to be run again. Only EDITPC, and MOVTUC on overlapping strings, may have stored by then.
 
 pub mod control;
 mod crc;

@@ -3,6 +3,7 @@
 
 use super::Arguments;
 use super::packed::{Packed, digit_count, finish, is_minus, note_overlap, set_codes};
+use super::string::TABLE_SIZE;
 use crate::cpu::decimal::Decimal;
 use crate::cpu::exception::{ExceptionKind::ReservedOperand, Outcome};
 use crate::cpu::state::Cpu;
@@ -67,6 +68,7 @@ pub fn to_trailing(cpu: &mut Cpu, &[from_len, from, table, to_len, to, _]: &Argu
     }
     set_codes(cpu, number, number.fitted(count).1);
     note_overlap(cpu, source.range(), (to, count));
+    note_overlap(cpu, (table, TABLE_SIZE), (to, count));
     finish(cpu, [from, to])
 }
 
@@ -87,5 +89,6 @@ pub fn from_trailing(cpu: &mut Cpu, arguments: &Arguments) -> Outcome {
     }
     destination.store(cpu, number)?;
     note_overlap(cpu, (from, count), destination.range());
+    note_overlap(cpu, (table, TABLE_SIZE), destination.range());
     finish(cpu, [from, to])
 }

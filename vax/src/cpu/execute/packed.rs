@@ -130,7 +130,7 @@ pub fn set_codes(cpu: &mut Cpu, number: Decimal, overflow: bool) {
 #[inline(always)]
 pub fn note_overlap(cpu: &mut Cpu, source: (u32, u32), destination: (u32, u32)) {
     if overlap(source, destination) {
-        cpu.unpredictable("a decimal result overlaps its source");
+        cpu.unpredictable("a decimal result overlaps another operand");
     }
 }
 

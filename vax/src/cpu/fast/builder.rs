@@ -102,7 +102,7 @@ impl<'a> Builder<'a> {
         let most = if self.style.single { 1 } else { MAX_BLOCK };
         let mut announcement = None;
         for count in 0..most {
-            let instruction = self.fetch(pc);
+            let instruction = self.fetch(pc, count == 0);
             if instruction.is_none() && count > 0 {
                 break;
             }
@@ -138,17 +138,17 @@ impl<'a> Builder<'a> {
     /// The mask of the procedure at `entry`, if it may be pre-decoded; it is then watched.
     pub fn entry_mask(&mut self, entry: u32) -> Option<EntryMask> {
         let mask = EntryMask::at(&mut Cpu::new(self.state, None, entry), entry).ok()?;
-        (!self.state.gates.contains(entry) && self.state.memory.watch_code(entry, 2))
+        (!self.state.gates.contains(entry) && self.state.memory.watch_code(entry, 2, false))
             .then_some(mask)
     }
 
     /// The instruction at `pc`, if it may be pre-decoded; its bytes are then watched.
-    fn fetch(&mut self, pc: u32) -> Option<Instruction> {
+    fn fetch(&mut self, pc: u32, is_first: bool) -> Option<Instruction> {
         let (Ok(instruction), None) = fetch(&self.state.memory, pc) else {
             return None;
         };
         let len = instruction.next - pc;
-        (!self.state.gates.contains(pc) && self.state.memory.watch_code(pc, len))
+        (!self.state.gates.contains(pc) && self.state.memory.watch_code(pc, len, is_first))
             .then_some(instruction)
     }
 

@@ -27,17 +27,21 @@ fn bits(range: Range<usize>) -> impl Iterator<Item = (usize, u8)> {
 }
 
 impl Memory {
-    /// Starts to watch an instruction's bytes, unless they are known to change.
-    pub fn watch_code(&mut self, address: u32, len: u32) -> bool {
+    /// Starts to watch an instruction's bytes, unless they are known to change. Bytes that a reset
+    /// would change are taken only if they are about to run: others may well be data.
+    pub fn watch_code(&mut self, address: u32, len: u32, about_to_run: bool) -> bool {
+        let changes_at_reset = self.differs_from_snapshot(address, len);
         let range = span(address, len);
-        if bits(range.clone()).any(|(at, _)| self.code.rewritten.contains(&at)) {
+        if changes_at_reset && !about_to_run
+            || bits(range.clone()).any(|(at, _)| self.code.rewritten.contains(&at))
+        {
             return false;
         }
         for (at, mask) in bits(range.clone()) {
             self.space.code[at] |= mask;
             self.space.open[at] &= !mask;
         }
-        self.code.stale_at_reset |= self.differs_from_snapshot(address, len);
+        self.code.stale_at_reset |= changes_at_reset;
         match self.code.ranges.last_mut() {
             Some(last) if last.end == range.start => last.end = range.end,
             _ => self.code.ranges.push(range),

@@ -75,8 +75,12 @@ fn advance(state: &mut State, op: &Op, opcode: Opcode, function: Function) -> Op
     let size = opcode.operands()[0].data.size();
     let input = |n: usize| state.slots.get(op.slots[n], size);
     let (step, limit, index) = (input(0), input(1), input(2));
+    let before = state.psw;
     let index = function(step, index, &mut state.psw).ok()?;
-    let continues = arithmetic::loop_continues(opcode, index, limit, step).ok()?;
+    let Ok(continues) = arithmetic::loop_continues(opcode, index, limit, step) else {
+        state.psw = before;
+        return None;
+    };
     if state.psw.overflow_traps() {
         return None;
     }
@@ -97,12 +101,10 @@ fn count_and_branch<const OPCODE: usize>(state: &mut State, op: &Op, _: &mut Con
 /// Step, limit, index; then two results: whether the loop goes on, and the limit as it was.
 #[inline(always)]
 pub fn count(state: &mut State, op: &Op, _: &mut Context) -> Flow {
-    let psw = state.psw;
     let function = FUNCTIONS[op.opcode as usize];
     let Some((limit, continues)) =
         function.and_then(|function| advance(state, op, op.opcode, function))
     else {
-        state.psw = psw;
         return Flow::Decline;
     };
     state.slots[op.slots[3]] = continues.into();

@@ -38,7 +38,8 @@ const fn body(opcode: Opcode) -> Body {
 
 pub const CAREFUL: Handler = handler!(careful);
 
-/// The handler for code that is not observed.
+/// The handler for code that is not observed. An instruction that may store and then fail, as
+/// EDITPC does, could not be started again, and so has no quick one.
 pub fn quickest(opcode: Opcode, in_memory: bool) -> Handler {
     match in_memory {
         true => for_opcodes!(opcode, quick<true>,
@@ -48,7 +49,7 @@ pub fn quickest(opcode: Opcode, in_memory: bool) -> Handler {
             CALLS CALLG RET CASEB CASEW CASEL INSQUE REMQUE PUSHR POPR INDEX
             MOVC3 MOVC5 CMPC3 CMPC5 LOCC SKPC SCANC SPANC
             MOVP CMPP3 CMPP4 ADDP4 SUBP4 ADDP6 SUBP6 MULP DIVP ASHP
-            CVTLP CVTPL CVTPS CVTSP CVTPT CVTTP EDITPC),
+            CVTLP CVTPL CVTPS CVTSP CVTPT CVTTP),
     }
     .unwrap_or(CAREFUL)
 }
