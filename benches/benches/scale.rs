@@ -13,7 +13,8 @@ use anyhow::{Result, ensure};
 use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::time::TimeValLike;
 
-const AS_COMPILER: &str = "--as-compiler";
+/// Set for all that this program starts, so that no copy of it begins measuring.
+const IS_CHILD: &str = "VAXEQ_BENCH_CHILD";
 const COMPILER_LOG: &str = "compiler.log";
 const MEMORY_LOG: &str = "memory.log";
 
@@ -25,18 +26,18 @@ struct Measured {
 
 fn main() -> Result<ExitCode> {
     let arguments: Vec<_> = std::env::args().skip(1).collect();
+    if std::env::var_os(IS_CHILD).is_none() {
+        let mut numbers = arguments
+            .iter()
+            .filter_map(|argument| argument.parse().ok());
+        return measure(
+            numbers.next().unwrap_or(2000),
+            numbers.next().unwrap_or(2000),
+        );
+    }
     match arguments.first().map(String::as_str) {
         Some("check") => as_vaxeq(),
-        Some(AS_COMPILER) => as_compiler(&arguments[1..]),
-        _ => {
-            let mut numbers = arguments
-                .iter()
-                .filter_map(|argument| argument.parse().ok());
-            measure(
-                numbers.next().unwrap_or(2000),
-                numbers.next().unwrap_or(2000),
-            )
-        }
+        _ => as_compiler(&arguments),
     }
 }
 
@@ -45,7 +46,7 @@ fn measure(cases: usize, trials: usize) -> Result<ExitCode> {
     let folder = folder.path();
     vaxeq_benches::cases::write(&folder.join("cases"), cases, true)?;
     let check = |options: &[&str]| check(folder, trials, options);
-    let timing = format!("--cc={} {AS_COMPILER}", std::env::current_exe()?.display());
+    let timing = format!("--cc={}", std::env::current_exe()?.display());
     check(&["--no-cache", "--jobs=2", &timing])?;
     let runs = fs::read_to_string(folder.join(COMPILER_LOG))?;
     let compiler: f64 = runs.lines().map(str::parse::<f64>).sum::<Result<_, _>>()?;
@@ -85,6 +86,7 @@ fn check(folder: &Path, trials: usize, options: &[&str]) -> Result<Measured> {
     command
         .current_dir(folder)
         .env("VAXEQ_CACHE_DIR", "cache")
+        .env(IS_CHILD, "1")
         .stdout(Stdio::null());
     let (started, cpu) = (Instant::now(), children_cpu()?);
     ensure!(
