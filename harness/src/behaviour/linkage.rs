@@ -5,7 +5,7 @@ use vaxeq_vax::isa::REGISTER_NAMES;
 
 use super::condition::Expression;
 use super::contract::{Contract, Interface};
-use super::inputs::Pool;
+use super::inputs::{Pool, pools};
 use super::original::Space;
 use super::settings::{self, Settings};
 use super::trial::{Source, Trial};
@@ -32,7 +32,7 @@ pub fn guess_registers(contract: &Contract, space: &Space, seed: u64) -> Result<
             && !interface.is_procedure()
             && interface.settings.arguments.is_empty()
         {
-            let read = super::survey(contract, space, routine, seed)?
+            let read = pools::survey(contract, space, routine, &[], seed)?
                 .iter()
                 .fold(0, |read, entry| read | entry.registers());
             let registers = (0..13)

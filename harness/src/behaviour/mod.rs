@@ -31,9 +31,8 @@ use bench::{Bench, Setting};
 use contract::Contract;
 use coverage::Coverage;
 use explain::Explanation;
-use inputs::{Explorer, Pool};
 use original::Space;
-use port::{Executable, Ran, Support};
+use port::{Executable, Support};
 use search::{Budget, Group, Search, Standing, Tally};
 pub use settings::{Options, ResultKind, RoutineSettings, Settings, Waiver};
 use verdict::{Assessor, Example};
@@ -45,8 +44,6 @@ const LEAST_WORK: u64 = 2_000_000;
 const CASE_WORK: u64 = 150_000_000;
 /// What each trial that the user asks for adds to the budget.
 const WORK_PER_TRIAL: u64 = 5000;
-/// The budget for first exploring each routine on the original alone.
-const SURVEY_WORK: u64 = 500_000;
 
 /// Adds the routines' results to a case's report.
 pub fn check(
@@ -92,10 +89,7 @@ pub fn check(
     let mut contract = Contract::new(subject, &settings)?;
     guesses.mark(&mut contract);
 
-    let pools = (0..routines.len())
-        .into_par_iter()
-        .map(|routine| survey(&contract, &spaces[0], routine, options.seed));
-    let pools = pools.collect::<Result<Vec<Pool>>>()?;
+    let pools = inputs::pools::survey_all(&contract, &spaces[0], options.seed)?;
     let checker = Checker::link(
         Setting {
             contract: &contract,
@@ -110,19 +104,6 @@ pub fn check(
     checker.conclude(&chosen, searched, report);
     report.notes.extend(guesses.hints(&contract));
     Ok(())
-}
-
-/// Finds inputs for a routine, so that others can call it first.
-fn survey(contract: &Contract, space: &Space, routine: usize, seed: u64) -> Result<Pool> {
-    if !contract.interfaces[routine].can_run() {
-        return Ok(Pool::new());
-    }
-    let mut explorer = Explorer::new(contract, space, routine, &[], seed)?;
-    let mut ran = Ran::default();
-    while explorer.work < SURVEY_WORK {
-        explorer.next(&mut ran);
-    }
-    Ok(explorer.entries)
 }
 
 struct Checker<'a> {

@@ -14,7 +14,7 @@ use super::judge::{Dependence, Difference, Judge, Spot, Void};
 use super::port::{Death, Ran};
 use super::trial::{Buffer, Call, Trial};
 
-const LARGEST_BATCH: usize = 512;
+const LARGEST_BATCH: usize = 384;
 /// How much longer than usual the C gets to show that it was only slow.
 const PATIENCE_WITH_HANGS: u64 = 12;
 /// A search stops when the deaths of the C have cost this much. A plain crash costs one.
@@ -84,6 +84,8 @@ pub struct Search<'a> {
     credited: Vec<bool>,
     deaths: u64,
     hang_confirmed: bool,
+    /// A difference that did not show again alone. Another trial's wild write can cause that.
+    unconfirmed: Option<Group>,
 }
 
 impl<'a> Search<'a> {
@@ -102,6 +104,7 @@ impl<'a> Search<'a> {
             credited: Vec::new(),
             deaths: 0,
             hang_confirmed: false,
+            unconfirmed: None,
         }
     }
 
@@ -138,6 +141,12 @@ impl<'a> Search<'a> {
                 .is_none();
             let work = self.bench.explorer.work + self.bench.judge.cost();
             let (trials, most_work) = match (budget.exact, fails, covered) {
+                (false, false, true)
+                    if self.tally.coverage.branches_taken(&self.interface.reach)
+                        < self.interface.reach.branches.len() =>
+                {
+                    (3 * budget.trials / 2, 3 * budget.work / 2)
+                }
                 (true, ..) | (_, false, true) => (budget.trials, budget.work),
                 (_, true, _) => (budget.trials / 5, budget.work / 2),
                 (_, false, false) => (3 * budget.trials, 3 * budget.work),
@@ -171,6 +180,13 @@ impl<'a> Search<'a> {
     pub fn finish(&mut self) -> Tally {
         let mut tally = std::mem::take(&mut self.tally);
         tally.faults = std::mem::take(&mut self.bench.explorer.faults);
+        if tally
+            .groups
+            .iter()
+            .all(|group| group.standing != Standing::Fails)
+        {
+            tally.groups.extend(self.unconfirmed.take());
+        }
         tally.floats = self.bench.judge.floats;
         tally.unrepeated = self.bench.port.unrepeated.take();
         tally.sample.extend(
@@ -281,7 +297,19 @@ impl<'a> Search<'a> {
                 self.tally.compared += 1;
                 self.credit(index);
             }
-            self.tally.group(class, standing, &ran);
+            if self.tally.would_keep(&class, standing, &ran)
+                && class.death.is_none()
+                && self.bench.class(&ran)?.is_none()
+            {
+                self.unconfirmed.get_or_insert_with(|| Group {
+                    class,
+                    standing,
+                    trials: 1,
+                    example: ran.clone(),
+                });
+            } else {
+                self.tally.group(class, standing, &ran);
+            }
         }
         self.batch[index] = ran;
         Ok(())
@@ -386,30 +414,45 @@ impl Tally {
             u64::from(results.any(|(mismatch, _)| mismatch.vax as u8 != mismatch.c as u8));
     }
 
-    pub fn group(&mut self, class: Class, standing: Standing, ran: &Ran) {
-        let size = |ran: &Ran| ran.record.instructions + ran.record.bytes.len() as u64;
-        let room = self
-            .groups
+    fn index_of(&self, class: &Class, standing: Standing) -> Option<usize> {
+        self.groups
             .iter()
-            .filter(|group| group.standing == standing)
-            .count()
-            < MOST_CLASSES;
-        match self
-            .groups
-            .iter_mut()
-            .find(|group| group.class == class && group.standing == standing)
-        {
-            Some(group) => {
-                group.trials += 1;
-                if size(ran) < size(&group.example) {
-                    group.example = ran.clone();
-                }
+            .position(|group| group.class == *class && group.standing == standing)
+    }
+
+    /// Whether a trial would become its group's example.
+    fn would_keep(&self, class: &Class, standing: Standing, ran: &Ran) -> bool {
+        let size = |ran: &Ran| ran.record.instructions + ran.record.bytes.len() as u64;
+        match self.index_of(class, standing) {
+            Some(index) => size(ran) < size(&self.groups[index].example),
+            None => {
+                self.groups
+                    .iter()
+                    .filter(|group| group.standing == standing)
+                    .count()
+                    < MOST_CLASSES
             }
-            None => self.groups.extend(room.then(|| Group {
+        }
+    }
+
+    fn group(&mut self, class: Class, standing: Standing, ran: &Ran) {
+        let example = self.would_keep(&class, standing, ran).then(|| ran.clone());
+        match (
+            self.index_of(&class, standing)
+                .map(|index| &mut self.groups[index]),
+            example,
+        ) {
+            (Some(group), example) => {
+                group.trials += 1;
+                example
+                    .into_iter()
+                    .for_each(|example| group.example = example);
+            }
+            (None, example) => self.groups.extend(example.map(|example| Group {
                 class,
                 standing,
                 trials: 1,
-                example: ran.clone(),
+                example,
             })),
         }
     }

@@ -1,5 +1,7 @@
 //! Makes a counterexample as small as it can be and still differ in the same way.
 
+use std::ops::Range;
+
 use anyhow::Result;
 
 use super::bench::Bench;
@@ -7,10 +9,12 @@ use super::explain::Class;
 use super::inputs::Site;
 use super::port::Ran;
 use super::search::{Standing, standing};
-use super::trial::{Trial, Value};
+use super::trial::{Buffer, Trial, Value};
 
 /// How much trying is allowed, where a trial costs one, a crash ten, and a hang a tenth of it all.
 const EFFORT: u64 = 4000;
+/// How many runs of each length are tried in a buffer.
+const MOST_RUNS: usize = 48;
 
 struct Shrinker<'a, 'b> {
     bench: &'a mut Bench<'b>,
@@ -33,8 +37,8 @@ pub fn shrink(bench: &mut Bench, class: &Class, ran: &Ran) -> Result<Ran> {
     for _ in 0..3 {
         let before = shrinker.best.trial.clone();
         shrinker.drop_parts()?;
-        shrinker.simplify_values()?;
         shrinker.simplify_buffers()?;
+        shrinker.simplify_numbers()?;
         if shrinker.best.trial == before {
             break;
         }
@@ -42,25 +46,12 @@ pub fn shrink(bench: &mut Bench, class: &Class, ran: &Ran) -> Result<Ran> {
     Ok(shrinker.best)
 }
 
-/// A measure that every step must lower, since the original may grow back what is taken away.
-fn weight(trial: &Trial) -> [u64; 4] {
-    let size = |value: &mut Value| {
-        value.number().map_or(0, |number| {
-            2 * u64::from((number as i32).unsigned_abs()) + u64::from(number >> 31)
-        })
-    };
-    let bytes = trial.buffers.iter().flat_map(|buffer| &buffer.bytes);
-    let parts = trial.calls.len() * 1000 + trial.buffers.len() + trial.patches.len();
-    let contents = bytes.clone().map(|&byte| match byte {
-        0 => 0,
-        1 | b'A' => 1,
-        _ => 2,
-    });
+/// A step must not raise this, which it may when the original grows back what was taken away.
+fn bulk(trial: &Trial) -> [usize; 3] {
     [
-        parts as u64,
-        bytes.count() as u64,
-        trial.clone().values().map(size).sum(),
-        contents.sum::<u64>() + u64::from(trial.junk != 0),
+        trial.calls.len(),
+        trial.buffers.len() + trial.patches.len(),
+        trial.buffers.iter().map(|buffer| buffer.bytes.len()).sum(),
     ]
 }
 
@@ -75,12 +66,13 @@ impl Shrinker<'_, '_> {
         };
         change(&mut ran.trial);
         ran.trial.prune();
+        let asked = bulk(&ran.trial);
         self.effort += 1 + self.best.record.instructions / 2000;
         let limit = 2 * self.best.record.instructions + 1000;
         if ran.trial == self.best.trial || self.bench.explorer.run_again(&mut ran, limit).is_err() {
             return Ok(false);
         }
-        if weight(&ran.trial) >= weight(&self.best.trial)
+        if bulk(&ran.trial) > asked && bulk(&ran.trial) >= bulk(&self.best.trial)
             || standing(self.bench.contract, &ran) != self.standing
         {
             return Ok(false);
@@ -152,89 +144,96 @@ impl Shrinker<'_, '_> {
         Ok(())
     }
 
-    fn simplify_values(&mut self) -> Result<()> {
-        for index in 0..self.best.trial.values().count() {
-            let current = |shrinker: &mut Self| {
-                shrinker
-                    .best
-                    .trial
-                    .values()
-                    .nth(index)
-                    .and_then(|value| value.number())
-            };
-            while let Some(number) = current(self) {
-                let signed = number as i32;
-                let toward_zero = [
-                    signed / 16,
-                    signed / 2,
-                    signed - signed / 8,
-                    signed - signed.signum(),
-                ]
-                .map(|each| each as u32);
-                let mut smaller = [0, 1, u32::MAX, number & 0xFF, number & 0xFFFF]
-                    .into_iter()
-                    .chain(toward_zero);
-                let set = |trial: &mut Trial, new| {
-                    trial
-                        .values()
-                        .nth(index)
-                        .into_iter()
-                        .for_each(|value| *value = Value::Number(new))
-                };
-                let mut found = false;
-                while let Some(new) = smaller.next().filter(|_| !found) {
-                    found = self.attempt(|trial| set(trial, new))?;
-                }
-                if !found {
-                    break;
+    /// Equal numbers go down together first, since the difference may need them to be equal.
+    fn simplify_numbers(&mut self) -> Result<()> {
+        let buffers = self.best.trial.buffers.len();
+        for together in [true, false] {
+            let mut numbers = self.bench.explorer.numbers(&self.best);
+            numbers.sort_by_key(|&(.., number)| number);
+            for same in numbers
+                .chunk_by(|left, right| together && left.2 == right.2)
+                .filter(|same| !together || same.len() > 1)
+            {
+                let mut number = same[0].2;
+                // Sites mean other things once a buffer has gone.
+                while self.best.trial.buffers.len() == buffers {
+                    let Some(smaller) = self.smaller_number(same, number)? else {
+                        break;
+                    };
+                    number = smaller;
                 }
             }
         }
         Ok(())
     }
 
+    fn smaller_number(&mut self, sites: &[(Site, u32, u32)], number: u32) -> Result<Option<u32>> {
+        let size = sites[0].1;
+        let signed = |number: u32| {
+            if size == 4 {
+                i64::from(number as i32)
+            } else {
+                number.into()
+            }
+        };
+        let distance = |number: u32| 2 * signed(number).abs() + i64::from(signed(number) < 0);
+        let value = signed(number);
+        let toward_zero = [
+            value / 16,
+            value / 2,
+            value - value / 8,
+            value - value.signum(),
+        ]
+        .map(|each| each as u32);
+        let masked = [0xFF, 0xFFFF, 0x8000_0000, 0xFFFF_0000, 0xFF00].map(|mask| number & mask);
+        let candidates = [0, 1, u32::MAX]
+            .into_iter()
+            .chain(masked)
+            .chain(toward_zero);
+        for smaller in candidates.filter(|&smaller| distance(smaller) < distance(number)) {
+            if self.attempt(|trial| {
+                sites
+                    .iter()
+                    .for_each(|&(site, size, _)| site.set(trial, size, Value::Number(smaller)))
+            })? {
+                return Ok(Some(smaller));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Removes or clears runs of bytes, the longest first.
     fn simplify_buffers(&mut self) -> Result<()> {
+        let remove = |buffer: &mut Buffer, range: Range<usize>| match buffer.links.is_empty()
+            && buffer.lead == 0
+        {
+            true => drop(buffer.bytes.drain(range)),
+            false => buffer.cut((range.start as i32 - buffer.lead as i32).max(0)),
+        };
+        let clear = |buffer: &mut Buffer, range: Range<usize>| buffer.bytes[range].fill(0);
         for index in 0..self.best.trial.buffers.len() {
-            let length = |shrinker: &Self| {
-                shrinker
-                    .best
-                    .trial
+            let length = |best: &Ran| {
+                best.trial
                     .buffers
                     .get(index)
                     .map_or(0, |buffer| buffer.bytes.len())
             };
-            let mut run = length(self).next_power_of_two();
-            while run > 0 {
-                for start in (0..length(self))
-                    .step_by(run)
-                    .take(48)
-                    .collect::<Vec<_>>()
-                    .into_iter()
+            for run in (0..=length(&self.best).next_power_of_two().ilog2())
+                .rev()
+                .map(|power| 1 << power)
+            {
+                for start in (0..length(&self.best).div_ceil(run).min(MOST_RUNS))
                     .rev()
+                    .map(|number| number * run)
                 {
-                    let edit = |shrinker: &mut Self,
-                                edit: &dyn Fn(
-                        &mut super::trial::Buffer,
-                        std::ops::Range<usize>,
-                    )| {
-                        let range = start..(start + run).min(length(shrinker));
-                        Ok::<_, anyhow::Error>(
-                            !range.is_empty()
-                                && shrinker
-                                    .attempt(|trial| edit(&mut trial.buffers[index], range))?,
-                        )
-                    };
-                    let removed = edit(self, &|buffer, range| match buffer.links.is_empty()
-                        && buffer.lead == 0
+                    let range = start..(start + run).min(length(&self.best));
+                    if !range.is_empty()
+                        && !self
+                            .attempt(|trial| remove(&mut trial.buffers[index], range.clone()))?
                     {
-                        true => drop(buffer.bytes.drain(range)),
-                        false => buffer.cut((range.start as i32 - buffer.lead as i32).max(0)),
-                    })?;
-                    let _ = removed
-                        || edit(self, &|buffer, range| buffer.bytes[range].fill(0))?
-                        || edit(self, &|buffer, range| buffer.bytes[range].fill(b'A'))?;
+                        self.attempt(|trial| clear(&mut trial.buffers[index], range))?;
+                    }
                 }
-                run /= 2;
             }
         }
         Ok(())

@@ -182,8 +182,8 @@ impl Trial {
         links.for_each(|(_, pointer)| change(pointer));
     }
 
-    /// Drops the buffers that nothing points at, and numbers the rest in the order that they are met.
-    pub fn prune(&mut self) {
+    /// The buffers that something leads to, in the order that they are met.
+    pub fn reachable(&mut self) -> Vec<usize> {
         let mut order: Vec<usize> = Vec::new();
         let meet = |order: &mut Vec<usize>, pointer: Pointer| {
             order.extend(pointer.buffer().filter(|index| !order.contains(index)));
@@ -197,6 +197,12 @@ impl Trial {
                 .for_each(|(_, pointer)| meet(&mut order, *pointer));
             done += 1;
         }
+        order
+    }
+
+    /// Drops the buffers that nothing leads to.
+    pub fn prune(&mut self) {
+        let order = self.reachable();
         self.buffers = order
             .iter()
             .map(|&index| std::mem::take(&mut self.buffers[index]))

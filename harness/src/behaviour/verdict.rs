@@ -382,9 +382,12 @@ impl Assessor<'_> {
                     (!interface.is_procedure()).then(|| "R1 to R11 and the condition codes".into()),
                 );
             }
-            Style::Register => {
-                listed.extend((!interface.is_procedure()).then(|| "the condition codes".into()))
-            }
+            Style::Register if interface.is_procedure() => {}
+            Style::Register => match self.contract.codes_kept(interface) {
+                0 => listed.push("the condition codes".into()),
+                15 => {}
+                _ => listed.push("the condition codes that the C does not keep".into()),
+            },
             Style::Ours => {}
         }
         let unpaired = tally

@@ -81,6 +81,7 @@ impl<'a> Guide<'a> {
             .chain(outline.entries.iter().map(|entry| &entry.name))
             .map(|name| self.names.key(name))
             .collect();
+        keys.extend(symbols::register_names().map(|(name, ..)| key(&name)));
         if let Some(map) = self.translated {
             let objects = map.objects.iter().map(|object| &object.c_name);
             let entries = map.entries.iter().map(|entry| &entry.c_name);

@@ -14,7 +14,7 @@ pub struct Pairing {
     /// Every global routine and fragment of the module, paired or not.
     pub routines: Vec<Routine>,
     pub externals: Vec<External>,
-    /// The globals `r0` to `r11` that the C defines or uses.
+    /// The globals `r0` to `r11` that the C defines or uses, and those for condition codes.
     pub registers: Vec<Register>,
     /// How the VAX lays out each struct and union of the C.
     pub records: FxHashMap<TypeId, RecordLayout>,
@@ -112,12 +112,19 @@ pub enum Partner {
 
 #[derive(Clone, Debug)]
 pub struct Register {
+    /// 0 to 11, or [`Register::CODES`].
     pub number: usize,
+    /// The condition codes that it holds: all four in their places, or one as true or false.
+    pub codes: u32,
     /// Its name in the C.
     pub name: String,
     pub ty: TypeId,
     /// `None` when the C only declares it, and the driver must define it.
     pub object: Option<usize>,
+}
+
+impl Register {
+    pub const CODES: usize = 13;
 }
 
 /// From offset equates where they pair, else the C's layout with 4-byte pointers.

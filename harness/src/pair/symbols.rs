@@ -99,10 +99,27 @@ pub(super) fn externals(outline: &Outline, program: &Program, names: &Names) -> 
     externals.into_iter().zip(partners).map(external).collect()
 }
 
+/// What ports call the processor status word, and with `?` as N, Z, V or C, one condition code.
+const STATUS_WORDS: [&str; 4] = ["psw", "psl", "cc", "nzvc"];
+const CONDITION_CODES: [&str; 8] = [
+    "cc_?", "cc?", "psw_?", "psl_?", "?_flag", "?flag", "flag_?", "?_bit",
+];
+
+/// Each name that a register-style global may have, with the register and condition codes that it holds.
+pub(super) fn register_names() -> impl Iterator<Item = (String, usize, u32)> {
+    let general = (0..12).map(|number| (format!("r{number}"), number, 0));
+    let words = STATUS_WORDS.map(|name| (name.to_owned(), Register::CODES, 15));
+    let codes = ["c", "v", "z", "n"]
+        .into_iter()
+        .zip([1, 2, 4, 8])
+        .flat_map(|(letter, bit)| {
+            CONDITION_CODES.map(|form| (form.replace('?', letter), Register::CODES, bit))
+        });
+    general.chain(words).chain(codes)
+}
+
 pub(super) fn registers(program: &Program) -> Vec<Register> {
-    let register = |number: usize| {
-        let is_named =
-            |name: &str| name.eq_ignore_ascii_case(vaxeq_vax::isa::REGISTER_NAMES[number]);
+    let register = |(wanted, number, codes): (String, usize, u32)| {
         let defined = program
             .objects
             .iter()
@@ -112,16 +129,27 @@ pub(super) fn registers(program: &Program) -> Vec<Register> {
             .externs
             .iter()
             .map(|each| (&each.name, each.ty, None));
-        let (name, ty, object) = defined.chain(declared).find(|(name, ..)| is_named(name))?;
-        let ty = ty.filter(|&ty| matches!(program.types[ty].size, 1..=8))?;
+        let (name, ty, object) = defined
+            .chain(declared)
+            .find(|(name, ..)| name.eq_ignore_ascii_case(&wanted))?;
+        let ty = ty.filter(|&ty| {
+            matches!(program.types[ty].size, 1..=8) && program.types.record(ty).is_none()
+        })?;
         Some(Register {
             number,
+            codes,
             name: name.clone(),
             ty,
             object,
         })
     };
-    (0..12).filter_map(register).collect()
+    let found: Vec<Register> = register_names().filter_map(register).collect();
+    // Without registers, `cc` is just a name.
+    if found.iter().any(|register| register.codes == 0) {
+        found
+    } else {
+        Vec::new()
+    }
 }
 
 pub(super) fn equates(outline: &Outline, program: &Program, guide: &Guide) -> Vec<PairedEquate> {

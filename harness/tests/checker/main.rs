@@ -2,12 +2,16 @@
 
 mod assembling;
 mod bad_input;
+mod behaviour;
 mod cache;
 mod compilers;
 mod configuration;
 mod discovery;
 mod faults;
 mod honest_ports;
+mod honesty;
+mod misbehaving;
+mod pairs;
 mod projects;
 mod reports;
 mod running;

@@ -92,6 +92,37 @@ impl Project {
         report
     }
 
+    /// A short check of `m.mar`, which must be free of errors.
+    pub fn check(&self, options: &[&str]) -> Case {
+        let short: &[&str] = if options.contains(&"--trials") {
+            &[]
+        } else {
+            &["--trials", "5000"]
+        };
+        let case = self
+            .report(&[&["check", "m.mar"], short, options].concat())
+            .cases
+            .remove(0);
+        assert_eq!(case.error, None);
+        case
+    }
+
+    /// Whether this machine can build a program with one `--cc` or `--cflags` option.
+    pub fn can_link(&self, [option, value]: &[&str; 2]) -> bool {
+        let (cc, flags) = if *option == "--cc" {
+            (*value, "")
+        } else {
+            ("cc", *value)
+        };
+        self.write("empty.c", "int main(void) { return 0; }");
+        let output = Command::new(cc)
+            .args(flags.split_whitespace())
+            .arg("empty.c")
+            .current_dir(self.path())
+            .output();
+        output.is_ok_and(|output| output.status.success())
+    }
+
     /// The layout of `m.mar`, which must be free of errors.
     pub fn layout(&self, options: &[&str]) -> Case {
         let case = self

@@ -11,6 +11,8 @@ pub struct RegisterUse {
     /// Those read to form an address, other than as an index.
     pub bases: u16,
     pub indexes: u16,
+    /// Those that an autoincrement or autodecrement moves, and nothing else writes.
+    pub stepped: u16,
     /// Those loaded from the stack, as when a routine restores what it saved.
     pub pops: u16,
     /// Those copied to the stack.
@@ -43,12 +45,14 @@ impl RegisterUse {
                 | Mode::Increment(register)
                 | Mode::IncrementDeferred(register) => {
                     found.bases |= 1 << register;
-                    found.writes |= 1 << register;
+                    found.stepped |= 1 << register;
                 }
                 _ => {}
             }
         }
         found.reads |= found.bases | found.indexes;
+        (found.writes, found.stepped) =
+            (found.writes | found.stepped, found.stepped & !found.writes);
         if instruction.opcode.operation() == Operation::Move
             && instruction.operands[0].mode == Mode::Increment(SP)
         {

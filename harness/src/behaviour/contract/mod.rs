@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 
 use super::code::{Code, Reach};
 use super::settings::{self, Settings};
-use super::trial::{Pointer, Region};
+use super::trial::{Pointer, Region, Trial};
 use crate::check::Subject;
 use crate::pair::{Register, Style};
 pub use external::{External, runs_for_real};
@@ -70,6 +70,25 @@ impl<'a> Contract<'a> {
 
     pub fn ours(&self) -> bool {
         self.subject.pairing.ours
+    }
+
+    /// The condition codes that a routine finds. They are clear unless the C can be told them.
+    pub fn codes_on_entry(&self, trial: &Trial, call: usize) -> u32 {
+        let interface = &self.interfaces[trial.calls[call].routine];
+        trial.junk_register(call, Register::CODES as u8) & self.codes_kept(interface)
+    }
+
+    /// The condition codes that the C has, going into a routine and coming out.
+    pub fn codes_kept(&self, interface: &Interface) -> u32 {
+        match interface.routine.style {
+            _ if interface.is_procedure() => 0,
+            Style::Ours => 15,
+            Style::Register => self
+                .registers
+                .iter()
+                .fold(0, |codes, (register, _)| codes | register.codes),
+            Style::Natural => 0,
+        }
     }
 
     /// The stub that stands for any routine whose address a caller passes with no C type.

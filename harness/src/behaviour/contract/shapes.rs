@@ -19,6 +19,9 @@ pub struct Shapes<'a> {
     by_type: FxHashMap<TypeId, ShapeId>,
     /// The function types that have been met behind pointers.
     pub(super) callbacks: Vec<TypeId>,
+    /// VMS's own structures, as C would declare them, for pointers whose type does not say.
+    pub descriptor: ShapeId,
+    pub item: ShapeId,
     /// The VAX format that a C `double` stands for.
     double: DataType,
 }
@@ -36,12 +39,46 @@ impl<'a> Shapes<'a> {
         let used = [DataType::D, DataType::G, DataType::F]
             .into_iter()
             .find(|&format| code.uses(format));
-        let (all, double) = (vec![Shape::plain(None, 1)], used.unwrap_or(DataType::D));
+        let width = subject.compiler.pointer_size as i32;
+        let with_pointers = |count: i32| {
+            let scalar = Scalar {
+                kind: Kind::Pointer {
+                    to: ShapeId::default(),
+                    to_const: false,
+                },
+                vax_size: 4,
+                c_size: width as u32,
+            };
+            let pointers = (1..=count).map(|index| Part {
+                vax: 4 * index,
+                c: width * index,
+                scalar,
+            });
+            let parts = [Part {
+                vax: 0,
+                c: 0,
+                scalar: Scalar::bytes(4),
+            }]
+            .into_iter()
+            .chain(pointers)
+            .collect();
+            Shape {
+                c_size: width * (count + 1),
+                parts,
+                ..Shape::plain(None, 4 * (count + 1))
+            }
+        };
+        let (all, double) = (
+            vec![Shape::plain(None, 1), with_pointers(1), with_pointers(2)],
+            used.unwrap_or(DataType::D),
+        );
         Self {
             subject,
             all,
             by_type: FxHashMap::default(),
             callbacks: Vec::new(),
+            descriptor: ShapeId(1),
+            item: ShapeId(2),
             double,
         }
     }
@@ -96,6 +133,10 @@ impl<'a> Shapes<'a> {
             TypeKind::Integer { .. } => ty.size == 8 && said_wide,
             _ => false,
         }
+    }
+
+    pub fn is_void(&self, shape: ShapeId) -> bool {
+        self[shape].ty.is_some_and(|ty| self.types()[ty].size == 0)
     }
 
     fn callback(&mut self, function: TypeId) -> u16 {

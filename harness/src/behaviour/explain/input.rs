@@ -1,14 +1,14 @@
 //! Writes out a trial's input for people.
 
 use super::names::Names;
-use super::{bytes, number, shown};
+use super::{bytes, shown};
 use crate::behaviour::condition::Expression;
 use crate::behaviour::contract::Scalar;
 use crate::behaviour::original::bits_of;
-use crate::behaviour::trial::{Buffer, Call, Value};
+use crate::behaviour::trial::{Call, Value};
 
-/// Structs with more scalars than this are shown as bytes.
-const MOST_MEMBERS: usize = 24;
+/// Structs with more bytes than this are not shown member by member.
+const MOST_BYTES: usize = 160;
 
 /// The calls in order, then what their pointers lead to, then all else that is set.
 pub fn lines(names: &Names) -> Vec<String> {
@@ -24,12 +24,12 @@ pub fn lines(names: &Names) -> Vec<String> {
             }
         })
         .collect();
-    let named = trial
+    let named = names
         .buffers
         .iter()
-        .zip(&names.buffers)
+        .enumerate()
         .filter(|(_, name)| !name.is_empty());
-    lines.extend(named.map(|(buffer, name)| format!("{name} -> {}", contents(names, buffer))));
+    lines.extend(named.map(|(index, name)| format!("{name} -> {}", contents(names, index))));
     lines.extend(trial.patches.iter().map(|patch| {
         let scalar = Scalar {
             vax_size: patch.size.into(),
@@ -97,23 +97,22 @@ fn call(names: &Names, call: &Call) -> String {
     format!("{}({})", interface.routine.name, texts.join(", "))
 }
 
-fn contents(names: &Names, buffer: &Buffer) -> String {
+fn contents(names: &Names, index: usize) -> String {
+    let buffer = &names.ran.trial.buffers[index];
     let shape = &names.contract.shapes[buffer.shape];
-    if let Some(members) =
-        members(names, buffer).filter(|_| shape.vax_size > 1 || !shape.is_plain())
+    if let Some(members) = members(names, index).filter(|_| shape.vax_size > 1 || !shape.is_plain())
     {
-        return format!("{{ {} }}", members.join(", "));
+        return members;
     }
     let start = if buffer.lead > 0 {
         format!(" from offset -{}", buffer.lead)
     } else {
         String::new()
     };
-    let links = buffer.links.iter().map(|&(offset, pointer)| {
+    let links = buffer.links.iter().map(|&(offset, _)| {
         format!(
-            ", &{} at {}",
-            names.pointer(pointer),
-            number(offset as u64, 4)
+            ", at {offset} {}",
+            link(names, index, offset).unwrap_or_default()
         )
     });
     format!(
@@ -123,28 +122,61 @@ fn contents(names: &Names, buffer: &Buffer) -> String {
     )
 }
 
-fn members(names: &Names, buffer: &Buffer) -> Option<Vec<String>> {
-    let offsets: Vec<(i32, String)> = buffer
+/// A buffer that is named after this very pointer has a line of its own.
+fn link(names: &Names, index: usize, offset: i32) -> Option<String> {
+    let target = names.pointer(names.ran.trial.buffers[index].link(offset)?);
+    Some(if target == names.linked(index, offset) {
+        "(below)".into()
+    } else {
+        format!("&{target}")
+    })
+}
+
+fn members(names: &Names, index: usize) -> Option<String> {
+    let buffer = &names.ran.trial.buffers[index];
+    let shape = &names.contract.shapes[buffer.shape];
+    let paths: Vec<(i32, String)> = buffer
         .extent()
-        .take(8 * MOST_MEMBERS)
+        .take(MOST_BYTES)
         .map(|offset| (offset, names.member("", buffer.shape, offset)))
         .collect();
-    let members: Vec<_> = offsets.chunk_by(|left, right| left.1 == right.1).collect();
-    let describe = |member: &[(i32, String)]| {
-        let (offset, size) = (member[0].0, member.len());
-        let bits = bits_of(&buffer.bytes[(offset + buffer.lead as i32) as usize..][..size]);
-        let held = buffer
-            .link(offset)
-            .map_or(Value::Number(bits as u32), Value::Pointer);
-        let scalar = names.contract.shapes[buffer.shape]
-            .part_at(offset, size as u32)
-            .map_or(Scalar::bytes(size as u32), |part| part.scalar);
-        format!(
-            "{} = {}",
-            member[0].1,
-            value(names, held, (bits >> 32) as u32, scalar)
-        )
+    let scalars: Vec<&[(i32, String)]> = paths
+        .chunk_by(|left, right| left.1 == right.1)
+        .filter(|scalar| !scalar[0].1.contains('+'))
+        .collect();
+    // The characters of an array are shown together.
+    let array = |scalar: &[(i32, String)]| {
+        scalar[0]
+            .1
+            .rsplit_once('[')
+            .filter(|(_, last)| scalar.len() == 1 && !last.contains('.'))
+            .map(|(array, _)| array.to_owned())
     };
-    (members.len() <= MOST_MEMBERS && offsets.len() == buffer.bytes.len())
-        .then(|| members.into_iter().map(describe).collect())
+    let members: Vec<_> = scalars
+        .chunk_by(|left, right| array(left).is_some() && array(left) == array(right))
+        .collect();
+    let describe = |member: &&[&[(i32, String)]]| {
+        let ((offset, path), size) = (&member[0][0], member.len() * member[0].len());
+        let held = &buffer.bytes[(offset + buffer.lead as i32) as usize..][..size];
+        let scalar = shape
+            .part_at(*offset, size as u32)
+            .map_or(Scalar::bytes(size as u32), |part| part.scalar);
+        let text = match array(member[0]) {
+            Some(array) => return format!("{array} = {}", bytes(held)),
+            None => link(names, index, *offset).unwrap_or_else(|| shown(bits_of(held), scalar)),
+        };
+        if path.contains('.') {
+            format!("{path} = {text}")
+        } else {
+            text
+        }
+    };
+    let texts: Vec<String> = members.iter().map(describe).collect();
+    (paths.len() == buffer.bytes.len()).then(|| {
+        if scalars.len() == 1 {
+            texts.concat()
+        } else {
+            format!("{{ {} }}", texts.join(", "))
+        }
+    })
 }

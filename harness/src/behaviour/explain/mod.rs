@@ -179,25 +179,13 @@ struct Explainer<'a> {
 }
 
 impl Explainer<'_> {
-    /// The VAX address of a byte of memory.
     fn address(&self, spot: Spot, offset: i32) -> Option<u32> {
-        let Ran { trial, record } = self.names.ran;
-        let start = match spot {
-            Spot::Buffer(index) => self.original.space.address(
-                Pointer(
-                    Region::Buffer(index as u16),
-                    -(trial.buffers[index].lead as i32),
-                ),
-                0,
-            ),
-            Spot::Static(mapping) => self
-                .original
-                .space
-                .address(self.names.contract.statics.mappings[mapping].start, 0),
-            Spot::Target(target) => record.targets[target].address,
-            _ => return None,
-        };
-        Some(start.wrapping_add_signed(offset))
+        spot.address(
+            self.names.contract,
+            self.original.space,
+            self.names.ran,
+            offset,
+        )
     }
 
     /// The log as far as the moment at which a spot is compared.
@@ -292,7 +280,14 @@ impl Explainer<'_> {
             return offset..offset + scalar.vax_size as i32;
         }
         let name = self.names.spot(spot, offset);
-        let same_name = |other: &i32| *other >= 0 && self.names.spot(spot, *other) == name;
+        let length = match spot {
+            Spot::Static(mapping) => self.names.contract.statics.mappings[mapping].length,
+            _ => (offset..offset + 8)
+                .find(|&other| spot.byte(&self.names.ran.record, other).is_none())
+                .unwrap_or(offset + 8),
+        };
+        let same_name =
+            |other: &i32| (0..length).contains(other) && self.names.spot(spot, *other) == name;
         let named = (offset - 7..=offset)
             .rev()
             .take_while(same_name)
@@ -382,9 +377,29 @@ impl Explainer<'_> {
         Finding::new(
             Kind::Memory,
             name,
-            format!("{subject} is {vax_text} on the VAX and {c_text} in the C."),
+            format!(
+                "{subject} is {vax_text} on the VAX and {c_text} in the C{}.",
+                self.at_entry(spot)
+            ),
         )
         .values(vax, c)
+    }
+
+    /// The input does not list a register that the original never reads.
+    fn at_entry(&self, spot: Spot) -> String {
+        let trial = &self.names.ran.trial;
+        match spot {
+            Spot::Register {
+                call,
+                number: number @ ..12,
+            } if trial.calls[call].register(number as u8).is_none() => {
+                format!(
+                    "; it was 0x{:X} on entry",
+                    trial.junk_register(call, number as u8)
+                )
+            }
+            _ => String::new(),
+        }
     }
 
     fn vax_side(&self, bits: u64, scalar: Scalar) -> (Value, String) {
@@ -447,6 +462,7 @@ impl Explainer<'_> {
             },
             || match scalar.kind {
                 ScalarKind::Float(_) => scalar.c_float(bits).to_string(),
+                _ if scalar.is_pointer() && bits == 0 => "NULL".into(),
                 _ => number(bits, size),
             },
         )

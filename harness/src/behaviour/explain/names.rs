@@ -7,7 +7,7 @@ use crate::behaviour::contract::{Contract, Holder, ShapeId};
 use crate::behaviour::judge::Spot;
 use crate::behaviour::original::{CONDITION_CODES, STACK_MOVEMENT};
 use crate::behaviour::port::Ran;
-use crate::behaviour::trial::{Pointer, Region, Source, Value};
+use crate::behaviour::trial::{Occasion, Pointer, Region, Source, Value};
 
 pub struct Names<'a> {
     pub contract: &'a Contract<'a>,
@@ -36,11 +36,15 @@ impl<'a> Names<'a> {
                 .iter()
                 .enumerate()
                 .map(|(index, value)| (Expression::Argument(index), value));
-            for (from, value) in arguments.chain(
-                call.registers
-                    .iter()
-                    .map(|(number, value)| (Expression::Register(*number), value)),
-            ) {
+            let mut inputs: Vec<_> = arguments
+                .chain(
+                    call.registers
+                        .iter()
+                        .map(|(number, value)| (Expression::Register(*number), value)),
+                )
+                .collect();
+            inputs.sort_by_key(|(_, value)| value.pointer().is_some_and(|pointer| pointer.1 != 0));
+            for (from, value) in inputs {
                 names.give(
                     *value,
                     |names| names.input(call.routine, &from) + &mark,
@@ -80,16 +84,24 @@ impl<'a> Names<'a> {
         }
     }
 
-    fn linked(&self, index: usize, offset: i32) -> String {
-        let name = self.member(
-            &self.buffers[index],
-            self.ran.trial.buffers[index].shape,
-            offset,
-        );
-        if name.contains('.') {
-            name
+    pub fn linked(&self, index: usize, offset: i32) -> String {
+        match self.in_buffer(index, offset) {
+            name if name.starts_with('*') => format!("({name})"),
+            name if name.ends_with(']') => format!("@{name}"),
+            name => name,
+        }
+    }
+
+    /// `*count` if the buffer is one scalar, or else such as `item.key` or `text[3]`.
+    pub fn in_buffer(&self, index: usize, offset: i32) -> String {
+        let (name, buffer) = (&self.buffers[index], &self.ran.trial.buffers[index]);
+        let member = self.member(name, buffer.shape, offset);
+        let is_scalar = buffer.extent() == (0..self.contract.shapes[buffer.shape].vax_size.max(2))
+            && self.contract.shapes[buffer.shape].vax_size > 1;
+        if is_scalar && member.strip_prefix(name) == Some("[0]") {
+            format!("*{name}")
         } else {
-            format!("@{name}")
+            member
         }
     }
 
@@ -112,7 +124,7 @@ impl<'a> Names<'a> {
     }
 
     pub fn source(&self, source: Source, offset: i32) -> String {
-        let call = |of: crate::behaviour::trial::Occasion| {
+        let call = |of: Occasion| {
             format!(
                 "call {} of {}",
                 of.earlier + 1,
@@ -178,11 +190,7 @@ impl<'a> Names<'a> {
         match spot {
             Spot::Result { .. } => "R0".into(),
             Spot::Register { number, .. } => register(number).into(),
-            Spot::Buffer(index) => self.member(
-                &self.buffers[index],
-                trial.buffers[index].shape,
-                offset - trial.buffers[index].lead as i32,
-            ),
+            Spot::Buffer(index) => self.in_buffer(index, offset - trial.buffers[index].lead as i32),
             Spot::Static(mapping) => self.in_static(mapping, offset),
             Spot::Argument {
                 event,
@@ -250,7 +258,7 @@ pub fn generalise(name: &str) -> String {
         });
     }
     general += rest;
-    let mut members: Vec<&str> = general.trim_start_matches('@').split('.').collect();
+    let mut members: Vec<&str> = general.trim_start_matches(['@', '*']).split('.').collect();
     members.dedup();
     members.join(".")
 }

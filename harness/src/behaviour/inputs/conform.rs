@@ -8,7 +8,7 @@ use super::values::{Sort, Values};
 use crate::behaviour::condition::{Expression, Inputs};
 use crate::behaviour::contract::{Contract, Form, Kind, Parameter, Scalar, ShapeId};
 use crate::behaviour::original::bits_of;
-use crate::behaviour::trial::{Call, MOST_LENGTH, Pointer, Region, Source, Trial, Value};
+use crate::behaviour::trial::{Buffer, Call, MOST_LENGTH, Pointer, Region, Source, Trial, Value};
 
 /// How deep new structures that point to others are made.
 const DEEPEST_NEW: u32 = 3;
@@ -31,9 +31,16 @@ pub fn conform(contract: &Contract, values: &mut Values, trial: &mut Trial) -> O
         .for_each(|buffer| (buffer.shape, buffer.fixed) = Default::default());
     for call in 0..conformer.trial.calls.len() {
         let interface = &contract.interfaces[conformer.trial.calls[call].routine];
+        let is_free = |parameter: &&Parameter| {
+            let is_integer = matches!(parameter.scalar.kind, Kind::Integer { .. });
+            is_integer
+                && parameter.form == Form::Inferred
+                && matches!(parameter.from, Expression::Argument(_))
+        };
         interface
             .parameters
             .iter()
+            .filter(|parameter| !is_free(parameter))
             .try_for_each(|parameter| conformer.parameter(call, parameter))?;
         if !interface.is_natural() {
             for &(register, scalar) in &contract.registers {
@@ -49,7 +56,22 @@ pub fn conform(contract: &Contract, values: &mut Values, trial: &mut Trial) -> O
     if !contract.ours() {
         (0..conformer.trial.patches.len()).try_for_each(|index| conformer.patch(index))?;
     }
-    if conformer.has_lists {
+    let Conformer {
+        visited, has_lists, ..
+    } = conformer;
+    // What nothing leads to any more has lost its shape, and its pointers would not fit.
+    let is_loose =
+        |(index, buffer): (usize, &Buffer)| visited >> index & 1 == 0 && !buffer.links.is_empty();
+    if !contract.ours() && trial.buffers.iter().enumerate().any(is_loose) {
+        let reachable = trial.reachable();
+        trial
+            .buffers
+            .iter_mut()
+            .enumerate()
+            .filter(|(index, _)| !reachable.contains(index))
+            .for_each(|(_, buffer)| buffer.links.clear());
+    }
+    if has_lists {
         super::lists::mend(contract, trial);
     }
     Some(())
@@ -175,6 +197,13 @@ impl Conformer<'_> {
             return None;
         }
         let had = buffer.extent();
+        if first_visit
+            && shape.is_plain()
+            && (had.start, had.end, pointer.1) == (0, shape.vax_size, 0)
+        {
+            buffer.shape = id;
+            return Some(());
+        }
         let element = if shape.vax_size > 1 || !shape.is_plain() {
             pointer.1..pointer.1 + shape.vax_size
         } else {
@@ -338,9 +367,10 @@ impl Conformer<'_> {
                     .get(usize::from(argument));
                 let outer =
                     parameter.map_or(ShapeId::default(), |parameter| parameter.scalar.pointee());
-                let shape = via.map_or(Some(outer), |via| {
-                    Some(in_shape(outer, via.into(), 4)?.pointee())
-                })?;
+                let inner = |via: u16| {
+                    in_shape(outer, via.into(), 4).map_or(ShapeId::default(), Scalar::pointee)
+                };
+                let shape = via.map_or(outer, inner);
                 Some(in_shape(shape, patch.offset, patch.size)?)
             }
         };

@@ -3,6 +3,7 @@
 mod conform;
 mod lists;
 mod mutate;
+pub mod pools;
 mod repair;
 mod site;
 mod survey;
@@ -21,10 +22,10 @@ use super::trial::{Call, Source, Trial, Value};
 use mutate::Risk;
 pub use site::Site;
 use survey::{Input, Survey};
-use values::Values;
+use values::{Sort, Values};
 
 /// How many instructions a trial may take: most, one that is allowed to be slow, and a first one.
-const QUICK: u64 = 10_000;
+const QUICK: u64 = 4000;
 const SLOW: u64 = 1_500_000;
 const SLOWEST: u64 = 200_000_000;
 const LONGEST_LOG: usize = 20_000;
@@ -38,6 +39,7 @@ pub struct Entry {
     path: u64,
     result: Option<Value>,
     writes_statics: bool,
+    reads_buffers: bool,
 }
 
 /// The entries of one routine.
@@ -68,6 +70,9 @@ pub struct Explorer<'a> {
     pub original: Original<'a>,
     values: Values,
     pub entries: Pool,
+    /// The entry that costs least, and what a quarter of them cost at most.
+    cheapest: usize,
+    usual_cost: u64,
     /// Those of every routine, from which earlier calls are taken.
     pools: &'a [Pool],
     /// The routines that may be called first.
@@ -135,17 +140,27 @@ impl<'a> Explorer<'a> {
         let interface = &contract.interfaces[routine];
         let writes = |pool: &Pool| pool.iter().any(|entry| entry.writes_statics);
         let stateful = pools.iter().any(writes);
-        let is_partner = |&other: &usize| {
-            other == routine || !pools[other].is_empty() && (!stateful || writes(&pools[other]))
+        // One that is known to write statics is listed four times.
+        let weighted = |(other, pool): (usize, &Pool)| {
+            std::iter::repeat_n(
+                other,
+                if writes(pool) {
+                    4
+                } else {
+                    usize::from(!pool.is_empty())
+                },
+            )
         };
         let name = interface.routine.name.bytes().fold(seed, |seed, byte| {
             seed.wrapping_mul(0x100_0000_01B3) ^ u64::from(byte)
         });
         Ok(Self {
             original: Original::new(contract, space, Junk::Usual)?,
-            values: Values::new(contract, interface, name.wrapping_add(pools.len() as u64)),
-            partners: (0..pools.len()).filter(is_partner).collect(),
+            values: Values::new(contract, interface, name),
+            partners: pools.iter().enumerate().flat_map(weighted).collect(),
             entries: Pool::new(),
+            cheapest: 0,
+            usual_cost: 0,
             sets_globals: false,
             seen: Vec::new(),
             seen_with_overlap: FxHashSet::default(),
@@ -171,7 +186,7 @@ impl<'a> Explorer<'a> {
         let started = self.work;
         self.attempts += 1;
         self.work += 20;
-        self.may_be_slow = 3 * self.slow_work <= self.work;
+        self.may_be_slow = 4 * self.slow_work <= self.work;
         self.risked.clear();
         let parent = self.choose_parent();
         let usual = parent
@@ -199,8 +214,7 @@ impl<'a> Explorer<'a> {
         let mut ran = self.settle(trial, record);
         let spent = self.work - started;
         self.weigh(
-            spent > QUICK && spent > usual / 2
-                || matches!(ran, Err(Fault::Runaway | Fault::LeftBuffer)),
+            spent > usual / 2 || matches!(ran, Err(Fault::Runaway | Fault::LeftBuffer)),
             spent,
         );
         if let Some(path) = same_path {
@@ -232,6 +246,18 @@ impl<'a> Explorer<'a> {
         self.settle(trial, record)
     }
 
+    /// Each number that the original reads of a trial, with its size.
+    pub fn numbers(&mut self, ran: &Ran) -> Vec<(Site, u32, u32)> {
+        self.limit = ran.record.instructions + 1;
+        let inputs = self.survey(&ran.trial, &mut Record::default()).inputs;
+        let integers = inputs
+            .into_iter()
+            .filter(|input| input.size <= 4 && input.sort == Sort::Integer);
+        integers
+            .filter_map(|input| Some((input.site, input.size, input.value.number()?)))
+            .collect()
+    }
+
     /// A routine that is always slow gets one long run to show it.
     fn slow_limit(&self) -> u64 {
         let runaways = self
@@ -250,21 +276,23 @@ impl<'a> Explorer<'a> {
         if self.entries.is_empty() || self.values.one_in(200) && 4 * self.repair_work <= self.work {
             return None;
         }
+        // Each entry gets about the same share of the work, so a costly one is chosen less often.
         let count = self.entries.len();
-        let [any, recent] = [0, count - count.div_ceil(4)]
-            .map(|first| &self.entries[self.values.rng.usize(first..count)]);
-        let other = &self.entries[self.values.rng.usize(..count)];
-        let chosen = match self.values.rng.u8(..8) {
-            0 | 1 => recent,
-            2 => any,
-            _ => std::cmp::min_by_key(any, other, |entry| entry.cost),
-        };
-        let too_slow = chosen.cost > QUICK && !self.may_be_slow;
-        Some(Arc::clone(if too_slow {
-            self.entries.iter().min_by_key(|entry| entry.cost)?
+        let first = if self.values.one_in(4) {
+            count - count.div_ceil(4)
         } else {
-            chosen
-        }))
+            0
+        };
+        let mut chosen = &self.entries[self.cheapest];
+        let fair = 3 * chosen.cost;
+        for _ in 0..8 {
+            let entry = &self.entries[self.values.rng.usize(first..count)];
+            if self.values.rng.u64(..entry.cost) < fair.max(self.usual_cost) {
+                chosen = entry;
+                break;
+            }
+        }
+        Some(Arc::clone(chosen))
     }
 
     /// Small distinct numbers, so that a fault's address shows which one was taken for a pointer.
@@ -300,6 +328,7 @@ impl<'a> Explorer<'a> {
                     path: 0,
                     result: None,
                     writes_statics: false,
+                    reads_buffers: true,
                 };
                 self.mutate(&entry, trial);
             }
@@ -342,7 +371,7 @@ impl<'a> Explorer<'a> {
             return Err(fault);
         }
         let started = self.work;
-        self.limit = self.limit.min(10 * QUICK);
+        self.limit = self.limit.min(25 * QUICK);
         let ran = self.repair(trial, record, fault);
         self.repair_work += self.work - started;
         ran
@@ -360,6 +389,11 @@ impl<'a> Explorer<'a> {
                 &mut self.seen[feature as usize],
                 watch.counts[feature as usize],
             );
+            let count = if matches!(watch.features[feature as usize], Feature::Near { .. }) {
+                1
+            } else {
+                count
+            };
             let bit = 1
                 << if count <= 3 {
                     count - 1
@@ -433,6 +467,10 @@ impl<'a> Explorer<'a> {
         let result = record.returns.last().map(|returned| returned.registers[0]);
         self.entries.push(Arc::new(Entry {
             trial: kept.clone(),
+            reads_buffers: survey
+                .inputs
+                .iter()
+                .any(|input| matches!(input.site, Site::Buffer { .. })),
             survey,
             cost: self.original.cost(),
             path: self.original.watch.path(),
@@ -443,6 +481,14 @@ impl<'a> Explorer<'a> {
             }),
             writes_statics: !record.written.is_empty() || record.unpaired_write.is_some(),
         }));
+        let mut costs: Vec<(u64, usize)> = self
+            .entries
+            .iter()
+            .map(|entry| entry.cost)
+            .zip(0..)
+            .collect();
+        costs.sort_unstable();
+        (self.cheapest, self.usual_cost) = (costs[0].1, costs[costs.len() / 4].0);
         *trial = kept;
     }
 

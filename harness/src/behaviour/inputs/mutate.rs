@@ -33,15 +33,17 @@ impl Explorer<'_> {
             match self.values.rng.u8(..64) {
                 0..12 => self.change_all_scalars(entry, trial),
                 12..24 => self.follow_compare(entry, trial),
-                24..28 => self.follow_strings(entry, trial),
-                28..32 => self.refill_buffer(trial),
+                24..28 if entry.reads_buffers || !entry.survey.strings.is_empty() => {
+                    self.follow_strings(entry, trial)
+                }
+                28..32 if entry.reads_buffers || self.values.one_in(4) => self.refill_buffer(trial),
                 32..35 => self.copy_input(entry, trial, input),
                 35 => self.change_pointer(entry, trial, input),
                 36..39 => self.change_count(trial),
                 _ => self.change(trial, input),
             }
         }
-        if self.values.one_in(if self.stateful { 4 } else { 40 }) {
+        if self.values.one_in(if self.stateful { 4 } else { 100 }) {
             self.change_calls(entry, trial);
         }
     }
@@ -195,7 +197,23 @@ impl Explorer<'_> {
         } else {
             to.len()
         };
-        input.site.plus(offset).set_bytes(trial, &to[..length]);
+        let mut text: SmallVec<[u8; 64]> = to[..length].into();
+        // A near miss: one character changed, or one more.
+        match self.values.rng.u8(..6) {
+            0 if length > 0 => {
+                text[self.values.rng.usize(..length)] = self.values.number(0, 1) as u8
+            }
+            1 => text.push(self.values.number(0, 1) as u8),
+            _ => {}
+        }
+        let site = input.site.plus(offset);
+        if let Site::Buffer { index, offset } = site {
+            self.values.grow(
+                &mut trial.buffers[index],
+                offset..offset + text.len() as i32,
+            );
+        }
+        site.set_bytes(trial, &text);
         // A count that made the string too short or too long follows it.
         let counts = entry
             .survey
@@ -205,7 +223,7 @@ impl Explorer<'_> {
         if let Some(count) = counts.into_iter().find(|_| self.values.rng.bool()) {
             count
                 .site
-                .set(trial, count.size, Value::Number(length as u32));
+                .set(trial, count.size, Value::Number(text.len() as u32));
         }
     }
 
@@ -218,11 +236,11 @@ impl Explorer<'_> {
             return;
         }
         let length = match self.values.rng.u8(..32) {
-            0 => self
+            0 if self.contract.shapes[buffer.shape].vax_size == 1 => self
                 .values
                 .length_edge()
                 .min(if self.may_be_slow { u32::MAX } else { 300 }),
-            1..12 => self.values.small(),
+            1..12 if self.contract.shapes[buffer.shape].vax_size == 1 => self.values.small(),
             _ => buffer.extent().end.max(0) as u32,
         };
         buffer.cut(0);
@@ -390,7 +408,11 @@ impl Explorer<'_> {
         {
             return;
         }
-        let (given, last) = (first.last_call(), trial.last_call());
+        let (mut given, last) = (first.last_call(), trial.last_call());
+        if self.values.rng.bool() {
+            trial.calls[..last].rotate_left(given + 1);
+            given = last - 1;
+        }
         let Some(index) = self
             .values
             .rng

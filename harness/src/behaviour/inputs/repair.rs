@@ -52,7 +52,7 @@ impl Explorer<'_> {
             }
             let too_big = start < -(MOST_LEAD as i32)
                 || end > MOST_LENGTH as i32
-                || u64::from((end - start) as u32) > self.limit;
+                || u64::from((end - start) as u32) > self.limit.max(16 * buffer.bytes.len() as u64);
             if buffer.fixed || too_big {
                 return false;
             }
@@ -235,7 +235,10 @@ impl Explorer<'_> {
                 } else {
                     (*right == u64::from(value)).then_some(*left)?
                 };
-                self.original.space.pointer(other as u32)
+                self.original
+                    .space
+                    .pointer(other as u32)
+                    .filter(|end| end.buffer().is_none_or(|index| index < trial.buffers.len()))
             });
         if let Some(end) =
             compared.filter(|_| matches!(input.site, Site::Buffer { .. }) && self.values.rng.bool())

@@ -1,14 +1,15 @@
 //! Reads a run's log for what the original took as input, and what it compared.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use vaxeq_vax::isa::Operation;
+use vaxeq_vax::asm::{Mode, Operand};
+use vaxeq_vax::isa::{Access, Operation};
 
 use super::site::Site;
 use super::values::Sort;
 use crate::behaviour::code::Step;
 use crate::behaviour::contract::Contract;
 use crate::behaviour::original::{Original, Record, Seen, Target, Touch, bits_of};
-use crate::behaviour::trial::{Occasion, Pointer, Region, Source, Trial, Value};
+use crate::behaviour::trial::{Buffer, Occasion, Pointer, Region, Source, Trial, Value};
 use crate::pair::Style;
 
 const MOST_INPUTS: usize = 400;
@@ -155,10 +156,20 @@ impl Surveyor<'_> {
     }
 
     fn value(&self, bits: u32, size: u32) -> Value {
+        // A number can fall by chance in the wide space that is kept for buffers.
+        let is_there = |pointer: &Pointer| {
+            let near = |buffer: &Buffer| {
+                (buffer.extent().start - 64..buffer.extent().end + 64).contains(&pointer.1)
+            };
+            size >= 4
+                && pointer
+                    .buffer()
+                    .is_none_or(|index| self.trial.buffers.get(index).is_some_and(near))
+        };
         self.original
             .space
             .pointer(bits)
-            .filter(|_| size >= 4)
+            .filter(is_there)
             .map_or(Value::Number(bits), Value::Pointer)
     }
 
@@ -230,7 +241,9 @@ impl Surveyor<'_> {
                     self.add(Input {
                         site,
                         size: 4,
-                        sort: sort(step, 4),
+                        sort: Some(sort(step, 4))
+                            .filter(|sort| matches!(sort, Sort::Float(_)))
+                            .unwrap_or(Sort::Integer),
                         value,
                         pc: space.address_of(step.at),
                     });
@@ -392,6 +405,20 @@ fn sort(step: &Step, length: u32) -> Sort {
         .take(1)
         .map(|operand| operand.data)
         .find(|data| data.is_float() && data.size() == length);
+    // A string can be as short as the counts and characters that go with it.
+    let in_memory = |operand: &&Operand| {
+        !matches!(
+            operand.mode,
+            Mode::Literal | Mode::Immediate | Mode::Register(_)
+        )
+    };
+    let mut scalars = step
+        .instruction
+        .operands
+        .iter()
+        .filter(in_memory)
+        .filter(|operand| operand.kind.access == Access::Read);
+    let is_count = scalars.any(|operand| operand.kind.data.size() == length);
     match opcode.operation() {
         SeparateToPacked | TrailingToPacked => Sort::Digits,
         AddPacked | SubtractPacked | MultiplyPacked | DividePacked | MovePacked | ComparePacked
@@ -400,7 +427,7 @@ fn sort(step: &Step, length: u32) -> Sort {
         }
         MoveChars | CompareChars | LocateChar | MatchChars | ScanChars | MoveTranslated
         | MoveTranslatedUntil | Crc
-            if length > 2 =>
+            if !is_count =>
         {
             Sort::Text
         }

@@ -270,20 +270,29 @@ impl<'a> Comparison<'a> {
         };
         let mut held: [_; 12] =
             std::array::from_fn(|number| (Scalar::LONG, u64::from(at_entry(number))));
+        let mut codes = 0;
         for &(register, scalar) in &self.contract.registers {
-            let (bits, held) = (bits_of(self.read()), &mut held[register.number]);
-            *held = if scalar.c_size < 4 {
-                (
-                    Scalar::LONG,
-                    held.1 >> (8 * scalar.c_size) << (8 * scalar.c_size) | bits,
-                )
-            } else {
-                (scalar, bits)
-            };
+            let (bits, width) = (bits_of(self.read()), 8 * scalar.c_size);
+            match register.codes {
+                0 if width < 32 => {
+                    held[register.number].1 = held[register.number].1 >> width << width | bits
+                }
+                0 => held[register.number] = (scalar, bits),
+                15 => codes |= bits as u32 & 15,
+                code => codes |= if bits == 0 { 0 } else { code },
+            }
         }
         for (number, (scalar, c)) in held.into_iter().enumerate() {
             self.scalar(spot(number), 0, scalar, registers[number].into(), c);
         }
+        let kept = call.map_or(0, |call| self.contract.codes_kept(self.interface(call)));
+        self.scalar(
+            spot(CONDITION_CODES),
+            0,
+            Scalar::LONG,
+            (registers[CONDITION_CODES] & kept).into(),
+            (codes & kept).into(),
+        );
     }
 
     fn buffers(&mut self) {
@@ -305,7 +314,12 @@ impl<'a> Comparison<'a> {
                 &area[body.start - GUARD_BEFORE.len()..body.start],
                 &area[body.end..][..GUARD_AFTER.len()],
             );
-            if before != GUARD_BEFORE || after != GUARD_AFTER {
+            let changes = |now: &[u8], was: &[u8]| {
+                now.iter()
+                    .zip(was)
+                    .fold(0, |bits, (now, was)| bits | now ^ was)
+            };
+            if changes(before, &GUARD_BEFORE) | changes(after, &GUARD_AFTER) != 0 {
                 let over = after
                     .iter()
                     .zip(GUARD_AFTER)
@@ -397,6 +411,14 @@ impl<'a> Comparison<'a> {
         vax: &[u8],
         c: &[u8],
     ) {
+        if shape.is_plain() {
+            return self.bytes(
+                spot,
+                first,
+                &vax[..offsets.len()],
+                c.get(..offsets.len()).unwrap_or(c),
+            );
+        }
         let c_start = shape.c_offset(offsets.start);
         shape.each_part(offsets.clone(), |part| {
             let vax = &vax[(part.vax - offsets.start) as usize..][..part.scalar.vax_size as usize];

@@ -1,8 +1,9 @@
 //! One way in which a trial came out differently on the two sides.
 
-use crate::behaviour::contract::Scalar;
-use crate::behaviour::original::Record;
-use crate::behaviour::port::Death;
+use crate::behaviour::contract::{Contract, Scalar};
+use crate::behaviour::original::{Record, Space};
+use crate::behaviour::port::{Death, Ran};
+use crate::behaviour::trial::{Pointer, Region};
 
 #[derive(Clone, Debug)]
 pub enum Difference {
@@ -114,6 +115,29 @@ impl Spot {
                     .copied()
             }
         }
+    }
+
+    /// The VAX address of a byte of it, if it is memory.
+    pub fn address(
+        self,
+        contract: &Contract,
+        space: &Space,
+        Ran { trial, record }: &Ran,
+        offset: i32,
+    ) -> Option<u32> {
+        let start = match self {
+            Self::Buffer(index) => space.address(
+                Pointer(
+                    Region::Buffer(index as u16),
+                    trial.buffers[index].extent().start,
+                ),
+                0,
+            ),
+            Self::Static(mapping) => space.address(contract.statics.mappings[mapping].start, 0),
+            Self::Target(target) => record.targets[target].address,
+            _ => return None,
+        };
+        Some(start.wrapping_add_signed(offset))
     }
 
     pub fn longword(self, record: &Record, offset: i32) -> Option<u32> {

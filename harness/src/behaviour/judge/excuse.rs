@@ -1,11 +1,16 @@
 //! Before the C is blamed, replays the original to see whether a value is its to give.
 
+use std::ops::Range;
+
 use anyhow::Result;
+use rustc_hash::FxHashMap;
 
 use super::{Difference, Mismatch};
 use crate::behaviour::contract::{Contract, Kind};
-use crate::behaviour::original::{Junk, Original, Record, Space};
+use crate::behaviour::original::{Junk, Original, Record, Seen, Space, Touch};
 use crate::behaviour::port::{Addresses, Ran};
+
+const LONGEST_LOG: usize = 1 << 18;
 
 /// What a value depends on that no port can be asked to reproduce.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -27,7 +32,10 @@ impl Dependence {
 
 /// The original, with one thing changed at a time.
 pub struct Replayer<'a> {
+    contract: &'a Contract<'a>,
     usual: &'a Space,
+    /// For each byte that the trial last wrote as part of a scalar, that scalar's addresses.
+    scalars: FxHashMap<u32, Range<u32>>,
     /// With the usual stack, and then with its two other kinds of junk.
     stacks: [Original<'a>; 3],
     moved: Original<'a>,
@@ -41,7 +49,9 @@ impl<'a> Replayer<'a> {
         let with = |junk| Original::new(contract, usual, junk);
         let stacks = [with(Junk::Usual)?, with(Junk::Inverted)?, with(Junk::Zero)?];
         Ok(Self {
+            contract,
             usual,
+            scalars: FxHashMap::default(),
             stacks,
             moved: Original::new(contract, moved, Junk::Usual)?,
             records: Default::default(),
@@ -63,6 +73,7 @@ impl<'a> Replayer<'a> {
         found: &mut Vec<Difference>,
         excused: &mut Vec<(Mismatch, Dependence)>,
     ) -> Result<(), Dependence> {
+        self.find_scalars(ran, found);
         for dependence in [
             Dependence::LoadAddress,
             Dependence::UnsetRegister,
@@ -76,16 +87,52 @@ impl<'a> Replayer<'a> {
                     return true;
                 };
                 let depends = match dependence {
-                    Dependence::LoadAddress => {
-                        self.depends_on_address(&ran.record, mismatch, addresses)
-                    }
-                    _ => self.depends_on_junk(&ran.record, mismatch),
+                    Dependence::LoadAddress => self.depends_on_address(ran, mismatch, addresses),
+                    _ => self.depends_on_junk(ran, mismatch),
                 };
                 excused.extend(depends.then_some((*mismatch, dependence)));
                 !depends
             });
         }
         Ok(())
+    }
+
+    /// Runs the trial as usual, and notes how untyped memory was written if any differs.
+    fn find_scalars(&mut self, ran: &Ran, found: &[Difference]) {
+        let in_bytes = |difference: &Difference| matches!(difference, Difference::Value(mismatch) if mismatch.scalar.kind == Kind::Bytes);
+        let usual = &mut self.stacks[0];
+        usual.watch.log_room = if found.iter().any(in_bytes) {
+            LONGEST_LOG
+        } else {
+            0
+        };
+        let _ = usual.run(
+            &ran.trial,
+            ran.record.instructions + 1,
+            &mut self.records[0],
+        );
+        usual.watch.log_room = 0;
+        self.cost += 4 * usual.watch.log.len() as u64;
+        self.scalars.clear();
+        for seen in &usual.watch.log {
+            if let Seen::Write(touch @ Touch { length: ..=8, .. }) = *seen {
+                let written = touch.address..touch.address + touch.length;
+                self.scalars
+                    .extend(written.clone().map(|address| (address, written.clone())));
+            }
+        }
+    }
+
+    /// The offsets of the value that a mismatch is in, where that is known.
+    fn value_around(&self, ran: &Ran, mismatch: &Mismatch) -> Option<Range<i32>> {
+        if mismatch.scalar.kind != Kind::Bytes {
+            return Some(mismatch.offset..mismatch.offset + mismatch.scalar.vax_size.min(8) as i32);
+        }
+        let start = mismatch.spot.address(self.contract, self.usual, ran, 0)?;
+        let written = self
+            .scalars
+            .get(&start.wrapping_add_signed(mismatch.offset))?;
+        Some(written.start.wrapping_sub(start) as i32..written.end.wrapping_sub(start) as i32)
     }
 
     /// Fills `records`. False if there is nothing of this kind to vary.
@@ -111,7 +158,6 @@ impl<'a> Replayer<'a> {
         match dependence {
             Dependence::LoadAddress => {
                 // A pointer that the original never follows is a number to it, and the C's mistake.
-                let _ = usual.run(trial, limit, first);
                 self.moved.moved = usual.watch.touched_buffers;
                 same(self.moved.run(trial, limit, first), first)?;
             }
@@ -138,7 +184,8 @@ impl<'a> Replayer<'a> {
 
     /// Junk that is only copied taints just its own bits. Junk that is computed with may carry into
     /// the bits above, even where these replays happen to agree.
-    fn depends_on_junk(&self, record: &Record, mismatch: &Mismatch) -> bool {
+    fn depends_on_junk(&self, ran: &Ran, mismatch: &Mismatch) -> bool {
+        let record = &ran.record;
         let [inverted, zero] = &self.records;
         // The bits that are junk, and whether they are more than a copy of it.
         let taint = |offset: i32| match [record, inverted, zero]
@@ -155,11 +202,9 @@ impl<'a> Replayer<'a> {
         if matches!(mismatch.scalar.kind, Kind::Float(_)) || mismatch.scalar.is_pointer() {
             return (0..size).any(|index| taint(mismatch.offset + index).0 != 0);
         }
-        let lowest = if mismatch.scalar.kind == Kind::Bytes {
-            mismatch.offset - 3
-        } else {
-            mismatch.offset
-        };
+        let lowest = self
+            .value_around(ran, mismatch)
+            .map_or(mismatch.offset - 3, |value| value.start);
         let differing = (mismatch.vax ^ mismatch.c).to_le_bytes();
         let is_tainted = |index: i32| {
             let offset = mismatch.offset + index;
@@ -171,12 +216,8 @@ impl<'a> Replayer<'a> {
     }
 
     /// An address of something that the C has too is compared as that. Any other is its own affair.
-    fn depends_on_address(
-        &self,
-        record: &Record,
-        mismatch: &Mismatch,
-        addresses: &Addresses,
-    ) -> bool {
+    fn depends_on_address(&self, ran: &Ran, mismatch: &Mismatch, addresses: &Addresses) -> bool {
+        let record = &ran.record;
         let (spot, moved) = (mismatch.spot, &self.records[0]);
         let changed = |offset: i32| spot.byte(record, offset) != spot.byte(moved, offset);
         let pointer = |space: &Space, record, offset| space.pointer(spot.longword(record, offset)?);
@@ -195,18 +236,19 @@ impl<'a> Replayer<'a> {
                         .longword(record, start)
                         .is_some_and(|value| self.usual.stack().contains(&value))
             };
-            let moves = changed(mismatch.offset)
+            let moves = self
+                .value_around(ran, mismatch)
+                .unwrap_or(mismatch.offset..mismatch.offset + 1)
+                .any(changed)
                 || starts
                     .clone()
                     .any(|start| is_address(start) && (start..start + 4).any(changed));
             return moves && !starts.into_iter().any(comparable);
         }
         let is_null = mismatch.c == 0 && mismatch.scalar.is_pointer();
-        let size = mismatch.scalar.vax_size.min(8) as i32;
-        let lowest_differing =
-            ((mismatch.vax ^ mismatch.c).trailing_zeros() as i32 / 8).min(size - 1);
-        let moves = (0..=lowest_differing).any(|index| changed(mismatch.offset + index))
-            || same_pointer(mismatch.offset).is_some();
+        let moves = self
+            .value_around(ran, mismatch)
+            .is_some_and(|mut value| value.any(changed));
         moves && !is_null && !comparable(mismatch.offset)
     }
 }

@@ -234,10 +234,9 @@ impl Tracer<'_> {
             .collect();
         for number in (0..13).filter(|&number| after[number] != self.registers[number]) {
             let value = after[number];
-            let stepped = self.objects[number].clone().filter(|_| {
-                step.registers.bases >> number & 1 == 1
-                    && value.abs_diff(self.registers[number]) <= 16
-            });
+            let stepped = self.objects[number]
+                .clone()
+                .filter(|_| step.registers.stepped >> number & 1 == 1);
             let source = sources
                 .iter()
                 .find(|object| (object.start..=object.end).contains(&value))

@@ -3,6 +3,7 @@
 mod record;
 mod space;
 mod stub;
+mod targets;
 mod watch;
 
 use anyhow::Result;
@@ -16,7 +17,7 @@ use crate::pair::{Linkage, Style};
 pub use record::*;
 pub use space::Space;
 use space::{ARENA, HEADROOM, STACK_SIZE};
-pub use stub::MOST_TARGETS;
+pub use targets::MOST_TARGETS;
 pub use watch::{Feature, Seen, Touch, Watch};
 
 /// The locals of the caller in whose frame a subroutine runs.
@@ -293,6 +294,8 @@ impl<'a> Original<'a> {
                 .start_call(entry, &arguments.collect::<smallvec::SmallVec<[u32; 16]>>())?;
             return Ok(space.stack_top);
         }
+        self.machine
+            .set_psw(self.contract.codes_on_entry(trial, index) as u16);
         arguments
             .rev()
             .try_for_each(|argument| self.machine.push(argument))?;

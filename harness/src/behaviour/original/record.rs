@@ -6,10 +6,11 @@ use vaxeq_vax::cpu::Exception;
 
 use crate::behaviour::contract::{Scalar, ShapeId};
 use crate::behaviour::trial::{Occasion, Patch, Source};
+use crate::pair::Register;
 
 /// R0 to R11, then these.
 pub const STACK_MOVEMENT: usize = 12;
-pub const CONDITION_CODES: usize = 13;
+pub const CONDITION_CODES: usize = Register::CODES;
 pub type Registers = [u32; 14];
 
 /// Ranges in it are into `bytes`, unless they say otherwise. It is reused from trial to trial.

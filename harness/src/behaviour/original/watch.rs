@@ -39,11 +39,13 @@ pub struct Touch {
 
 /// The longest piece of a compared string that is logged.
 const LONGEST_STRING: usize = 64;
+const RECENT: usize = 1024;
 
 pub struct Watch<'a> {
     space: &'a Space,
     pub features: Vec<Feature>,
     numbers: FxHashMap<Feature, u32>,
+    recent: Box<[((u64, u32), u32); RECENT]>,
     /// How often this run has shown each feature, and which it has shown.
     pub counts: Vec<u32>,
     pub shown: Vec<u32>,
@@ -72,6 +74,7 @@ impl<'a> Watch<'a> {
             space,
             features: Vec::new(),
             numbers: FxHashMap::default(),
+            recent: Box::new([((u64::MAX, 0), 0); RECENT]),
             counts: Vec::new(),
             shown: Vec::new(),
             buffers: Vec::new(),
@@ -107,12 +110,30 @@ impl<'a> Watch<'a> {
         }
     }
 
-    fn show(&mut self, feature: Feature) {
-        let number = *self.numbers.entry(feature).or_insert_with(|| {
+    #[cold]
+    fn number(&mut self, feature: Feature) -> u32 {
+        *self.numbers.entry(feature).or_insert_with(|| {
             self.features.push(feature);
             self.counts.push(0);
             self.counts.len() as u32 - 1
-        });
+        })
+    }
+
+    #[inline]
+    fn show(&mut self, feature: Feature) {
+        let key = match feature {
+            Feature::Block { first, last, next } => {
+                (u64::from(first) << 32 | u64::from(last), next)
+            }
+            Feature::Near { pc, how } => (pc.into(), how),
+        };
+        // A loop shows the same few features over and over, so a small cache comes before the map.
+        let slot =
+            (key.0 as usize ^ (key.0 >> 29) as usize).wrapping_add(key.1 as usize * 7) % RECENT;
+        if self.recent[slot].0 != key {
+            self.recent[slot] = (key, self.number(feature));
+        }
+        let number = self.recent[slot].1;
         let count = &mut self.counts[number as usize];
         if *count == 0 {
             self.shown.push(number);
@@ -140,6 +161,7 @@ impl<'a> Watch<'a> {
     }
 
     /// Checks an access, and says whether it is to static memory.
+    #[inline]
     fn access(&mut self, pc: u32, address: u32, length: u32) -> bool {
         self.bytes_moved += u64::from(length);
         let end = address.saturating_add(length);
@@ -277,7 +299,7 @@ impl Observer for Watch<'_> {
         let matching = left
             .iter()
             .zip(right)
-            .take(8)
+            .take(16)
             .take_while(|(left, right)| left == right)
             .count();
         self.show(Feature::Near {

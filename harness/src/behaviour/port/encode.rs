@@ -41,6 +41,7 @@ impl Encoder<'_> {
     }
 
     /// The C's bits for a value. A second longword is for a scalar that takes two.
+    #[inline]
     fn bits(&self, value: Value, high: u32, scalar: Scalar) -> Result<u64, Unfit> {
         match value {
             Value::Number(low) => Ok(scalar.to_c(u64::from(high) << 32 | u64::from(low))),
@@ -101,9 +102,11 @@ impl Encoder<'_> {
             );
             area[body.start - GUARD_BEFORE.len()..body.start].copy_from_slice(&GUARD_BEFORE);
             area[body.end..][..GUARD_AFTER.len()].copy_from_slice(&GUARD_AFTER);
-            if !shape.is_plain() {
-                area[body.clone()].fill(GUARD_BEFORE[0]);
+            if shape.is_plain() && buffer.links.is_empty() {
+                area[body].copy_from_slice(&buffer.bytes);
+                continue;
             }
+            area[body.clone()].fill(GUARD_BEFORE[0]);
             self.convert(
                 shape,
                 buffer.extent(),
@@ -202,11 +205,13 @@ impl Encoder<'_> {
                 .copied()
                 .unwrap_or(Value::Number(0))
         };
+        let codes = self.contract.codes_on_entry(self.trial, index);
         let mut words: SmallVec<[u64; 32]> = SmallVec::new();
         match interface.routine.style {
             Style::Ours => {
                 let more = [
                     call.register(12).unwrap_or(Value::Number(0)),
+                    Value::Number(codes),
                     Value::Number(call.arguments.len() as u32),
                 ];
                 for value in (0..12)
@@ -217,7 +222,9 @@ impl Encoder<'_> {
                     words.push(self.bits(value, 0, Scalar::LONG)?);
                 }
             }
-            Style::Register => self.set_registers(&|number| Some(register(number)), script)?,
+            Style::Register => {
+                self.set_registers(&|number| Some(register(number)), codes, script)?
+            }
             Style::Natural => {
                 for parameter in &interface.parameters {
                     let [low, high] = match parameter.from {
@@ -265,6 +272,7 @@ impl Encoder<'_> {
     fn set_registers(
         &self,
         value: &dyn Fn(u8) -> Option<Value>,
+        codes: u32,
         script: &mut Script,
     ) -> Result<(), Unfit> {
         for (&(register, scalar), address) in self
@@ -273,9 +281,12 @@ impl Encoder<'_> {
             .iter()
             .zip(&self.addresses.registers)
         {
-            let Some(value) = value(register.number as u8) else {
-                continue;
+            let value = match register.codes {
+                0 => value(register.number as u8),
+                15 => Some(Value::Number(codes & 15)),
+                code => Some(Value::Number((codes & code != 0).into())),
             };
+            let Some(value) = value else { continue };
             script.put(&[OP_POKE, address.ok_or(Unfit)?]);
             script.put_bytes(
                 &self.bits(value, 0, scalar)?.to_le_bytes()[..scalar.c_size.min(8) as usize],
@@ -332,7 +343,11 @@ impl Encoder<'_> {
             return Ok(());
         }
         if external.style == Style::Register {
-            self.set_registers(&|number| answer.get(usize::from(number)).copied(), script)?;
+            self.set_registers(
+                &|number| answer.get(usize::from(number)).copied(),
+                event.answer[1],
+                script,
+            )?;
         }
         for patch in &self.trial.patches {
             let Some(index) = targets

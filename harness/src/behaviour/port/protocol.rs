@@ -92,9 +92,12 @@ pub fn stub_number(external: usize, by_jsb: bool) -> u64 {
 pub struct Script(pub Vec<u8>);
 
 impl Script {
+    #[inline]
     pub fn put(&mut self, words: &[u64]) {
-        self.0
-            .extend(words.iter().flat_map(|word| word.to_le_bytes()));
+        self.0.reserve(8 * words.len());
+        words
+            .iter()
+            .for_each(|word| self.0.extend_from_slice(&word.to_le_bytes()));
     }
 
     pub fn put_bytes(&mut self, bytes: &[u8]) {

@@ -1,8 +1,8 @@
 /* The part of the glue that calls uniform entries and stands in for their externals. */
 #include "vaxrt.h"
 
-/* The words of a call: R0 to R11, AP, the number of arguments, and the arguments. */
-enum { IN_COUNT = 13, IN_ARGUMENTS };
+/* The words of a call: R0 to R11, AP, the condition codes, the number of arguments, and the arguments. */
+enum { IN_CODES = 13, IN_COUNT, IN_ARGUMENTS };
 
 /* What an earlier trial left on the stack must not reach this one. */
 enum { CLEARED_STACK = 1024 };
@@ -31,6 +31,7 @@ static void set_inputs(const uint64_t *in)
         vax.r[number] = (uint32_t)in[number];
     if (in[VAX_AP])
         vax.r[VAX_AP] = (uint32_t)in[VAX_AP];
+    vax.psw = (uint32_t)in[IN_CODES];
     for (uint64_t left = in[IN_COUNT]; left > 0; left--)
         vax_push((uint32_t)in[IN_ARGUMENTS + left - 1]);
 }

@@ -1,0 +1,297 @@
+//! Finds the memory that an external routine is given the address of.
+
+use smallvec::SmallVec;
+use vaxeq_vax::cpu::HOST_RETURN;
+use vaxeq_vax::isa::{FP, SP};
+
+use super::{Original, Passed, Record, Target, bits_of};
+use crate::behaviour::contract::{External, Interface, Kind, Scalar, ShapeId};
+use crate::behaviour::trial::Region;
+use crate::pair::Style;
+
+pub const MOST_TARGETS: usize = 64;
+/// The most bytes of one target that are compared.
+const LONGEST_TARGET: u32 = 4096;
+/// How far into a target of no known type other addresses are looked for.
+const SCANNED_BYTES: usize = 128;
+const ITEM_SIZE: usize = 12;
+
+impl Original<'_> {
+    /// Records what each argument points at, and what any addresses in there point at.
+    pub(super) fn record_targets(
+        &self,
+        external: &External,
+        first_passed: usize,
+        called: bool,
+        record: &mut Record,
+    ) {
+        let first = record.targets.len();
+        let passed = first_passed..record.passed.len();
+        // What the subroutine's caller pushed lies above the return address, or above the frame of a CALLx.
+        let frame = self.machine.registers()[usize::from(FP)];
+        let frame = if called {
+            bits_of(self.bytes(frame + 12, 4)) as u32
+        } else {
+            frame
+        };
+        for (argument, index) in passed.clone().enumerate() {
+            let Passed { bits, scalar } = record.passed[index];
+            let typed = argument < external.parameters.len();
+            if !matches!(scalar.kind, Kind::Pointer { .. }) && (typed || !external.variadic) {
+                continue;
+            }
+            let neighbours = [index + 1, index.wrapping_sub(1)]
+                .into_iter()
+                .filter(|each| passed.contains(each));
+            let lengths: SmallVec<[u32; 2]> = neighbours
+                .map(|each| record.passed[each].bits as u32)
+                .collect();
+            let Some(target) = self.target(bits as u32, scalar, frame, &lengths, record) else {
+                continue;
+            };
+            let parent = record.targets.len() - first;
+            let inner = self.addresses_in(&target, external.style, record);
+            record.targets.push(Target {
+                argument: argument as u8,
+                ..target
+            });
+            for (offset, address, scalar, length) in inner {
+                let found = self.target(address, scalar, frame, length.as_slice(), record);
+                let parent = Some((parent, offset));
+                record.targets.extend(found.map(|target| Target {
+                    argument: argument as u8,
+                    parent,
+                    ..target
+                }));
+            }
+        }
+        record.targets.truncate(first + MOST_TARGETS);
+    }
+
+    /// The addresses in a target, each with its offset, its type and the length that a descriptor or
+    /// an item list has before it.
+    fn addresses_in(
+        &self,
+        target: &Target,
+        style: Style,
+        record: &Record,
+    ) -> Vec<(i32, u32, Scalar, Option<u32>)> {
+        let bytes = record.slice(&target.bytes);
+        let mut found = Vec::new();
+        let mut add = |offset: usize, scalar| {
+            let address = bits_of(&bytes[offset..offset + 4]) as u32;
+            let length = offset
+                .checked_sub(4)
+                .map(|before| bits_of(&bytes[before..before + 2]) as u32);
+            if self.is_address(address) {
+                found.push((offset as i32, address, scalar, length));
+            }
+        };
+        if style == Style::Ours {
+            (0..bytes.len().min(SCANNED_BYTES) / 4).for_each(|index| add(4 * index, Scalar::LONG));
+        } else {
+            self.contract.shapes[target.shape].each_part(0..bytes.len() as i32, |part| {
+                if matches!(part.scalar.kind, Kind::Pointer { .. }) && part.scalar.vax_size == 4 {
+                    add(part.vax as usize, part.scalar);
+                }
+            });
+        }
+        found
+    }
+
+    fn is_address(&self, value: u32) -> bool {
+        self.space.stack().contains(&value) || self.space.pointer(value).is_some()
+    }
+
+    /// How many items precede the zero that ends an item list, if these bytes are one.
+    fn items(&self, bytes: &[u8]) -> Option<usize> {
+        let is_item = |item: &&[u8]| {
+            item.len() == ITEM_SIZE
+                && bits_of(&item[..4]) != 0
+                && self.is_address(bits_of(&item[4..8]) as u32)
+        };
+        let count = bytes.chunks(ITEM_SIZE).take_while(is_item).count();
+        (count > 0 && bytes.get(count * ITEM_SIZE..)?.starts_with(&[0; 4])).then_some(count)
+    }
+
+    /// The shape that the C declares, or for `void *` that of a descriptor or item list that is there.
+    fn shape_at(&self, address: u32, scalar: Scalar) -> ShapeId {
+        let shapes = &self.contract.shapes;
+        if self.contract.ours()
+            || scalar.pointee() != ShapeId::default() && !shapes.is_void(scalar.pointee())
+        {
+            return scalar.pointee();
+        }
+        let longest = (1..=MOST_TARGETS as u32)
+            .rev()
+            .map(|items| self.bytes(address, items * ITEM_SIZE as u32 + 4))
+            .find(|bytes| !bytes.is_empty());
+        match self.bytes(address, 8) {
+            // Static and dynamic strings have classes 1 and 2, and DSC$K_DTYPE_T is 14.
+            [_, _, 14, 1 | 2, pointer @ ..] if self.is_address(bits_of(pointer) as u32) => {
+                shapes.descriptor
+            }
+            _ if longest.and_then(|bytes| self.items(bytes)).is_some() => shapes.item,
+            [_, _, _, 0..=2, pointer @ ..] if self.is_address(bits_of(pointer) as u32) => {
+                shapes.descriptor
+            }
+            _ => scalar.pointee(),
+        }
+    }
+
+    /// How many of the bytes at a pointer it surely stands for. One of `lengths` may be their number.
+    fn certain(&self, shape: ShapeId, bytes: &[u8], lengths: &[u32]) -> usize {
+        let shape = &self.contract.shapes[shape];
+        match shape.vax_size as usize {
+            1 => {
+                let stated = lengths
+                    .iter()
+                    .map(|&length| length as usize)
+                    .find(|&length| length <= bytes.len());
+                stated
+                    .or(bytes.iter().position(|&byte| byte == 0).map(|end| end + 1))
+                    .unwrap_or(1)
+            }
+            ITEM_SIZE
+                if shape
+                    .part_at(4, 4)
+                    .is_some_and(|part| part.scalar.is_pointer()) =>
+            {
+                ITEM_SIZE * self.items(bytes).unwrap_or(1)
+            }
+            element => element,
+        }
+    }
+
+    /// What an address leads to, as far as the end of its object.
+    fn target(
+        &self,
+        address: u32,
+        scalar: Scalar,
+        frame: u32,
+        lengths: &[u32],
+        record: &mut Record,
+    ) -> Option<Target> {
+        let id = self
+            .is_address(address)
+            .then(|| self.shape_at(address, scalar))?;
+        let (shape, ours) = (&self.contract.shapes[id], self.contract.ours());
+        let on_stack =
+            (self.machine.registers()[usize::from(SP)]..self.space.stack_top).contains(&address);
+        let (extent, writable) = match on_stack {
+            true => (
+                if address < frame {
+                    frame
+                } else {
+                    self.space.stack_top
+                } - address,
+                true,
+            ),
+            false => self.extent(address, !shape.is_plain())?,
+        };
+        let bytes = self.bytes(address, extent.min(LONGEST_TARGET));
+        let (element, certain) = (
+            shape.vax_size as usize,
+            if ours {
+                0
+            } else {
+                self.certain(id, bytes, lengths)
+            },
+        );
+        let length = match (on_stack, ours) {
+            (true, true) => self.before_return_address(bytes),
+            (true, false) => certain,
+            (false, _) if shape.open_ended => bytes.len(),
+            // What follows one of VMS's structures in the same object is not laid out like it.
+            (false, false)
+                if !shape.is_plain()
+                    && (id != scalar.pointee() || self.space.statics.contains(&address)) =>
+            {
+                certain
+            }
+            (false, _) => bytes.len() / element * element,
+        };
+        let bytes = record.keep(bytes.get(..length).filter(|bytes| !bytes.is_empty())?);
+        let writable = match scalar.kind {
+            _ if !writable => 0,
+            Kind::Pointer { to_const: true, .. } => 0,
+            // The C's own may be no bigger than it is declared to be.
+            _ if on_stack || !shape.is_plain() => length as u32,
+            _ => extent,
+        };
+        Some(Target {
+            argument: 0,
+            parent: None,
+            address,
+            shape: id,
+            writable,
+            certain: certain.min(length),
+            bytes,
+        })
+    }
+
+    /// How many bytes a buffer or static object has from this address on, and whether it is writable on both sides.
+    fn extent(&self, address: u32, structured: bool) -> Option<(u32, bool)> {
+        let pointer = self.space.pointer(address)?;
+        if let Region::Buffer(index) = pointer.0 {
+            let range = self
+                .watch
+                .buffers
+                .get(usize::from(index))
+                .filter(|range| range.contains(&address))?;
+            return Some((range.end - address, true));
+        }
+        let statics = &self.contract.statics;
+        let mapping = statics
+            .containing(pointer)
+            .map(|index| &statics.mappings[index]);
+        let is_code = pointer.location().is_some_and(|at| {
+            let first = self.contract.code.steps_between(at, at.offset + 2);
+            mapping.is_none() && !first.is_empty()
+        });
+        // Bytes are only known to lie in the same order within one mapping.
+        let end = match mapping {
+            Some(mapping) if !structured => mapping.end().1,
+            None if self.contract.ours() || is_code => return None,
+            _ => self.contract.object_around(pointer).end,
+        };
+        Some((
+            u32::try_from(end - pointer.1).ok()?,
+            mapping.is_some_and(|mapping| mapping.writable),
+        ))
+    }
+
+    /// Translated code need not keep return addresses, so what lies past one may lie elsewhere.
+    fn before_return_address(&self, stack: &[u8]) -> usize {
+        let returns_here = |longword: &[u8]| {
+            let address = bits_of(longword) as u32;
+            self.step_at(address).is_some() || address == HOST_RETURN
+        };
+        stack
+            .windows(4)
+            .position(returns_here)
+            .unwrap_or(stack.len())
+    }
+
+    /// What a pointer result leads to, if the C has no object for that.
+    pub(super) fn result_target(
+        &self,
+        interface: &Interface,
+        result: u32,
+        record: &mut Record,
+    ) -> Option<usize> {
+        let scalar = interface
+            .result
+            .filter(|scalar| matches!(scalar.kind, Kind::Pointer { .. }))?;
+        let pointer = self
+            .space
+            .pointer(result)
+            .filter(|pointer| pointer.location().is_some())?;
+        if self.contract.statics.containing(pointer).is_some() {
+            return None;
+        }
+        let target = self.target(result, scalar, 0, &[], record)?;
+        record.targets.push(target);
+        Some(record.targets.len() - 1)
+    }
+}
