@@ -17,5 +17,6 @@ mod reports;
 mod running;
 mod shards;
 mod support;
+mod translating;
 mod translations;
 mod unpaired;
