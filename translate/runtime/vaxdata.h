@@ -22,8 +22,9 @@
 /* An overlaid psect: every module's object of this name is the same storage. */
 #define VAX_COMMON __attribute__((common))
 
-/* A concatenated psect: the linker puts the modules' objects end to end, in link order. */
+/* A psect that lies as on the VAX: the modules' parts end to end, and sections in the order named. */
 #define VAX_SECTION(name) __attribute__((section(name), used))
+#define VAX_NEXT_SECTION(name) __asm__(".pushsection " name ",\"aw\"\n.popsection")
 
 /* A global label that lies inside an object, for other modules to link to. */
 #define VAX_ALIAS(name, object, offset) VAX_SYMBOL(".globl", name, object, offset)

@@ -193,6 +193,30 @@ VALUE:  .BLKL   1
 }
 
 #[test]
+fn psects_that_are_measured_against_each_other_keep_their_order() {
+    let source = "
+        .PSECT  LIST_C,NOEXE,NOWRT
+LAST:
+        .PSECT  LIST_B,NOEXE,NOWRT
+        .BYTE   1,2,3
+        .PSECT  LIST_A,NOEXE,NOWRT
+FIRST:
+        .PSECT  DATA,NOEXE
+LENGTH: .WORD   LAST-FIRST
+        .PSECT  CODE,NOWRT
+        .ENTRY  GO,0
+        MOVAB   FIRST,R1
+        MOVZBL  2(R1),R0
+        SUBW2   LENGTH,R0
+        BEQL    10$
+        MNEGL   #1,R0
+10$:    INCL    R0
+        RET
+        .END    GO";
+    assert_succeeds(&[("list.mar", source)], &[("gcc", "-O2"), ("clang", "-O2")]);
+}
+
+#[test]
 fn names_and_text_that_mean_something_to_c_stay_as_they_are() {
     let source = "
 ; */ #error ??/

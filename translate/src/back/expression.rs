@@ -86,6 +86,7 @@ impl Printer {
             Expr::Int(i64::MIN) => self.put("INT64_MIN"),
             Expr::Int(value) => _ = write!(self.out, "{value}"),
             Expr::Unsigned(value) => _ = write!(self.out, "{value}u"),
+            Expr::Hex(value @ 0x100_0000..) => _ = write!(self.out, "0x{value:08X}"),
             Expr::Hex(value) => _ = write!(self.out, "0x{value:X}"),
             Expr::Char(byte) => text::character(*byte, &mut self.out),
             Expr::String(bytes) => self.string(bytes),

@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashSet;
 use vaxeq_vax::asm::{Assembly, Statement, StatementKind};
-use vaxeq_vax::object::{Psect, SymbolKind, Value};
+use vaxeq_vax::link::image_section;
+use vaxeq_vax::object::{Operator, Psect, PsectId, SymbolKind, Value};
 
-use super::symbols::{Symbols, place_of};
+use super::symbols::{Symbols, each_expression, place_of};
 
 /// What a global symbol turns out to be.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,20 +31,21 @@ pub struct SharedPsect<'a> {
     contributions: usize,
     /// Whether some contribution makes sense only beside the others.
     open_ended: bool,
-}
-
-impl SharedPsect<'_> {
-    /// Whether the modules build one table in it, so that their parts must stay together.
-    pub fn is_concatenated(&self) -> bool {
-        !self.overlaid && self.contributions > 1 && self.open_ended
-    }
+    /// Whether the program counts on its distance from another psect.
+    anchored: bool,
+    image_section: [bool; 3],
+    /// Whether it must lie as the VAX linker would lay it, among its parts and its neighbours.
+    pub is_section: bool,
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct Linkage<'a> {
     /// Every global and external symbol, in order of name.
     pub globals: BTreeMap<String, Global>,
+    /// The psects that hold only data.
     pub psects: BTreeMap<String, SharedPsect<'a>>,
+    /// The names of those that are sections, in the order in which they lie.
+    pub sections: Vec<String>,
 }
 
 impl<'a> Linkage<'a> {
@@ -55,7 +57,32 @@ impl<'a> Linkage<'a> {
             linkage.add_globals(assembly, &contents);
             linkage.add_psects(assembly, &contents);
         }
+        linkage.choose_sections();
         linkage
+    }
+
+    /// A psect is a section if the modules build one table in it, or if it lies among anchored ones.
+    fn choose_sections(&mut self) {
+        let mut psects: Vec<_> = self
+            .psects
+            .iter_mut()
+            .filter(|(_, psect)| !psect.overlaid)
+            .collect();
+        psects.sort_by_key(|(_, psect)| psect.image_section);
+        for neighbours in psects.chunk_by_mut(|(_, a), (_, b)| a.image_section == b.image_section) {
+            // A psect with nothing but a label marks where its neighbours start or end.
+            let is_anchor = |(_, psect): &(_, &mut SharedPsect)| psect.anchored || psect.size == 0;
+            let first = neighbours.iter().position(is_anchor);
+            let last = neighbours.iter().rposition(is_anchor);
+            for (index, (name, psect)) in neighbours.iter_mut().enumerate() {
+                let is_among = first
+                    .zip(last)
+                    .is_some_and(|(first, last)| (first..=last).contains(&index));
+                psect.is_section = is_among || (psect.contributions > 1 && psect.open_ended);
+                self.sections
+                    .extend(psect.is_section.then(|| (*name).clone()));
+            }
+        }
     }
 
     /// The value of an external symbol that is a number: another module's, or the system's.
@@ -101,6 +128,9 @@ impl<'a> Linkage<'a> {
             shared.size = shared.size.max(psect.size);
             shared.alignment = shared.alignment.max(psect.alignment);
             shared.contributions += 1;
+            shared.image_section = image_section(psect);
+            shared.anchored |= facts.is_measured_from;
+
             shared.open_ended |= psect.size == 0 || !facts.starts_with_used_label;
             if is_initialised(psect) {
                 shared.initialiser.get_or_insert(assembly);
@@ -113,11 +143,28 @@ pub fn is_initialised(psect: &Psect) -> bool {
     !psect.stored.is_empty() || !psect.relocations.is_empty()
 }
 
+fn note_distances(value: &Value, distances: &mut Vec<[PsectId; 2]>) {
+    let Value::Complex(formula) = value else {
+        return;
+    };
+    if let (Operator::Subtract, Some(to), Some(from)) = (
+        formula.operator,
+        place_of(&formula.left),
+        place_of(&formula.right),
+    ) {
+        distances.push([from.psect, to.psect]);
+    }
+    note_distances(&formula.left, distances);
+    note_distances(&formula.right, distances);
+}
+
 #[derive(Clone, Copy, Default)]
 struct PsectFacts {
     has_code: bool,
     starts_with_used_label: bool,
     ends_with_label: bool,
+    /// Whether it takes part in a distance between two psects of data.
+    is_measured_from: bool,
 }
 
 /// What a glance at one module's statements shows.
@@ -136,6 +183,8 @@ impl Contents {
         };
         let symbols = Symbols::new(assembly);
         let mut previous: Option<&Statement> = None;
+        let mut is_labelled = false;
+        let mut distances = Vec::new();
         for statement in &assembly.statements {
             let facts = &mut contents.psects[statement.psect];
             for label in symbols.labels(statement) {
@@ -143,20 +192,30 @@ impl Contents {
                 facts.starts_with_used_label |= is_used && statement.offset == 0;
                 facts.ends_with_label |= statement.offset == module.psects[statement.psect].size;
             }
+            is_labelled |= !statement.labels.is_empty();
+            each_expression(statement, |expression| {
+                note_distances(&expression.value, &mut distances)
+            });
             if let StatementKind::Instruction(_) = statement.kind {
                 facts.has_code = true;
                 contents
                     .instructions
                     .insert((statement.psect, statement.offset));
-                // A word just before an instruction is a hand-written entry mask.
-                if let Some(mask) =
-                    previous.filter(|mask| mask.size == 2 && mask.psect == statement.psect)
+                // A word that runs into an instruction is an entry mask.
+                if let Some(mask) = previous
+                    .filter(|mask| mask.size == 2 && mask.psect == statement.psect && !is_labelled)
                 {
                     contents.instructions.insert((mask.psect, mask.offset));
                 }
             }
             if statement.size > 0 {
-                previous = Some(statement);
+                (previous, is_labelled) = (Some(statement), false);
+            }
+        }
+        for pair in distances {
+            if pair.iter().all(|&psect| !contents.psects[psect].has_code) {
+                pair.into_iter()
+                    .for_each(|psect| contents.psects[psect].is_measured_from = true);
             }
         }
         contents

@@ -6,7 +6,7 @@
 use vaxeq_vax::asm::Expr as Source;
 use vaxeq_vax::object::{Operator, SymbolId, SymbolKind, Value};
 
-use super::part::Part;
+use super::part::{Form, Part};
 use super::scope::{Scope, Typed};
 use crate::c::{BinaryOp, Expr, Type, UnaryOp};
 use crate::front::node::Role;
@@ -24,18 +24,25 @@ pub enum Class {
     Size,
 }
 
-/// The objects that must be declared before an expression can be used, because it takes their size.
+/// A point in the declaration of the data: each object's types come first, and then the object.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Stage {
+    pub object: usize,
+    pub is_defined: bool,
+}
+
+/// What must be declared before an expression can be used, because it takes a size.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Needs {
-    pub last_object: Option<usize>,
-    /// Whether any of them is missing from the header.
+    pub stage: Option<Stage>,
+    /// Whether any of it is missing from the header.
     pub private: bool,
 }
 
 impl Needs {
     pub fn and(self, other: Self) -> Self {
         Self {
-            last_object: self.last_object.max(other.last_object),
+            stage: self.stage.max(other.stage),
             private: self.private || other.private,
         }
     }
@@ -382,19 +389,30 @@ impl Scope<'_> {
                     .part
                     .find(&Expr::name(&object.name), from.offset, wanted)
             };
-            let needs = Needs {
-                last_object: Some(index),
+            let needs = |is_defined| Needs {
+                stage: Some(Stage {
+                    object: index,
+                    is_defined,
+                }),
                 private: !object.public,
             };
-            if let Some((expr, _)) =
+            if let Some((expr, part)) =
                 find(&|part| spans(part) && is_named(part)).or_else(|| find(&spans))
             {
-                return Some(Term::size(expr.size_of(), distance, needs));
+                return Some(match &part.form {
+                    // By its type, so that a later member of the same group can have this size.
+                    Form::Struct(Some(tag)) if part.name.is_some() => Term::size(
+                        Expr::Type(Type::structure(tag)).size_of(),
+                        distance,
+                        needs(false),
+                    ),
+                    _ => Term::size(expr.size_of(), distance, needs(true)),
+                });
             }
             let (_, structure) =
                 find(&|part| part.offset == from.offset && part.role() == Some(Role::Labeled))?;
             let expr = structure.offset_of(from.offset.checked_add_signed(distance)?)?;
-            Some(Term::size(expr, distance, needs))
+            Some(Term::size(expr, distance, needs(true)))
         });
         measured.unwrap_or_else(|| Term::decimal(distance))
     }

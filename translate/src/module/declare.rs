@@ -3,7 +3,7 @@
 
 use vaxeq_vax::asm::StatementKind;
 
-use super::constant::Needs;
+use super::constant::{Needs, Stage};
 use super::part::{Form, Part, main_label, size_of};
 use super::scope::Scope;
 use crate::c::{Aggregate, AggregateKind, BinaryOp, Expr, Item, Member, Name, Type};
@@ -13,11 +13,11 @@ use crate::front::node::{Role, Shape};
 /// Declares one object's or record's types.
 pub struct Declarer<'s, 'a> {
     pub scope: &'s Scope<'a>,
-    /// The objects before this one are declared already, so a dimension may take their size.
-    pub position: usize,
+    /// How much is declared already, so that a dimension may take its size. None for a record.
+    pub stage: Option<Stage>,
     /// Whether a dimension may take the size of an object that is not in the header.
     pub may_be_private: bool,
-    pub is_record: bool,
+
     /// What the dimensions so far have needed.
     pub needs: Needs,
 }
@@ -55,7 +55,9 @@ impl Declarer<'_, '_> {
             ) {
                 (None, _) => self.assert_offsets(member, origin, ty, items),
                 (Some(name), Some(label)) if tree.symbols.is_users(label) => {
-                    let symbol = self.scope.names[label].as_ref().filter(|_| self.is_record);
+                    let symbol = self.scope.names[label]
+                        .as_ref()
+                        .filter(|_| self.stage.is_none());
                     let is_declared = self.scope.numbers[label]
                         .as_ref()
                         .is_some_and(|term| term.needs == Needs::default());
@@ -107,9 +109,8 @@ impl Declarer<'_, '_> {
         let term = written
             .filter(|written| written.value.absolute() == Some(count.cast_signed()))
             .map(|written| self.scope.term(&written.tree));
-        let is_ready = |needs: Needs| {
-            needs.last_object < Some(self.position) && (self.may_be_private || !needs.private)
-        };
+        let is_ready =
+            |needs: Needs| needs.stage <= self.stage && (self.may_be_private || !needs.private);
         match term.filter(|term| is_ready(term.needs)) {
             Some(term) => {
                 self.needs = self.needs.and(term.needs);

@@ -7,6 +7,7 @@ use super::code::Code;
 use super::constant::Needs;
 use super::declare::{Declarer, above};
 use super::names::upper;
+use super::objects::Defines;
 use super::scope::{NamedRecord, Scope};
 use super::{Unit, objects};
 use crate::c::{Expr, File, Function, Item, Name, Parameter, StmtKind, Storage, Type, Variable};
@@ -106,18 +107,28 @@ pub fn assemble(scope: &mut Scope, stem: &str, code: Code) -> Unit {
     }
 }
 
-/// For each object, the equates that take its size: those for the header, and those for the source.
-fn sized_defines(scope: &Scope, symbols: &[SymbolId]) -> Vec<[Vec<Item>; 2]> {
-    let mut defines = vec![[Vec::new(), Vec::new()]; scope.objects.len()];
+/// For each object, the equates that take its size.
+fn sized_defines(scope: &Scope, symbols: &[SymbolId]) -> Vec<Defines> {
+    let mut defines = vec![Defines::default(); scope.objects.len()];
     for &symbol in symbols {
         if let Some(term) = &scope.numbers[symbol]
-            && let Some(object) = term.needs.last_object
+            && let Some(stage) = term.needs.stage
         {
-            scope.define(
-                symbol,
-                term.expr.clone(),
-                &mut defines[object][usize::from(term.needs.private)],
-            );
+            let Defines {
+                of_types,
+                of_object,
+            } = &mut defines[stage.object];
+            let files = if stage.is_defined {
+                of_object
+            } else {
+                of_types
+            };
+            let file = if term.needs.private {
+                &mut files.source
+            } else {
+                &mut files.header
+            };
+            scope.define(symbol, term.expr.clone(), file);
         }
     }
     defines
@@ -166,7 +177,7 @@ fn users_declarations(scope: &Scope, symbols: &[SymbolId], mentions: &Mentions) 
     {
         let Some(term) = scope.numbers[symbol]
             .as_ref()
-            .filter(|term| term.needs.last_object.is_none())
+            .filter(|term| term.needs.stage.is_none())
         else {
             continue;
         };
@@ -219,9 +230,8 @@ fn borrowed_declarations(scope: &Scope, symbols: &[SymbolId], mentions: &Mention
 fn record(scope: &Scope, named: &NamedRecord, mentions: &Mentions, items: &mut Vec<Item>) {
     let mut declarer = Declarer {
         scope,
-        position: 0,
+        stage: None,
         may_be_private: false,
-        is_record: true,
         needs: Needs::default(),
     };
     let is_number = |&symbol: &SymbolId| {

@@ -278,9 +278,11 @@ impl<'a> Initialiser<'_, 'a> {
             Some(Source::Float(float)) => element.note = Some(float.text.clone()),
             Some(source) if self.scope.constant(source).is_some() => {
                 let term = self.scope.term(source);
-                let exact = term
-                    .exact()
-                    .filter(|_| term.needs.last_object <= Some(self.position));
+                let exact = term.exact().filter(|_| {
+                    term.needs
+                        .stage
+                        .is_none_or(|stage| stage.object <= self.position)
+                });
                 if exact == Some(number) && (is_signed || number >= 0) {
                     element.value = term.expr;
                 } else if exact.is_some_and(|exact| exact << unused == number << unused) {

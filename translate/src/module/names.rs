@@ -181,11 +181,17 @@ pub fn entry_of(label: &Name) -> Name {
     format!("{label}{ENTRY_SUFFIX}").into()
 }
 
+/// The tag of the struct that an object or a member of this name is.
+pub fn tag_of(name: &str) -> String {
+    format!("{}_str", name.trim_end_matches('_'))
+}
+
 /// The names by which the modules of one program link to each other.
 pub struct Globals {
     pub(super) namespace: Namespace<'static>,
     symbols: FxHashMap<String, Name>,
-    overlays: FxHashMap<String, Name>,
+    /// The object of each overlaid psect, and the section of each that has one.
+    psects: FxHashMap<String, Name>,
 }
 
 impl Globals {
@@ -199,13 +205,20 @@ impl Globals {
             .map(|name| (name.clone(), namespace.claim_label(name)))
             .collect();
         let overlaid = linkage.psects.iter().filter(|(_, psect)| psect.overlaid);
-        let overlays = overlaid
+        let mut psects: FxHashMap<_, _> = overlaid
             .map(|(name, _)| (name.clone(), namespace.claim_label(name)))
             .collect();
+        let section = |name: &String| {
+            (
+                name.clone(),
+                namespace.claim_numbered(format!("vax_{}", lower(name))),
+            )
+        };
+        psects.extend(linkage.sections.iter().map(section));
         Self {
             namespace,
             symbols,
-            overlays,
+            psects,
         }
     }
 
@@ -213,7 +226,7 @@ impl Globals {
         self.symbols.get(name)
     }
 
-    pub(super) fn overlay(&self, psect: &str) -> Option<&Name> {
-        self.overlays.get(psect)
+    pub(super) fn psect(&self, name: &str) -> Option<&Name> {
+        self.psects.get(name)
     }
 }

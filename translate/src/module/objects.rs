@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::constant::Needs;
+use super::constant::{Needs, Stage};
 use super::declare::{Declarer, above, beside};
 use super::initial::Initialiser;
 use super::names::lower;
@@ -25,13 +25,36 @@ pub struct Data {
     copies: Vec<Stmt>,
 }
 
-/// `defines` are the equates that become usable with each object: for the header, and for the source.
-pub fn translate(scope: &mut Scope, stem: &str, defines: Vec<[Vec<Item>; 2]>) -> Data {
+#[derive(Clone, Default)]
+pub struct Files {
+    pub header: Vec<Item>,
+    pub source: Vec<Item>,
+}
+
+/// The equates that take the size of one object, or of a type in it.
+#[derive(Clone, Default)]
+pub struct Defines {
+    pub of_types: Files,
+    pub of_object: Files,
+}
+pub fn translate(scope: &mut Scope, stem: &str, defines: Vec<Defines>) -> Data {
     let slots = Slots::new(scope);
-    let mut data = Data::default();
-    for (index, [public_defines, private_defines]) in defines.into_iter().enumerate() {
-        data.object(scope, index, &slots, private_defines);
-        data.header.extend(public_defines);
+    let mut data = Data {
+        source: section_order(scope),
+        ..Data::default()
+    };
+    for (
+        index,
+        Defines {
+            of_types,
+            of_object,
+        },
+    ) in defines.into_iter().enumerate()
+    {
+        data.header.extend(of_types.header);
+        data.source.extend(of_types.source);
+        data.object(scope, index, &slots, of_object.source);
+        data.header.extend(of_object.header);
     }
     data.start_up(scope, stem, slots);
     data
@@ -102,9 +125,11 @@ impl Data {
         }
         let mut declarer = Declarer {
             scope,
-            position: index,
+            stage: Some(Stage {
+                object: index,
+                is_defined: false,
+            }),
             may_be_private: !public,
-            is_record: false,
             needs: Needs::default(),
         };
         if let Form::Struct(Some(tag)) = &part.form {
@@ -219,6 +244,29 @@ impl Data {
     }
 }
 
+fn section(scope: &Scope, psect: &str) -> Option<Expr> {
+    scope
+        .globals
+        .psect(psect)
+        .map(|name| Expr::String(name.as_bytes().to_vec()))
+}
+
+/// Linkers keep sections in the order in which they first meet them.
+fn section_order(scope: &Scope) -> Vec<Item> {
+    let sections = &scope.tree.linkage.sections;
+    let has_one = scope
+        .objects
+        .iter()
+        .any(|named| named.object.sharing == Sharing::Section);
+    let names = sections
+        .iter()
+        .filter(|_| has_one && sections.len() > 1)
+        .filter_map(|psect| section(scope, psect));
+    names
+        .map(|name| Item::Invocation(Expr::call("VAX_NEXT_SECTION", [name])))
+        .collect()
+}
+
 fn attributes(scope: &Scope, named: &NamedObject) -> Vec<Expr> {
     let module = &scope.tree.assembly.module;
     let mut attributes = Vec::new();
@@ -226,20 +274,17 @@ fn attributes(scope: &Scope, named: &NamedObject) -> Vec<Expr> {
         Form::Scalar(ty) | Form::Array(ty) => size_of(ty).min(4),
         _ => 1,
     };
-    let is_concatenated = named.object.sharing == Sharing::Concatenated;
+    let psect = &module.psects[named.object.psect].name;
+    let section = section(scope, psect).filter(|_| named.object.sharing == Sharing::Section);
     // Compilers over-align large objects unless told otherwise, which would leave holes in a section.
-    if named.object.alignment > natural || is_concatenated {
+    if named.object.alignment > natural || section.is_some() {
         attributes.push(Expr::call(
             "VAX_ALIGNED",
             [Expr::Int(named.object.alignment.into())],
         ));
     }
-    if is_concatenated {
-        let section = format!("vax_{}", lower(&module.psects[named.object.psect].name));
-        attributes.push(Expr::call(
-            "VAX_SECTION",
-            [Expr::String(section.into_bytes())],
-        ));
+    if let Some(section) = section {
+        attributes.push(Expr::call("VAX_SECTION", [section]));
     } else if !named.aliases.is_empty() {
         attributes.push(Expr::name("VAX_USED"));
     }

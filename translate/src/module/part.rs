@@ -4,7 +4,7 @@ use vaxeq_vax::asm::{Expr as Source, StatementKind, Unit};
 use vaxeq_vax::isa::DataType;
 use vaxeq_vax::object::{SymbolId, SymbolKind};
 
-use super::names::{Namespace, lower};
+use super::names::{Namespace, lower, tag_of};
 use super::scope::NamedRecord;
 use crate::c::{AggregateKind, Expr, Name, Type};
 use crate::front::Tree;
@@ -205,7 +205,7 @@ impl<'a> Builder<'a, '_, '_> {
         };
         let name = names.namespace.claim(wanted);
         let is_labeled = matches!(node.shape, Shape::Struct(Role::Labeled, _));
-        let tag = is_labeled.then(|| self.tags.claim(format!("{name}_str")));
+        let tag = is_labeled.then(|| self.tags.claim(tag_of(&name)));
         self.part(node, Some(name), tag)
     }
 

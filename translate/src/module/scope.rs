@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use vaxeq_vax::object::{SymbolId, SymbolKind};
 
 use super::constant::Term;
-use super::names::{Globals, Namespace, entry_of, lower, upper};
+use super::names::{Globals, Namespace, entry_of, lower, tag_of, upper};
 use super::part::{Builder, Form, Part, main_label};
 use crate::c::{Expr, Name, Type};
 use crate::front::Tree;
@@ -45,6 +45,7 @@ pub(super) struct NamedRecord<'a> {
 
 pub struct Scope<'a> {
     pub(super) tree: &'a Tree<'a>,
+    pub(super) globals: &'a Globals,
     pub(super) namespace: Namespace<'a>,
     /// A number's name is its `#define`. Symbols that C never mentions have none.
     pub(super) names: Vec<Option<Name>>,
@@ -65,6 +66,7 @@ impl<'a> Scope<'a> {
         let count = tree.assembly.module.symbols.len();
         let mut scope = Self {
             tree,
+            globals,
             namespace: Namespace::of_file(Some(&globals.namespace)),
             names: Vec::with_capacity(count),
             objects: Vec::new(),
@@ -76,17 +78,17 @@ impl<'a> Scope<'a> {
             unaddressable: RefCell::default(),
         };
         for symbol in 0..count {
-            let name = scope.name_symbol(symbol, globals);
+            let name = scope.name_symbol(symbol);
             scope.names.push(name);
         }
         let mut tags = Namespace::of_file(None);
         scope.name_records(&mut tags);
-        scope.name_objects(stem, globals, &mut tags);
+        scope.name_objects(stem, &mut tags);
         scope.define_numbers();
         scope
     }
 
-    fn name_symbol(&mut self, id: SymbolId, globals: &Globals) -> Option<Name> {
+    fn name_symbol(&mut self, id: SymbolId) -> Option<Name> {
         let symbols = &self.tree.symbols;
         let symbol = &self.tree.assembly.module.symbols[id];
         let is_number = symbol
@@ -94,7 +96,8 @@ impl<'a> Scope<'a> {
             .as_ref()
             .is_some_and(|value| value.absolute().is_some());
         let is_linked = symbol.global || symbol.kind == SymbolKind::External;
-        if let Some(name) = globals
+        if let Some(name) = self
+            .globals
             .symbol(&symbol.name)
             .filter(|_| is_linked && !is_number)
         {
@@ -136,7 +139,7 @@ impl<'a> Scope<'a> {
         }
     }
 
-    fn name_objects(&mut self, stem: &str, globals: &Globals, tags: &mut Namespace) {
+    fn name_objects(&mut self, stem: &str, tags: &mut Namespace) {
         let (tree, module) = (self.tree, &self.tree.assembly.module);
         let mut exports = vec![Vec::new(); tree.objects.len()];
         for (id, symbol) in module
@@ -166,8 +169,9 @@ impl<'a> Scope<'a> {
                 None => main_label(&object.node, tree).filter(|_| !public),
             };
             let psect = &module.psects[object.psect].name;
-            let overlay = globals
-                .overlay(psect)
+            let overlay = self
+                .globals
+                .psect(psect)
                 .filter(|_| object.sharing == Sharing::Overlaid);
             let name = match overlay.or_else(|| self.names[label?].as_ref()) {
                 Some(name) => name.clone(),
@@ -181,7 +185,7 @@ impl<'a> Scope<'a> {
                 record: None,
                 records: &self.records,
             }
-            .whole(&object.node, || format!("{name}_str"));
+            .whole(&object.node, || tag_of(&name));
             self.objects.push(NamedObject {
                 object,
                 name,

@@ -61,7 +61,7 @@ fn gather<'a>(modules: &[&'a Module]) -> Vec<Parts<'a>> {
 }
 
 /// Psects that agree in these attributes share an image section; sections lie in this order.
-fn image_section(psect: &Psect) -> [bool; 3] {
+pub fn image_section(psect: &Psect) -> [bool; 3] {
     [Attributes::VEC, Attributes::EXE, Attributes::WRT].map(|each| psect.attributes.has(each))
 }
 

@@ -8,6 +8,7 @@ mod search;
 use std::collections::BTreeMap;
 
 pub use globals::undefined;
+pub use layout::image_section;
 pub use search::search;
 
 use crate::object::{MAX_IMAGE_SIZE, Module, PsectId};

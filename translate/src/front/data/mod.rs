@@ -33,12 +33,13 @@ pub struct Object {
     pub sharing: Sharing,
 }
 
-/// How an object relates to the same psect in other modules.
+/// How an object relates to other modules and psects.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Sharing {
     None,
     Overlaid,
-    Concatenated,
+    /// It must lie where the VAX linker would put it, beside other parts and other psects.
+    Section,
 }
 
 pub fn objects(
@@ -105,7 +106,7 @@ fn sharing(psect: &Psect, linkage: &Linkage) -> Sharing {
     match linkage.psects.get(&psect.name) {
         _ if psect.is_absolute() => Sharing::None,
         Some(shared) if shared.overlaid => Sharing::Overlaid,
-        Some(shared) if shared.is_concatenated() => Sharing::Concatenated,
+        Some(shared) if shared.is_section => Sharing::Section,
         _ => Sharing::None,
     }
 }
