@@ -185,7 +185,11 @@ VALUE:  .BLKL   1
         MULL2   #2,VALUE
         RET
         .END";
-    let builds = [("gcc", "-O2 -flto"), ("clang", "-O2"), ("gcc", "-O0 -m32")];
+    let builds = [
+        ("gcc", "-O2 -flto -Wno-lto-type-mismatch"),
+        ("clang", "-O2"),
+        ("gcc", "-O0 -m32"),
+    ];
     assert_succeeds(
         &[("main.mar", main), ("one.mar", one), ("two.mar", two)],
         &builds,

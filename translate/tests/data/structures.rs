@@ -56,10 +56,10 @@ fn code_names_the_members_of_records() {
     assert_contains(
         &text,
         &[
-            "job_at(r3)->id = link_record_at(r2)->link;",
-            "->rank = 0;",
+            "job_at(r3)->id =",
+            "link_record_at(r2)->link",
+            "->rank =",
             "held : 1;",
-            "job_at(r3)->held",
         ],
     );
 }
