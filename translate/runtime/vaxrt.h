@@ -164,4 +164,8 @@ extern void (*vax_on_exception)(enum vax_exception exception);
 __attribute__((cold)) void vax_trap(enum vax_exception exception);
 __attribute__((cold)) _Noreturn void vax_fault(enum vax_exception exception);
 
+/* Where the original would run data as code, and after a call that never returns. */
+#define vax_runs_into_data() vax_fault(VAX_PRIVILEGED_INSTRUCTION)
+#define vax_not_reached() vax_fault(VAX_PRIVILEGED_INSTRUCTION)
+
 #endif

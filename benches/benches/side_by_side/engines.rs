@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use vaxeq::load::{self, AssemblyOptions};
 use vaxeq_vax::isa::Opcode;
 use vaxeq_vax::link;
@@ -28,6 +28,11 @@ pub const ENGINES: &[Engine] = &[
         prepare: interpreter,
         checksum: |text| hexadecimal_after("returned 0x", text),
     },
+    Engine {
+        name: "translated",
+        prepare: translated,
+        checksum: |text| hexadecimal_after("R0:", text),
+    },
 ];
 
 fn hexadecimal_after(lead: &str, text: &str) -> Option<u32> {
@@ -43,6 +48,33 @@ fn interpreter(kernel: &Path, _: &Path) -> Result<Command> {
         .arg(kernel)
         .args(["--call", "MAIN"]);
     Ok(command)
+}
+
+/// The program that `vaxeq translate` and `make` build, with one more file to print R0 at exit.
+fn translated(kernel: &Path, scratch: &Path) -> Result<Command> {
+    const REPORT: &str = r#"#include <stdio.h>
+#include "vaxrt.h"
+__attribute__((destructor)) static void report(void) { printf("R0: %X\n", vax.r[0]); }
+"#;
+    let mut translate = Command::new(std::env::current_exe()?);
+    translate
+        .env(crate::AS_VAXEQ, "1")
+        .arg("translate")
+        .arg(kernel)
+        .arg("-o")
+        .arg(scratch);
+    let mut make = Command::new("make");
+    make.arg("-C").arg(scratch).arg("LDLIBS=report_r0.c");
+    fs::write(scratch.join("report_r0.c"), REPORT)?;
+    for mut step in [translate, make] {
+        let output = step.output()?;
+        ensure!(
+            output.status.success(),
+            "{step:?} failed: {}",
+            String::from_utf8_lossy(&output.stderr)
+        );
+    }
+    Ok(Command::new(scratch.join(load::stem(kernel))))
 }
 
 /// Gives `vax780` the image that `vaxeq run` links, followed by `CALLS #0,@#MAIN` and `HALT`.

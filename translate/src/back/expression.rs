@@ -205,8 +205,14 @@ impl Printer {
             self.put(" ");
         }
         self.put(symbol);
-        self.put(" ");
-        self.parenthesised_if(needs_parentheses(outer, right, false), right);
+        let print =
+            |p: &mut Self| p.parenthesised_if(needs_parentheses(outer, right, false), right);
+        if outer <= Level::And {
+            self.wrapping(print);
+        } else {
+            self.put(" ");
+            print(self);
+        }
     }
 
     /// A long string becomes adjacent literals, broken after its own line feeds.

@@ -26,12 +26,18 @@ const INDENT: usize = 4;
 const DEEPEST_INDENT: usize = 24;
 const COMMENT_COLUMN: usize = 48;
 const LINE_WIDTH: usize = 100;
+/// A statement that reaches past here has its comment above it.
+const LAST_COMMENT_COLUMN: usize = 72;
 
 #[derive(Default)]
 struct Printer {
     out: String,
     depth: usize,
     line_start: usize,
+    /// Where the line that was last indented starts. Wrapped lines come after it.
+    opening: usize,
+    /// Whether a long line may be broken here: in a statement, and not within a part that wraps.
+    wraps: bool,
 }
 
 impl Printer {
@@ -49,6 +55,7 @@ impl Printer {
     }
 
     fn indent(&mut self) {
+        self.opening = self.line_start;
         self.pad_to(self.depth.min(DEEPEST_INDENT) * INDENT);
     }
 
@@ -85,6 +92,15 @@ impl Printer {
 
     /// Ends the line, with a comment beside it.
     fn end_line(&mut self, comment: Option<&str>) {
+        let is_long = self.column() > LAST_COMMENT_COLUMN || self.opening < self.line_start;
+        if let Some(comment) = comment.filter(|_| self.wraps && is_long) {
+            let statement = self.out.split_off(self.opening);
+            self.line_start = self.opening;
+            let lines: Vec<&str> = comment.lines().map(str::trim).collect();
+            self.comment_block(&lines.join("\n"));
+            self.put(&statement);
+            return self.newline();
+        }
         let lines = comment.into_iter().flat_map(str::lines).map(str::trim);
         let mut lines = lines.filter(|line| !line.is_empty());
         let column = COMMENT_COLUMN.max(self.column() + 2);
@@ -129,12 +145,28 @@ impl Printer {
         self.newline();
     }
 
+    /// Prints a space and then a part of a statement, on a new line if it does not fit this one.
+    fn wrapping(&mut self, print: impl FnOnce(&mut Self)) {
+        let (space, wraps) = (self.out.len(), std::mem::take(&mut self.wraps));
+        self.put(" ");
+        print(self);
+        self.wraps = wraps;
+        if wraps && self.column() > LINE_WIDTH - 4 && self.line_start <= space {
+            let part = self.out.split_off(space);
+            self.newline();
+            self.pad_to((self.depth.min(DEEPEST_INDENT) + 2) * INDENT);
+            self.put(&part[1..]);
+        }
+    }
+
     fn separated<T>(&mut self, items: &[T], mut print: impl FnMut(&mut Self, &T)) {
         for (index, item) in items.iter().enumerate() {
             if index > 0 {
-                self.put(", ");
+                self.put(",");
+                self.wrapping(|p| print(p, item));
+            } else {
+                print(self, item);
             }
-            print(self, item);
         }
     }
 }

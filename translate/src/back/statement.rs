@@ -42,11 +42,13 @@ fn can_run_off_end(body: &[Stmt]) -> bool {
 impl Printer {
     /// Prints `body` one level deeper.
     pub(super) fn body(&mut self, body: &[Stmt]) {
+        let wraps = std::mem::replace(&mut self.wraps, true);
         self.indented(|p| {
             for (index, statement) in body.iter().enumerate() {
                 p.statement(statement, &body[index + 1..]);
             }
         });
+        self.wraps = wraps;
     }
 
     fn statement(&mut self, statement: &Stmt, rest: &[Stmt]) {

@@ -7,6 +7,7 @@ use vaxeq_vax::asm::{Assembly, Statement, StatementKind};
 use vaxeq_vax::link::image_section;
 use vaxeq_vax::object::{Operator, Psect, PsectId, SymbolKind, Value};
 
+use super::flow::Conventions;
 use super::symbols::{Symbols, each_expression, place_of};
 
 /// What a global symbol turns out to be.
@@ -46,12 +47,17 @@ pub struct Linkage<'a> {
     pub psects: BTreeMap<String, SharedPsect<'a>>,
     /// The names of those that are sections, in the order in which they lie.
     pub sections: Vec<String>,
+    pub conventions: Conventions,
 }
 
 impl<'a> Linkage<'a> {
     /// The modules are in link order.
     pub fn new(assemblies: impl IntoIterator<Item = &'a Assembly>) -> Self {
-        let mut linkage = Self::default();
+        let assemblies = Vec::from_iter(assemblies);
+        let mut linkage = Self {
+            conventions: Conventions::of(&assemblies),
+            ..Self::default()
+        };
         for assembly in assemblies {
             let contents = Contents::of(assembly);
             linkage.add_globals(assembly, &contents);

@@ -55,7 +55,7 @@ pub fn analyse<'a>(
     assembly: &'a Assembly,
     linkage: &'a Linkage<'a>,
 ) -> Result<Tree<'a>, Vec<Diagnostic>> {
-    let flow = flow::analyse(assembly)?;
+    let flow = flow::analyse(assembly, &linkage.conventions)?;
     let symbols = symbols::Symbols::new(assembly);
     let comments = comments::Comments::new(assembly, &flow, &symbols);
     let mut objects = data::objects(assembly, &flow, &symbols, linkage)?;

@@ -58,6 +58,9 @@ impl Flow<'_> {
 }
 
 fn clobbered(flow: &Flow, step: &Step, by_pointer: Set) -> Set {
+    if let Some(sibling) = flow.sibling(step).filter(|_| !flow.is_resumed(step)) {
+        return sibling.clobbers;
+    }
     match (step.control, step.control.target()) {
         (_, None) => Set::EMPTY,
         _ if flow.is_resumed(step) => Set::ALL,

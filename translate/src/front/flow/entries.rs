@@ -6,18 +6,21 @@ use vaxeq_vax::isa::{Access, Operation};
 use vaxeq_vax::object::Value;
 use vaxeq_vax::source::Span;
 
-use super::graph::{Graph, Irregular, goes_on};
+use super::graph::{Graph, goes_on};
 use super::layout::start_of;
-use super::operand::{fixed_address, is_immediate, is_indirect, is_written, place_of};
+use super::operand::{
+    fixed_address, is_immediate, is_indirect, is_unused_address, is_written, place_of,
+};
+use super::returns::Returns;
 use super::{Control, Layout, Target};
 use crate::name_map::Place;
 
 pub fn explore<'a, 'i>(
     layout: Layout<'a>,
-    irregular: &'i Irregular,
+    returns: &'i Returns,
 ) -> Result<Graph<'a, 'i>, Vec<Diagnostic>> {
     let mut explorer = Explorer {
-        graph: Graph::new(layout, irregular),
+        graph: Graph::new(layout, returns),
         scanned: 0,
         addressed: Vec::new(),
         measured: Vec::new(),
@@ -131,6 +134,14 @@ impl Explorer<'_, '_> {
             if is_immediate(operand) || (wants_address && is_fixed) {
                 self.value(expression, statement);
             } else if let Some(place) = self.anchor(expression) {
+                // `MOVC5 #0,.,...` needs an address and nothing there.
+                if is_unused_address(instruction, index)
+                    && is_fixed
+                    && self.graph.layout.holds_code(place)
+                {
+                    self.graph.literals.push((place, 1));
+                    continue;
+                }
                 let is_accessed = !wants_address || is_indirect(operand);
                 if is_written(instruction, index) && !is_indirect(operand) {
                     let exact = fixed_address(operand).and_then(place_of);

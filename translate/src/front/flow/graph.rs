@@ -14,6 +14,7 @@ use super::Layout;
 use super::decode::{decode, names_pc};
 use super::layout::start_of;
 use super::operand::{base, constant, fixed_address, place_of};
+use super::returns::Returns;
 use crate::name_map::Place;
 
 pub type NodeId = usize;
@@ -69,6 +70,8 @@ pub enum Fault {
     AddressingMode,
     /// Control has run into data.
     Stray,
+    /// A call that never returns has returned.
+    Returned,
 }
 
 impl Control {
@@ -105,9 +108,6 @@ impl Exposure {
     }
 }
 
-/// The routines that handle their return address, and whether each may change it.
-pub type Irregular = FxHashMap<Place, bool>;
-
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Arrival {
     Branch,
@@ -125,7 +125,7 @@ pub struct Graph<'a, 'i> {
     pub literals: Vec<(Place, u32)>,
     pub transfer: Option<NodeId>,
     pub errors: Vec<Diagnostic>,
-    irregular: &'i Irregular,
+    returns: &'i Returns,
     /// By place, and whether it is entered as a procedure.
     known: FxHashMap<(Place, bool), NodeId>,
     /// The nodes before this one have their successors.
@@ -133,7 +133,7 @@ pub struct Graph<'a, 'i> {
 }
 
 impl<'a, 'i> Graph<'a, 'i> {
-    pub fn new(layout: Layout<'a>, irregular: &'i Irregular) -> Self {
+    pub fn new(layout: Layout<'a>, returns: &'i Returns) -> Self {
         Self {
             layout,
             nodes: Vec::new(),
@@ -143,7 +143,7 @@ impl<'a, 'i> Graph<'a, 'i> {
             literals: Vec::new(),
             transfer: None,
             errors: Vec::new(),
-            irregular,
+            returns,
             known: FxHashMap::default(),
             linked: 0,
         }
@@ -359,11 +359,18 @@ impl<'a, 'i> Graph<'a, 'i> {
             _ => Target::Computed,
         };
         let moves_return = match target {
-            Target::Local(callee) => self.irregular.get(&self.nodes[callee].place).copied(),
+            Target::Local(callee) => self
+                .returns
+                .irregular
+                .get(&self.nodes[callee].place)
+                .copied(),
+            Target::External(symbol) if self.returns.irregular_externals.contains_key(&symbol) => {
+                Some(self.returns.irregular_externals[&symbol])
+            }
             _ if is_procedure => None,
             _ if self.data_follows(after) => Some(true),
             Target::Computed if base(operand) == Some(SP) => Some(false),
-            Target::Computed => self.irregular.values().copied().max(),
+            Target::Computed => self.returns.irregular.values().copied().max(),
             Target::External(_) => None,
         };
         let next = match moves_return {
@@ -371,8 +378,8 @@ impl<'a, 'i> Graph<'a, 'i> {
                 self.resume(after, moves, from);
                 smallvec![]
             }
-            None if self.never_returns(target) && self.layout.name(after).is_some() => {
-                smallvec![self.add(after, from, Control::Fault(Fault::Stray))]
+            None if self.never_returns(target) && self.ends_routine(after) => {
+                smallvec![self.add(after, from, Control::Fault(Fault::Returned))]
             }
             None => smallvec![self.code_at(after, Arrival::Return, from)],
         };
@@ -385,7 +392,15 @@ impl<'a, 'i> Graph<'a, 'i> {
 
     fn never_returns(&self, target: Target) -> bool {
         let symbols = &self.layout.assembly.module.symbols;
-        matches!(target, Target::External(id) if NO_RETURN.contains(&symbols[id].name.as_str()))
+        match target {
+            Target::Local(callee) => self.returns.never.contains(&self.nodes[callee].place),
+            Target::External(id) => NO_RETURN.contains(&symbols[id].name.as_str()),
+            Target::Computed => false,
+        }
+    }
+
+    fn ends_routine(&self, after: Place) -> bool {
+        self.layout.name(after).is_some() || self.data_follows(after)
     }
 
     fn data_follows(&self, after: Place) -> bool {

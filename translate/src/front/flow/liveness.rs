@@ -10,8 +10,10 @@ pub fn solve(flow: &mut Flow) {
     let mut solver = Solver::new(flow);
     for id in 0..solver.flow.routines.len() {
         let routine = &solver.flow.routines[id];
-        if routine.exposure.is_any() || routine.traits.opaque {
+        if routine.exposure.is_any() {
             solver.require(id, routine.clobbers);
+        } else if routine.traits.opaque {
+            solver.require(id, routine.clobbers - Set::FLAGS);
         }
     }
     loop {
@@ -137,8 +139,23 @@ impl<'f, 'a> Solver<'f, 'a> {
         let step = &flow.steps[id];
         let (live, own_outputs) = (step.live, flow.routines[step.routine].outputs);
         let symbols = &flow.layout.assembly.module.symbols;
+        if let Some(sibling) = flow.sibling(step).filter(|_| !flow.is_resumed(step)) {
+            let may_not_return = matches!(step.control, Control::Subroutine(_))
+                && (sibling.traits.opaque || sibling.traits.ret);
+            return sibling.inputs
+                | if may_not_return {
+                    live | own_outputs
+                } else {
+                    live - sibling.clobbers
+                };
+        }
         match (step.control, step.control.local()) {
-            _ if flow.is_resumed(step) => Set::ALL,
+            (_, callee) if flow.is_resumed(step) => {
+                if let Some(callee) = callee {
+                    self.require(callee, self.flow.routines[callee].clobbers);
+                }
+                Set::ALL
+            }
             (control, Some(callee)) => {
                 let (inputs, clobbers) = (flow.routines[callee].inputs, flow.clobbered(step));
                 if matches!(control, Control::Call(_)) || !flow.uses_entry(step) {
@@ -146,8 +163,9 @@ impl<'f, 'a> Solver<'f, 'a> {
                     (live - clobbers) | inputs
                 } else {
                     // The callee may end this routine as well.
-                    self.require(callee, clobbers);
-                    live | inputs | (own_outputs - Set::FLAGS)
+                    let wanted = live | own_outputs;
+                    self.require(callee, clobbers & (wanted | Set::REGISTERS));
+                    (wanted - (clobbers & Set::FLAGS)) | inputs
                 }
             }
             (Control::Call(Target::Computed), _) => (live - STATUS) | self.read_by_pointer,
@@ -210,12 +228,15 @@ fn shared_with_callee(flow: &Flow, step: &Step, read_by_pointer: Set) -> u16 {
             )
         }
         Some(Target::Computed) => (read_by_pointer, None),
-        Some(Target::External(_)) => (Set::EMPTY, None),
+        Some(Target::External(_)) => (flow.sibling(step).unwrap_or_default().inputs, None),
     };
     let clobbers = flow.clobbered(step);
     match in_machine {
         Some(mask) => mask & (inputs | clobbers).register_mask(),
         // The call's value is R0.
-        None => (inputs | (clobbers - STATUS)).register_mask(),
+        None if matches!(step.control, Control::Call(_)) => {
+            (inputs | (clobbers - STATUS)).register_mask()
+        }
+        None => (inputs | clobbers).register_mask(),
     }
 }

@@ -4,6 +4,7 @@
 
 mod clobbers;
 mod conditions;
+mod conventions;
 mod decode;
 mod effects;
 mod entries;
@@ -13,19 +14,21 @@ mod liveness;
 pub mod operand;
 mod order;
 mod partition;
+mod returns;
 mod set;
 mod stack;
 mod traits;
 
 use std::ops::Range;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use vaxeq_vax::asm::{Assembly, Instruction};
 use vaxeq_vax::diagnostic::Diagnostic;
 use vaxeq_vax::object::{PsectId, SymbolId};
 
 pub use conditions::branch_test;
+pub use conventions::Conventions;
 pub use effects::{Effects, flags_written, registers_written};
 pub use graph::{Control, Exposure, Fault, Node, Target};
 pub use layout::Layout;
@@ -53,6 +56,8 @@ pub struct Flow<'a> {
     called: FxHashSet<SymbolId>,
     /// What a call through a pointer may change.
     clobbered_by_pointer: Set,
+    /// The externals that other modules at hand define.
+    siblings: FxHashMap<SymbolId, conventions::Convention>,
 }
 
 /// A [`Node`] as part of one routine. A short ending that routines share is a step of each.
@@ -114,15 +119,19 @@ impl Routine {
 }
 
 /// Finds the routines of a module. The only code that it refuses is code that is written to.
-pub fn analyse(assembly: &Assembly) -> Result<Flow<'_>, Vec<Diagnostic>> {
+pub fn analyse<'a>(
+    assembly: &'a Assembly,
+    conventions: &Conventions,
+) -> Result<Flow<'a>, Vec<Diagnostic>> {
     let mut layout = Layout::new(assembly);
-    let mut irregular = graph::Irregular::default();
-    // A routine that meddles with its return address changes where its callers go on.
+    let siblings = conventions.used_by(assembly);
+    let mut returns = returns::Returns::new(&siblings);
     let mut flow = loop {
-        let mut flow = partition::into_routines(entries::explore(layout, &irregular)?);
+        let mut flow = partition::into_routines(entries::explore(layout, &returns)?);
+        flow.siblings.clone_from(&siblings);
         stack::measure(&mut flow);
-        traits::infer(&mut flow);
-        if !traits::note_irregular(&flow, &mut irregular) {
+        traits::infer(&mut flow, conventions.enables);
+        if !returns.learn(&flow) {
             break flow;
         }
         layout = flow.layout;

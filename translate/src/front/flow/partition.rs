@@ -52,6 +52,7 @@ pub fn into_routines<'a>(mut graph: Graph<'a, '_>) -> Flow<'a> {
         images: graph.images,
         called: graph.called,
         clobbered_by_pointer: Set::EMPTY,
+        siblings: Default::default(),
     }
 }
 

@@ -3,7 +3,6 @@
 use vaxeq_vax::asm::{Instruction, Mode, Operand};
 use vaxeq_vax::isa::{AP, Access, FP, Opcode, Operation, SP};
 
-use super::graph::Irregular;
 use super::operand::{base, constant, displacement, is_direct, is_written, span, stepping};
 use super::order::{Worklist, cycles};
 use super::{Control, Flow, Routine, RoutineId, Step, Target};
@@ -43,9 +42,9 @@ pub struct Traits {
     pub moves_return: bool,
 }
 
-pub fn infer(flow: &mut Flow) {
+pub fn infer(flow: &mut Flow, inherited_enables: u16) {
     find_subroutines(flow);
-    find_enables(flow);
+    find_enables(flow, inherited_enables);
     for id in 0..flow.routines.len() {
         let routine = &flow.routines[id];
         let mut traits = Traits {
@@ -74,6 +73,9 @@ impl Traits {
     fn add_control(&mut self, flow: &Flow, routine: &Routine, step: &Step) {
         let symbols = &flow.layout.assembly.module.symbols;
         self.general |= flow.is_resumed(step);
+        if let Some(sibling) = flow.sibling(step) {
+            return self.inherit(sibling.traits, step);
+        }
         match step.control {
             Control::Ret => self.ret = true,
             Control::End if !routine.in_subroutine => self.ret = true,
@@ -143,30 +145,37 @@ impl Traits {
 
     /// Takes on what follows from a call or jump to a routine with these traits.
     fn inherit(&mut self, callee: Self, step: &Step) {
-        let reach = match step.control {
-            Control::Call(_) => {
-                self.frame |= callee.callers_frame;
-                return;
-            }
+        match step.control {
+            Control::Call(_) => self.frame |= callee.callers_frame,
             Control::Subroutine(_) => {
-                self.opaque |= callee.ret;
                 let longwords = step.depth.map_or(u32::MAX, |depth| (depth / 4 + 1) as u32);
-                callee.reach.unbounded_shr(longwords)
+                let reach = callee.reach.unbounded_shr(longwords);
+                self.absorb(Self {
+                    ret: false,
+                    rsb: false,
+                    general: false,
+                    opaque: callee.opaque || callee.ret,
+                    reach,
+                    moves_return: callee.moves_return && reach != 0,
+                    ..callee
+                });
             }
-            _ => {
-                self.ret |= callee.ret;
-                self.rsb |= callee.rsb;
-                self.general |= callee.general;
-                callee.reach
-            }
-        };
-        self.opaque |= callee.opaque;
-        self.frame |= callee.frame;
-        self.frame_pointer |= callee.frame_pointer;
-        self.callers_frame |= callee.callers_frame;
-        self.saved_pc |= callee.saved_pc;
-        self.reach |= reach;
-        self.moves_return |= callee.moves_return && reach != 0;
+            _ => self.absorb(callee),
+        }
+    }
+
+    /// Takes on all of another's traits.
+    pub(super) fn absorb(&mut self, other: Self) {
+        self.ret |= other.ret;
+        self.rsb |= other.rsb;
+        self.general |= other.general;
+        self.opaque |= other.opaque;
+        self.frame |= other.frame;
+        self.frame_pointer |= other.frame_pointer;
+        self.callers_frame |= other.callers_frame;
+        self.saved_pc |= other.saved_pc;
+        self.reach |= other.reach;
+        self.moves_return |= other.moves_return;
     }
 
     fn close(&mut self, is_procedure: bool) {
@@ -242,7 +251,7 @@ fn find_subroutines(flow: &mut Flow) {
     }
 }
 
-fn find_enables(flow: &mut Flow) {
+fn find_enables(flow: &mut Flow, inherited: u16) {
     let instructions = flow.steps.iter().filter_map(|step| flow.instruction(step));
     let anywhere = instructions.fold(0, |bits, instruction| match instruction.opcode {
         Opcode::BISPSW => bits | constant(&instruction.operands[0]).unwrap_or(!0) as u16,
@@ -252,10 +261,10 @@ fn find_enables(flow: &mut Flow) {
     for routine in &mut flow.routines {
         routine.enables = anywhere & ENABLES;
     }
-    for (mask_bit, psw_bit) in [(0x4000, 0x20), (0x8000, 0x80)] {
+    for (mask_bit, psw_bit) in [(0x4000, 0x20), (0, 0x40), (0x8000, 0x80)] {
         let enabled = |id: &RoutineId| flow.routines[*id].mask.unwrap_or(0) & mask_bit != 0;
         let mut roots: Vec<RoutineId> = (0..flow.routines.len()).filter(enabled).collect();
-        if !roots.is_empty() {
+        if !roots.is_empty() || inherited & psw_bit != 0 {
             roots.extend(exposed_subroutines(flow));
         }
         for id in reached(flow, roots, |control| !matches!(control, Control::Call(_))) {
@@ -330,7 +339,14 @@ fn find_parameters(flow: &mut Flow) {
 /// `None` if the step needs the argument list itself.
 fn parameters_used(flow: &Flow, step: &Step) -> Option<u32> {
     let callee = step.control.local().map(|id| &flow.routines[id]);
-    if callee.is_some_and(|callee| callee.mask.is_none() && callee.traits.frame) {
+    let traits = callee
+        .map(|callee| callee.traits)
+        .or(flow.sibling(step).map(|sibling| sibling.traits));
+    let shares_list = |traits: Traits| match step.control {
+        Control::Call(_) => traits.callers_frame,
+        _ => traits.frame,
+    };
+    if traits.is_some_and(shares_list) {
         return None;
     }
     let Some(instruction) = flow.instruction(step) else {
@@ -345,22 +361,4 @@ fn parameters_used(flow: &Flow, step: &Step) -> Option<u32> {
         .try_fold(0, |most, (index, _)| {
             Some(most.max(parameters_of(instruction, index)?))
         })
-}
-
-/// Records the routines that need real return addresses, and says whether any is new.
-pub fn note_irregular(flow: &Flow, irregular: &mut Irregular) -> bool {
-    let mut is_new = false;
-    for routine in &flow.routines {
-        let traits = routine.traits;
-        let (handles, moves) = match routine.mask {
-            Some(_) => (traits.saved_pc, true),
-            None => (traits.reach & 1 != 0, traits.moves_return),
-        };
-        let place = flow.head(routine).place;
-        if handles && irregular.get(&place) < Some(&moves) {
-            irregular.insert(place, moves);
-            is_new = true;
-        }
-    }
-    is_new
 }

@@ -7,8 +7,9 @@ use super::function::enter;
 use super::locals::{self, Home, address_of, machine_register};
 use super::lowering::Lowering;
 use super::operand::Location;
+use super::tidy;
 use super::value::Value;
-use crate::c::{Expr, StmtKind, UnaryOp};
+use crate::c::{Expr, StmtKind};
 use crate::front::flow::{Arguments, Cell, Control, RoutineId, Set, Target};
 
 /// An argument that waits for its call as an expression.
@@ -98,30 +99,14 @@ impl<'a> Lowering<'a> {
             }
             return self.emit(StmtKind::Return(None));
         }
-        let r0 = self.take_last_r0(has_copy).unwrap_or(self.register(0).expr);
+        let r0 = self.register(0).expr;
         let value = if has_copy {
             Expr::call("vax_return", [r0, r1])
         } else {
             r0
         };
         self.emit(StmtKind::Return(Some(value)));
-    }
-
-    /// Removes a closing `r0 = value`, so that the value can be returned as it is.
-    fn take_last_r0(&mut self, must_be_pure: bool) -> Option<Expr> {
-        let r0 = self.register(0).expr;
-        let last = self.statements.pop_if(|last| match &last.kind {
-            StmtKind::Expr(Expr::Assign(None, target, value)) => {
-                **target == r0 && !(must_be_pure && may_change_locals(value))
-            }
-            _ => false,
-        })?;
-        let closing = std::mem::replace(&mut self.comment, last.comment);
-        closing.inspect(|text| crate::front::comments::join(&mut self.comment, text));
-        match last.kind {
-            StmtKind::Expr(Expr::Assign(_, _, value)) => Some(*value),
-            _ => None,
-        }
+        tidy::fold_return(&mut self.statements);
     }
 
     fn entry_of(&self, target: Target) -> Option<Expr> {
@@ -258,20 +243,5 @@ impl<'a> Lowering<'a> {
         };
         let arguments = [back, address, first].into_iter().flatten();
         self.dispatch(Expr::call(function, Vec::from_iter(arguments)));
-    }
-}
-
-fn may_change_locals(expr: &Expr) -> bool {
-    match expr {
-        Expr::Assign(..) => true,
-        Expr::Unary(UnaryOp::Negate | UnaryOp::Complement | UnaryOp::Dereference, inner)
-        | Expr::Cast(_, inner)
-        | Expr::Member(inner, _) => may_change_locals(inner),
-        Expr::Unary(..) => true,
-        Expr::Binary(_, a, b) | Expr::Index(a, b) => may_change_locals(a) || may_change_locals(b),
-        Expr::Call(name, arguments) => {
-            name.as_str() == "VAX_NEXT" || arguments.iter().any(may_change_locals)
-        }
-        _ => false,
     }
 }

@@ -5,7 +5,7 @@ use super::lowering::Lowering;
 use super::naming::Names;
 use super::remarks::Remarks;
 use super::structure;
-use crate::c::{Expr, Function, Name, Parameter, Stmt, StmtKind, Storage, Type};
+use crate::c::{Expr, Function, Name, Parameter, Stmt, Storage, Type};
 use crate::front::flow::{Cell, Flow, Routine, RoutineId};
 use crate::module::Scope;
 
@@ -31,7 +31,7 @@ pub fn functions(
     let (routine, own) = (&flow.routines[id], &names[id]);
     let (blocks, temporaries) = Lowering::blocks(flow, scope, names, remarks, routine);
     let mut statements = structure::recover(blocks);
-    drop_last_return(&mut statements);
+    super::tidy::tidy(&mut statements);
     let parameters = parameters(routine);
     let taken: Vec<Name> = parameters.iter().map(|p| p.name.clone()).collect();
     let mut body = locals::declarations(routine, temporaries, &taken, &Mentions::of(&statements));
@@ -61,14 +61,6 @@ pub fn functions(
         functions.extend([function].into_iter().chain(own.aliases.iter().map(alias)));
     }
     functions.into_iter()
-}
-
-fn drop_last_return(body: &mut Vec<Stmt>) {
-    let last = body.iter().rposition(|statement| !statement.is_remark());
-    if let Some(last) = last.filter(|&at| body[at].kind == StmtKind::Return(None)) {
-        let comment = body.remove(last).comment.map(StmtKind::Comment);
-        body.extend(comment.map(Stmt::from));
-    }
 }
 
 fn parameters(routine: &Routine) -> Vec<Parameter> {

@@ -241,13 +241,12 @@ impl<'a> Lowering<'a> {
     }
 
     pub fn bad_code(&mut self, fault: Fault) {
-        if fault == Fault::Stray {
-            join(&mut self.comment, "The original runs on into data.");
+        match fault {
+            Fault::AddressingMode => self.fault("VAX_RESERVED_ADDRESSING_MODE"),
+            Fault::Opcode => self.fault("VAX_PRIVILEGED_INSTRUCTION"),
+            Fault::Stray => self.emit(Expr::call("vax_runs_into_data", [])),
+            Fault::Returned => self.emit(Expr::call("vax_not_reached", [])),
         }
-        self.fault(match fault {
-            Fault::AddressingMode => "VAX_RESERVED_ADDRESSING_MODE",
-            Fault::Opcode | Fault::Stray => "VAX_PRIVILEGED_INSTRUCTION",
-        });
     }
 
     /// Evaluates a value for its effects, if it has any.

@@ -19,6 +19,7 @@ mod remarks;
 mod store;
 mod string;
 mod structure;
+mod tidy;
 mod value;
 
 use super::Scope;
@@ -73,7 +74,7 @@ pub fn translate(flow: &Flow, scope: &mut Scope) -> Code {
 /// An immediate whose address is taken needs an object, unless its psect has an image.
 fn literals(flow: &Flow, scope: &mut Scope) -> Vec<Item> {
     let mut items = Vec::new();
-    for &(place, size) in &flow.literals {
+    for (place, size) in std::collections::BTreeMap::from_iter(flow.literals.iter().copied()) {
         if flow.has_image(place.psect) {
             continue;
         }

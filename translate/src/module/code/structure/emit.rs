@@ -255,7 +255,7 @@ impl Emitter<'_> {
     }
 
     /// An arm's statements, and whether control can run off their end.
-    fn arm(&mut self, id: BlockId, context: Context) -> (Vec<Stmt>, bool) {
+    pub fn arm(&mut self, id: BlockId, context: Context) -> (Vec<Stmt>, bool) {
         let arrivals = |emitter: &Self| context.follow.map(|f| emitter.progress[f].arrivals);
         let before = arrivals(self);
         let statements = self.sequence(id, false, context);

@@ -220,7 +220,8 @@ impl Shape {
 
     /// The way out of a loop that is worth a `break`, of those that could go inside it.
     fn main_exit(&self, header: BlockId, exits: &[BlockId]) -> Option<BlockId> {
-        let is_own = |id: BlockId| self[id].is_inline && self[self[id].sources[0]].inside == Some(header);
+        let is_own =
+            |id: BlockId| self[id].is_inline && self[self[id].sources[0]].inside == Some(header);
         let goes_on = |id: BlockId| {
             let facts = &self[id];
             !facts.is_short_return && (!is_own(id) || facts.highest_target <= facts.depth)

@@ -62,29 +62,29 @@ impl Emitter<'_> {
             );
             cases.retain(|&(target, _)| target != switch.default);
         }
+        let is_claimed = |target: BlockId| self.progress[target].case_of == Some(id);
+        if !cases.iter().any(|case| is_claimed(case.0)) {
+            cases.sort_by_key(|case| case.0 == switch.default);
+        }
+        let inner = Context {
+            follow: None,
+            on_break,
+            ..outer.nested()
+        };
         for index in 0..cases.len() {
-            let is_claimed = |&target: &BlockId| self.progress[target].case_of == Some(id);
-            let next = cases.get(index + 1).map(|case| case.0).filter(is_claimed);
-            let context = Context {
-                follow: next,
-                on_break,
-                ..outer.nested()
-            };
+            let next = cases.get(index + 1).map(|case| case.0);
             let (target, case) = &mut cases[index];
-            case.body.extend(
-                if is_claimed(target) || (self.owns(id, *target) && after != Some(*target)) {
-                    self.sequence(*target, false, context)
-                } else {
-                    self.transfer(
-                        id,
-                        *target,
-                        Context {
-                            follow: None,
-                            ..context
-                        },
-                    )
-                },
-            );
+            let is_inside = self.progress[*target].case_of == Some(id)
+                || (self.owns(id, *target) && after != Some(*target));
+            case.body.extend(if is_inside {
+                self.case_body(
+                    *target,
+                    next.filter(|&next| self.progress[next].case_of == Some(id)),
+                    inner,
+                )
+            } else {
+                self.transfer(id, *target, inner)
+            });
         }
         out.push(Stmt {
             kind: StmtKind::Switch {
@@ -94,6 +94,22 @@ impl Emitter<'_> {
             comment: switch.comment,
         });
         after
+    }
+
+    /// A case that runs on into the case `next`, or else ends with a `break`.
+    fn case_body(&mut self, first: BlockId, next: Option<BlockId>, context: Context) -> Vec<Stmt> {
+        let follow = next.or(context.on_break);
+        let (mut body, falls) = self.arm(first, Context { follow, ..context });
+        let leaves = |last: &Stmt| {
+            matches!(
+                last.kind,
+                StmtKind::Break | StmtKind::Continue | StmtKind::Return(_) | StmtKind::Goto(_)
+            )
+        };
+        if falls && next.is_none() && !body.last().is_some_and(leaves) {
+            body.push(StmtKind::Break.into());
+        }
+        body
     }
 }
 

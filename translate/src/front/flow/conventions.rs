@@ -1,0 +1,119 @@
+//! What modules that are translated together know of each other's routines.
+//!
+//! Without it an external procedure is taken to follow the calling standard, and an external
+//! subroutine to use every register.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use vaxeq_vax::asm::Assembly;
+use vaxeq_vax::object::{SymbolId, SymbolKind};
+
+use super::order::Worklist;
+use super::{Control, Flow, Set, Step, Target, Traits};
+
+/// What a routine's callers must allow for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Convention {
+    pub inputs: Set,
+    pub clobbers: Set,
+    pub traits: Traits,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Conventions {
+    /// By global name.
+    routines: FxHashMap<String, Convention>,
+    /// The traps that may be enabled as control passes between modules other than by a CALL.
+    pub(super) enables: u16,
+}
+
+impl Conventions {
+    /// Starts from routines that do nothing, and analyses each module until nothing more is learnt.
+    pub fn of(modules: &[&Assembly]) -> Self {
+        let mut users: FxHashMap<&str, Vec<usize>> = FxHashMap::default();
+        for (index, assembly) in modules.iter().enumerate() {
+            let symbols = assembly.module.symbols.iter();
+            for symbol in symbols.filter(|symbol| symbol.kind == SymbolKind::External) {
+                users.entry(&symbol.name).or_default().push(index);
+            }
+        }
+        let symbols = modules.iter().flat_map(|assembly| &assembly.module.symbols);
+        let shared = symbols.filter(|symbol| {
+            symbol.global && symbol.value.is_some() && users.contains_key(symbol.name.as_str())
+        });
+        let mut known = Self {
+            routines: shared
+                .map(|symbol| (symbol.name.clone(), Convention::default()))
+                .collect(),
+            enables: 0,
+        };
+        let mut work = Worklist::full(if known.routines.is_empty() {
+            0
+        } else {
+            modules.len()
+        });
+        while let Some(index) = work.take() {
+            // A module that is refused says so when its own turn comes.
+            let Ok(flow) = super::analyse(modules[index], &known) else {
+                continue;
+            };
+            let enables = known.enables;
+            for name in known.learn(&flow) {
+                users[name].iter().for_each(|&user| work.add(user));
+            }
+            if known.enables != enables {
+                (0..modules.len()).for_each(|module| work.add(module));
+            }
+        }
+        known
+    }
+
+    /// Takes in a module's routines, and names those of which that tells something new.
+    fn learn<'a>(&mut self, flow: &Flow<'a>) -> FxHashSet<&'a str> {
+        let symbols = &flow.layout.assembly.module.symbols;
+        let mut changed = FxHashSet::default();
+        for routine in &flow.routines {
+            for name in routine
+                .exposure
+                .globals
+                .iter()
+                .map(|&id| symbols[id].name.as_str())
+            {
+                if let Some(known) = self.routines.get_mut(name) {
+                    let before = *known;
+                    known.inputs |= routine.inputs & Set::ALL;
+                    known.clobbers |= routine.clobbers;
+                    known.traits.absorb(routine.traits);
+                    changed.extend((*known != before).then_some(name));
+                }
+            }
+        }
+        for step in &flow.steps {
+            if let Control::Subroutine(Target::External(_)) | Control::Jump(Target::External(_)) =
+                step.control
+            {
+                self.enables |= flow.routines[step.routine].enables;
+            }
+        }
+        changed
+    }
+
+    /// Those that a module names.
+    pub(super) fn used_by(&self, assembly: &Assembly) -> FxHashMap<SymbolId, Convention> {
+        let symbols = assembly.module.symbols.iter().enumerate();
+        symbols
+            .filter(|(_, symbol)| symbol.kind == SymbolKind::External)
+            .filter_map(|(id, symbol)| Some((id, *self.routines.get(&symbol.name)?)))
+            .collect()
+    }
+}
+
+impl Flow<'_> {
+    /// The convention of the routine that a step calls, if another module at hand defines it.
+    pub(super) fn sibling(&self, step: &Step) -> Option<Convention> {
+        match step.control {
+            Control::Call(Target::External(symbol))
+            | Control::Subroutine(Target::External(symbol)) => self.siblings.get(&symbol).copied(),
+            _ => None,
+        }
+    }
+}
