@@ -35,6 +35,8 @@ pub struct Settings {
     pub cflags: Option<String>,
     pub runner: Option<String>,
     pub libraries: Vec<PathBuf>,
+    /// Object files and libraries that hold the modules as they were shipped.
+    pub objects: Vec<PathBuf>,
     /// Sources and folders in which to look first for the constants of other modules.
     pub link: Vec<PathBuf>,
     pub defines: BTreeMap<String, i64>,
@@ -134,6 +136,7 @@ impl Settings {
             .reduce(|first, last| format!("{first} {last}"));
         self.include.splice(..0, other.include);
         self.libraries.extend(other.libraries);
+        self.objects.splice(..0, other.objects);
         self.link.extend(other.link);
         self.defines.extend(other.defines);
         self.pair.extend(other.pair);
@@ -162,6 +165,7 @@ impl Settings {
             &mut self.c,
             &mut self.include,
             &mut self.libraries,
+            &mut self.objects,
             &mut self.link,
         ]
         .into_iter()

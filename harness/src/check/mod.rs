@@ -1,6 +1,7 @@
 //! Checks cases: each from its source to its verdict, and many at once.
 
 mod linked;
+mod shipped;
 mod subject;
 
 use std::cell::RefCell;
@@ -14,6 +15,7 @@ use serde::Serialize;
 use vaxeq_vax::asm::Assembly;
 
 use linked::{Constants, Linked};
+use shipped::Shipped;
 pub use subject::Subject;
 
 use crate::behaviour;
@@ -118,6 +120,7 @@ impl Checker {
             case.source.display()
         );
         check_names(&case.settings, &assembly)?;
+        let shipped = Shipped::find(case, &assembly, &constants.values, report)?;
         let files = case
             .settings
             .c
@@ -148,7 +151,7 @@ impl Checker {
             *report = kept;
             return Ok(());
         }
-        let subject = Subject::prepare(case, assembly, compiler, report)?;
+        let subject = Subject::prepare(case, assembly, shipped, compiler, report)?;
         report.inputs.extend(subject.c_inputs()?);
         report.findings.splice(..0, constants.ambiguous);
         report.notes.extend(constants.notes);

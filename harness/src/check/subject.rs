@@ -11,6 +11,7 @@ use vaxeq_vax::asm::Assembly;
 use vaxeq_vax::diagnostic::render_all;
 use vaxeq_vax::object::Module;
 
+use super::shipped::Shipped;
 use crate::build::{Build, Compiler, Survey, is_runtime_source};
 use crate::case::Case;
 use crate::cleanup::Scratch;
@@ -77,9 +78,10 @@ impl Subject {
     }
 
     /// Puts the layout and its findings in `report`.
-    pub fn prepare(
+    pub(super) fn prepare(
         case: &Case,
-        assembly: Assembly,
+        mut assembly: Assembly,
+        shipped: Option<Shipped>,
         compiler: Arc<Compiler>,
         report: &mut report::Case,
     ) -> Result<Self> {
@@ -102,11 +104,20 @@ impl Subject {
             .iter()
             .find_map(Survey::runtime_folder)
             .map(Path::to_owned);
-        let translation = (surveys.is_empty() || runtime.is_some())
+        let mut translation = (surveys.is_empty() || runtime.is_some())
             .then(|| translate(&assembly, &case.source))
             .transpose()?;
         if let Some(translation) = translation.as_ref().filter(|_| surveys.is_empty()) {
             surveys.push(write_translation(translation, scratch.path())?);
+        }
+
+        let mut drift = Vec::new();
+        if let Some(shipped) = shipped {
+            (assembly, drift) = shipped.adopt(
+                translation
+                    .as_mut()
+                    .map(|translation| &mut translation.names),
+            );
         }
 
         let outline = Outline::new(&assembly);
@@ -129,6 +140,7 @@ impl Subject {
             table: &case.table(),
         });
         (report.findings, report.notes, report.layout) = (found.findings, found.notes, layout);
+        report.findings.splice(..0, drift);
         if case.settings.c.is_empty() {
             // Our translation is gone when the run ends, and its folder's name differs each time.
             report

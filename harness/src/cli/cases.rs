@@ -17,6 +17,9 @@ pub struct CaseArgs {
     /// A C file or header of the port [default: the .c beside the source, or our translation]
     #[arg(long = "c", value_name = "FILE")]
     c: Vec<PathBuf>,
+    /// An .OBJ or .OLB whose module is run as the original, and compared with the source
+    #[arg(long = "object", value_name = "FILE")]
+    objects: Vec<PathBuf>,
     /// The C compiler [default: $CC, or cc]
     #[arg(long, value_name = "CC")]
     cc: Option<String>,
@@ -34,6 +37,7 @@ impl CaseArgs {
     fn settings(&self) -> Settings {
         let mut settings = Settings::default();
         settings.c.clone_from(&self.c);
+        settings.objects.clone_from(&self.objects);
         settings.cc.clone_from(&self.cc);
         settings.runner.clone_from(&self.runner);
         settings.cflags = Some(self.cflags.join(" "));
@@ -56,6 +60,7 @@ impl CaseArgs {
                 .collect()
         };
         let mut given = paths("--c", &self.c);
+        given.extend(paths("--object", &self.objects));
         given.extend(self.cc.iter().map(|cc| ("--cc", cc.clone())));
         given.extend(self.cflags.iter().map(|flags| ("--cflags", flags.clone())));
         given.extend(

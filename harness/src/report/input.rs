@@ -22,6 +22,7 @@ pub struct Input {
 pub enum Role {
     Source,
     Library,
+    Object,
     C,
 }
 
@@ -32,7 +33,7 @@ impl Input {
                 Some(String::from_utf8_lossy(&vaxeq_vax::source::clean(bytes)).into_owned())
             }
             Role::C => Some(String::from_utf8_lossy(bytes).into_owned()),
-            Role::Library => None,
+            Role::Library | Role::Object => None,
         };
         Self {
             path,

@@ -10,6 +10,7 @@ mod discovery;
 mod faults;
 mod honest_ports;
 mod honesty;
+mod library;
 mod misbehaving;
 mod pairs;
 mod projects;

@@ -15,7 +15,7 @@ mod service;
 mod verify;
 
 use crate::asm::Assembly;
-use crate::object::Module;
+use crate::object::{Module, PsectId};
 use crate::source::Span;
 use align::Alignment;
 
@@ -33,6 +33,14 @@ pub struct Comparison {
     /// The object's psects under the source's symbols and statements, each moved to where the
     /// object has it. Instructions that differ are the object's.
     pub original: Assembly,
+    alignments: Vec<Alignment>,
+}
+
+impl Comparison {
+    /// Where the object has what the source has at this offset.
+    pub fn moved(&self, psect: PsectId, offset: u32) -> u32 {
+        self.alignments[psect].moved(offset as i32) as u32
+    }
 }
 
 /// The two sides, numbered alike, and how they line up.
@@ -55,5 +63,6 @@ pub fn compare(source: &Assembly, object: &Module) -> Comparison {
     Comparison {
         differences: sides.differences(&original.module),
         original,
+        alignments: sides.alignments,
     }
 }

@@ -4,11 +4,11 @@ use std::collections::{BTreeSet, VecDeque};
 
 use crate::object::Module;
 
-/// The further modules that `modules` and one more `wanted` symbol need, and those that these need
+/// The further modules that `modules` and some more `wanted` symbols need, and those that these need
 /// in turn. `find` gives the module that defines a symbol. A weak reference brings nothing in.
 pub fn search<E>(
     modules: &[&Module],
-    wanted: Option<String>,
+    wanted: impl IntoIterator<Item = String>,
     mut find: impl FnMut(&str) -> Result<Option<Module>, E>,
 ) -> Result<Vec<Module>, E> {
     let mut needs = Needs::default();

@@ -2,6 +2,7 @@
 //! in the system library. Nothing here is read or built until a program names it.
 
 mod definitions;
+pub mod library;
 mod services;
 
 /// The macros that are written out in full. Names that start with `$$` are their helpers.

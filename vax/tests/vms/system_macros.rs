@@ -1,7 +1,9 @@
 //! The built-in macros, against what their documented interfaces call for.
 
+use std::collections::BTreeSet;
+
 use vaxeq_vax::object::{Psect, Value};
-use vaxeq_vax::vms::{system_macro, system_symbol};
+use vaxeq_vax::vms::{library, system_macro, system_symbol};
 
 use crate::{assemble, linked_bytes, try_assemble};
 
@@ -323,4 +325,42 @@ fn branch_macros_expand_to_instructions() {
         "DISPATCH R1,<<7,A>,<5,B>>,TYPE=L",
         "CASEL R1,#5,#2|T: .WORD B-T,6,A-T",
     );
+}
+
+#[test]
+fn the_whole_library_links_over_the_host_procedures_alone() {
+    let assemblies: Vec<_> = library::SOURCES
+        .iter()
+        .map(library::Source::assemble)
+        .collect();
+    for (source, assembly) in library::SOURCES.iter().zip(&assemblies) {
+        let symbols = assembly
+            .module
+            .symbols
+            .iter()
+            .filter(|symbol| symbol.global && symbol.value.is_some());
+        assert_eq!(
+            BTreeSet::from_iter(symbols.map(|symbol| symbol.name.as_str())),
+            source.globals().collect()
+        );
+        assert!(assembly.warnings.is_empty(), "{}", source.name);
+    }
+    let manual = include_str!("../../../docs/library.md");
+    let modules: Vec<_> = assemblies.iter().map(|assembly| &assembly.module).collect();
+    let undefined = vaxeq_vax::link::undefined(&modules);
+    assert!(
+        undefined.iter().all(|name| name.starts_with("HOST$")),
+        "{undefined:?}"
+    );
+    let provided = library::SOURCES.iter().flat_map(library::Source::globals);
+    for name in provided
+        .filter(|name| !name.contains("$$"))
+        .chain(undefined)
+    {
+        let name = name.strip_prefix("SYS").unwrap_or(name);
+        assert!(
+            manual.contains(&format!("`{name}`")),
+            "docs/library.md lacks {name}"
+        );
+    }
 }

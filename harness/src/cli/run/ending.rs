@@ -20,9 +20,12 @@ pub struct Ending {
     outcome: &'static str,
     registers: [u32; 12],
     psw: u16,
-    instructions: u64,
+    pub instructions: u64,
     unpredictable: u64,
-    output: String,
+    pub output: String,
+    /// The VMS status that it exited with.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    status: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     exception: Option<&'static str>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -70,6 +73,7 @@ impl Ending {
             instructions: machine.instructions(),
             unpredictable: machine.unpredictable_events(),
             output: String::new(),
+            status: None,
             exception: exception.map(ExceptionKind::name),
             message: stopped_at.map(|_| explain(exception, machine, program)),
             stack: addresses.into_iter().map(locate).collect(),
@@ -77,17 +81,37 @@ impl Ending {
         }
     }
 
-    pub fn returned(&self) -> bool {
-        self.stack.is_empty()
+    pub fn exited(machine: &Machine, program: &Program, status: u32) -> Self {
+        Self {
+            outcome: "exited",
+            status: Some(status),
+            ..Self::new(machine, program, Stop::Returned)
+        }
     }
 
-    pub fn status(&self) -> u32 {
+    /// Takes in how the exit handlers ended, after a return.
+    pub fn then(&mut self, exit: Self) {
+        match exit.status {
+            Some(_) => self.status = exit.status,
+            None => *self = exit,
+        }
+    }
+
+    pub fn returned(&self) -> bool {
+        self.outcome == "returned"
+    }
+
+    pub fn succeeded(&self) -> bool {
+        self.status.is_some_and(|status| status % 2 == 1)
+    }
+
+    pub fn result(&self) -> u32 {
         self.registers[0]
     }
 
     /// What a routine that returned has left.
     pub fn results(&self) -> String {
-        let status = self.status();
+        let status = self.result();
         let (signed, count) = (status as i32, self.instructions);
         let mut text = format!("returned 0x{status:08X} ({signed}) after {count} instructions\n");
         text += &self.register_table();
@@ -98,12 +122,10 @@ impl Ending {
         text
     }
 
+    /// Where an exception or the limit stopped it. The library has shown any other failure.
     pub fn failure(&self) -> String {
         let Some(message) = &self.message else {
-            return format!(
-                "the program ended with the failure status 0x{:08X}\n",
-                self.status()
-            );
+            return String::new();
         };
         let mut text = format!("error: {message}\n");
         for (n, location) in self.stack.iter().enumerate() {

@@ -1,9 +1,12 @@
 //! `vaxeq run`: links modules, and runs the program or one routine on the interpreter.
 
 mod ending;
+mod host;
+mod process;
 mod program;
 mod trace;
 
+use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -14,7 +17,8 @@ use vaxeq_vax::isa::SP;
 
 use super::{Format, print, print_json};
 use crate::load::{self, AssemblyOptions};
-use ending::Ending;
+use host::Host;
+use process::Process;
 use program::{Entry, Program};
 
 /// The stack ends where VMS puts it, at the top of P1 space.
@@ -46,6 +50,9 @@ pub struct Args {
     limit: Option<u64>,
     #[command(flatten)]
     assembly: AssemblyOptions,
+    /// The program's command line, for LIB$GET_FOREIGN
+    #[arg(last = true, value_name = "PROGRAM ARGUMENTS")]
+    command_line: Vec<OsString>,
 }
 
 pub fn run(args: &Args, format: Format) -> Result<ExitCode> {
@@ -58,17 +65,24 @@ pub fn run(args: &Args, format: Format) -> Result<ExitCode> {
     machine.registers_mut()[usize::from(SP)] = STACK_TOP - 512;
     start(&mut machine, entry, &args.arguments)?;
 
-    let limit = args.limit.unwrap_or(u64::MAX);
-    let stop = match args.trace {
-        true => trace::run(&mut machine, &program, limit),
-        false => machine.run(limit),
+    let process = Process {
+        host: Host::new(
+            &mut machine,
+            &program.image,
+            &args.command_line,
+            format == Format::Json,
+        ),
+        machine,
+        program: &program,
+        limit: args.limit.unwrap_or(u64::MAX),
+        trace: args.trace,
     };
-    let ending = Ending::new(&machine, &program, stop);
-    let succeeded = ending.returned() && (args.call.is_some() || ending.status() % 2 == 1);
+    let ending = process.run(args.call.is_none())?;
+    let succeeded = ending.succeeded();
     match format {
         Format::Json => print_json(&ending)?,
         Format::Text if !succeeded => _ = write!(io::stderr(), "{}", ending.failure()),
-        Format::Text if args.call.is_some() => print(&ending.results())?,
+        Format::Text if args.call.is_some() && ending.returned() => print(&ending.results())?,
         Format::Text => {}
     }
     Ok(ExitCode::from(u8::from(!succeeded)))

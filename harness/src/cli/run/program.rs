@@ -9,15 +9,19 @@ use serde::Serialize;
 use vaxeq_vax::asm::{Assembly, Statement, StatementKind, Unit};
 use vaxeq_vax::diagnostic::render_all;
 use vaxeq_vax::isa::DataType;
-use vaxeq_vax::link::{self, Image};
+use vaxeq_vax::link::{self, Image, LinkError, Problem};
 use vaxeq_vax::object::{Module, Symbol, SymbolKind, Value};
+use vaxeq_vax::vms::library;
 
+use super::host;
 use crate::load::{self, AssemblyOptions};
 use crate::objects::{self, Binary};
 
 pub struct Program {
     /// In the order linked.
     assemblies: Vec<Assembly>,
+    /// How many of them are the user's. The rest are from the VMS library.
+    own: usize,
     pub image: Image,
     /// Made only when an address has to be explained.
     index: OnceCell<Index>,
@@ -78,10 +82,19 @@ impl Program {
             objects::find_definition(&libraries, symbol)
         })?;
         assemblies.extend(found.into_iter().map(Assembly::from));
-        let image = link::link(&modules(&assemblies), &link::Options::default())
-            .map_err(|problems| anyhow!("the program does not link\n{problems}"))?;
+        let own = assemblies.len();
+        let entries = [library::RAISE, library::EXIT].map(str::to_owned);
+        let needed = library::needed(&modules(&assemblies), entries);
+        assemblies.extend(needed.into_iter().map(|(_, assembly)| assembly));
+        let options = link::Options {
+            externals: host::addresses(),
+            ..link::Options::default()
+        };
+        let image =
+            link::link(&modules(&assemblies), &options).map_err(|problems| explain(&problems))?;
         Ok(Self {
             assemblies,
+            own,
             image,
             index: OnceCell::new(),
         })
@@ -112,7 +125,9 @@ impl Program {
             );
         };
         let name = name.to_ascii_uppercase();
-        let named = self.symbols().filter(|(symbol, _)| symbol.name == name);
+        let named = self
+            .symbols()
+            .filter(|(symbol, (_, module, _))| symbol.name == name && *module < self.own);
         let (symbol, (address, ..)) = named
             .min_by_key(|(symbol, _)| !symbol.global)
             .with_context(|| format!("no module has a routine named {name}"))?;
@@ -193,6 +208,15 @@ impl Program {
             offset => format!("{name}+{offset}"),
         }
     }
+}
+
+fn explain(error: &LinkError) -> anyhow::Error {
+    let is_routine_of_vms = |problem: &Problem| matches!(problem, Problem::Undefined { symbol, .. } if symbol.contains('$'));
+    let help = match error.0.iter().any(is_routine_of_vms) {
+        true => "\nvaxeq's VMS library lacks these; name a source or object that defines them",
+        false => "",
+    };
+    anyhow!("the program does not link\n{error}{help}")
 }
 
 fn modules(assemblies: &[Assembly]) -> Vec<&Module> {

@@ -1,0 +1,180 @@
+//! Runs a program to its end: serves its host calls, has the library signal its faults and traps,
+//! and has it exit as VMS would.
+
+use anyhow::{Context, Result};
+use vaxeq_vax::cpu::{Exception, ExceptionKind, Machine, Stop};
+use vaxeq_vax::isa::{FP, PC, SP};
+use vaxeq_vax::vms::{library, system_symbol};
+
+use super::ending::Ending;
+use super::host::{self, Host, Served};
+use super::program::Program;
+use super::trace;
+
+/// In a PSL: the current and previous modes.
+const USER_MODE: u32 = 0x03C0_0000;
+/// In a status: its message has been shown.
+const SHOWN: u32 = 1 << 28;
+/// The longwords that are pushed for an exception, of which the last two are its PC and PSL.
+const SIGNAL_BLOCK: usize = 6;
+/// The stack that the library needs to show a condition's message.
+const ROOM_TO_SIGNAL: u32 = 8 << 10;
+/// In a call frame.
+const SAVED_PC: u32 = 16;
+
+pub struct Process<'a> {
+    pub machine: Machine,
+    pub program: &'a Program,
+    pub host: Host,
+    pub limit: u64,
+    pub trace: bool,
+}
+
+/// The machine as it was at an exception.
+struct Raised {
+    exception: Exception,
+    registers: [u32; 16],
+    psw: u16,
+    instructions: u64,
+}
+
+impl Process<'_> {
+    /// R0 is the status of a main program, but a mere result of any other routine.
+    pub fn run(mut self, is_main: bool) -> Result<Ending> {
+        let mut ending = self.run_call();
+        if ending.returned() {
+            let status = if is_main { ending.result() } else { 1 };
+            (self.trace, self.limit) = (false, self.limit.saturating_add(ending.instructions));
+            let exit = self.program.image.globals[library::EXIT];
+            self.machine
+                .start_call(exit, &[status])
+                .context("the program returned with its stack lost")?;
+            ending.then(self.run_call());
+        }
+        ending.output = self
+            .host
+            .finish()
+            .context("cannot write the program's output")?;
+        Ok(ending)
+    }
+
+    fn run_call(&mut self) -> Ending {
+        let mut last = None;
+        loop {
+            let mut stop = match self.trace {
+                true => trace::run(&mut self.machine, self.program, self.limit),
+                false => self
+                    .machine
+                    .run(self.limit.saturating_sub(self.machine.instructions())),
+            };
+            if let Stop::Gate { address, .. } = stop {
+                let served = match address {
+                    host::RESUME => self.resume().map(|()| Served::Continue),
+                    _ => self.host.serve(&mut self.machine, address),
+                };
+                match served {
+                    Ok(Served::Continue) => continue,
+                    Ok(Served::Exit(status)) => return self.exited(status, last),
+                    Err(kind) => stop = Stop::Exception(Exception { kind, pc: address }),
+                }
+            }
+            let Stop::Exception(exception) = stop else {
+                return Ending::new(&self.machine, self.program, stop);
+            };
+            let raised = Raised {
+                exception,
+                registers: *self.machine.registers(),
+                psw: self.machine.psw(),
+                instructions: self.machine.instructions(),
+            };
+            if self.raise(exception.kind).is_err() {
+                return self.unhandled(raised);
+            }
+            last = Some(raised);
+        }
+    }
+
+    /// Pushes the signal array, and calls the library so that it returns to [`Self::resume`].
+    fn raise(&mut self, kind: ExceptionKind) -> Result<(), ExceptionKind> {
+        let machine = &mut self.machine;
+        let [frame, stack, pc] =
+            [FP, SP, PC].map(|register| machine.registers()[usize::from(register)]);
+        machine.read_long(stack.wrapping_sub(ROOM_TO_SIGNAL))?;
+        let mut array = signal(kind);
+        array.extend([pc, USER_MODE | u32::from(machine.psw())]);
+        array.insert(0, array.len() as u32);
+        let start = stack.wrapping_sub(4 * array.len() as u32);
+        let block = array.into_iter().rev().chain(std::iter::repeat(0));
+        block
+            .take(SIGNAL_BLOCK)
+            .try_for_each(|longword| machine.push(longword))?;
+        machine.set_psw(0);
+        machine.start_call(
+            self.program.image.globals[library::RAISE],
+            &[start, frame, 0],
+        )?;
+        machine.write_long(
+            machine.registers()[usize::from(FP)] + SAVED_PC,
+            host::RESUME,
+        )
+    }
+
+    /// Goes on at the signal array's PC and PSL, which a handler may have changed.
+    fn resume(&mut self) -> Result<(), ExceptionKind> {
+        let machine = &mut self.machine;
+        let end = machine.registers()[usize::from(SP)].wrapping_add(4 * SIGNAL_BLOCK as u32);
+        let (pc, psl) = (
+            machine.read_long(end.wrapping_sub(8))?,
+            machine.read_long(end.wrapping_sub(4))?,
+        );
+        machine.registers_mut()[usize::from(SP)] = end;
+        machine.registers_mut()[usize::from(PC)] = pc;
+        machine.set_psw(psl as u16 & 0xFF);
+        Ok(())
+    }
+
+    fn exited(&mut self, status: u32, last: Option<Raised>) -> Ending {
+        match last.filter(|raised| status == signal(raised.exception.kind)[0] | SHOWN) {
+            Some(raised) => self.unhandled(raised),
+            None => Ending::exited(&self.machine, self.program, status),
+        }
+    }
+
+    /// The stack above the exception is still as it was, so its callers can be shown.
+    fn unhandled(&mut self, raised: Raised) -> Ending {
+        *self.machine.registers_mut() = raised.registers;
+        self.machine.set_psw(raised.psw);
+        let mut ending = Ending::new(
+            &self.machine,
+            self.program,
+            Stop::Exception(raised.exception),
+        );
+        ending.instructions = raised.instructions;
+        ending
+    }
+}
+
+/// The condition value of an exception, and its arguments.
+fn signal(kind: ExceptionKind) -> Vec<u32> {
+    use ExceptionKind::*;
+    let (name, arguments) = match kind {
+        AccessViolation { address, write } => ("SS$_ACCVIO", vec![u32::from(write) << 2, address]),
+        ChangeMode { mode: 3, code } => ("SS$_CMODUSER", vec![code as u32]),
+        ChangeMode { code, .. } => ("SS$_CMODSUPR", vec![code as u32]),
+        ReservedOperand => ("SS$_ROPRAND", vec![]),
+        ReservedAddressingMode => ("SS$_RADRMOD", vec![]),
+        PrivilegedInstruction => ("SS$_OPCDEC", vec![]),
+        CustomerInstruction => ("SS$_OPCCUS", vec![]),
+        Breakpoint => ("SS$_BREAK", vec![]),
+        Trace => ("SS$_TBIT", vec![]),
+        IntegerOverflow => ("SS$_INTOVF", vec![]),
+        IntegerDivideByZero => ("SS$_INTDIV", vec![]),
+        DecimalOverflow => ("SS$_DECOVF", vec![]),
+        DecimalDivideByZero => ("SS$_FLTDIV", vec![]),
+        SubscriptRange => ("SS$_SUBRNG", vec![]),
+        FloatingOverflow => ("SS$_FLTOVF_F", vec![]),
+        FloatingUnderflow => ("SS$_FLTUND_F", vec![]),
+        FloatingDivideByZero => ("SS$_FLTDIV_F", vec![]),
+    };
+    system_symbol(name).into_iter().chain(arguments).collect()
+}

@@ -1,0 +1,104 @@
+//! The VMS library, through the programs in `tests/programs`, each of which holds its own results.
+
+use std::fs::File;
+use std::process::Command;
+
+use crate::support::{Project, assert_contains, outcome};
+
+const MACROS: &str = include_str!("../programs/macros.mar");
+const ARGUMENTS: [&str; 3] = ["one", "\"two\"", "out.dat"];
+
+/// The lines of a program's comments that start with a mark.
+fn marked(source: &str, mark: &str) -> String {
+    let lines = source.lines().filter_map(|line| line.split_once(mark));
+    lines.map(|(_, text)| format!("{text}\n")).collect()
+}
+
+fn project(source: &str) -> Project {
+    Project::new(&[
+        ("p.mar", source),
+        ("macros.mar", MACROS),
+        ("input", &marked(source, "\t;< ")),
+        ("sub/input.txt", "one\r\ntwo"),
+    ])
+}
+
+fn behaves(project: &Project, mut command: Command, source: &str, status: i32) {
+    let input = File::open(project.path().join("input")).unwrap();
+    command
+        .args(ARGUMENTS)
+        .stdin(input)
+        .env("USER", "jones")
+        .env("VAXEQ_CLOCK", "14-JUL-1995 9:30");
+    let ended = outcome(&mut command);
+    assert_eq!(ended.stdout, marked(source, "\t;= "), "{}", ended.stderr);
+    assert_eq!(ended.stderr, marked(source, "\t;! "));
+    assert_eq!(ended.status, status);
+}
+
+/// Runs a program, and returns its folder.
+fn check(source: &str, status: i32) -> [Project; 1] {
+    let interpreted = project(source);
+    let run = interpreted.command(&["run", "p.mar", "--library", "macros.mar", "--"]);
+    behaves(&interpreted, run, source, status);
+    [interpreted]
+}
+
+#[test]
+fn formatting_times_and_numbers() {
+    check(include_str!("../programs/format.mar"), 0);
+}
+
+#[test]
+fn strings_and_memory() {
+    check(include_str!("../programs/strings.mar"), 0);
+}
+
+#[test]
+fn conditions_and_messages() {
+    check(include_str!("../programs/conditions.mar"), 1);
+}
+
+#[test]
+fn the_terminal_names_and_events() {
+    check(include_str!("../programs/services.mar"), 1);
+}
+
+#[test]
+fn the_table_driven_parser() {
+    check(include_str!("../programs/parser.mar"), 0);
+}
+
+#[test]
+fn files_and_their_versions() {
+    for project in check(include_str!("../programs/files.mar"), 0) {
+        assert_eq!(project.read("notes.TXT;1"), "old\n");
+        assert_eq!(project.read("sub/input.txt"), "one\r\ntwo\nthree\n");
+        assert_eq!(project.read("out.dat"), "abcxyz");
+        assert_eq!(
+            project.read("binary.dat"),
+            "\x03\0odd\0\x03\0a\nb\0\x04\0even"
+        );
+    }
+}
+
+#[test]
+fn a_missing_routine_is_named_and_can_be_supplied() {
+    let project = Project::new(&[
+        (
+            "p.mar",
+            ".TITLE P\n.ENTRY MAIN,0\nCALLS #0,G^LIB$SPAWN\nCALLS #0,G^LIB$STOP\nRET\n.END MAIN",
+        ),
+        (
+            "mine.mar",
+            ".ENTRY LIB$SPAWN,0\nRET\n.ENTRY LIB$STOP,0\nMOVL #1,R0\nRET\n.END",
+        ),
+    ]);
+    let alone = project.run(&["run", "p.mar"]);
+    assert_eq!(alone.status, 2);
+    assert_contains(
+        &alone.stderr,
+        "LIB$SPAWN is not defined; it is used in module P",
+    );
+    assert_eq!(project.run(&["run", "p.mar", "mine.mar"]).status, 0);
+}
