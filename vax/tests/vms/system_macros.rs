@@ -314,6 +314,10 @@ fn structures_and_lists_define_symbols() {
         "$SHR_MSGDEF COPY,103,LOCAL,<<OPENIN,ERROR>>",
         &[("COPY$_OPENIN", 0x0067_109A, false)],
     );
+    defines(
+        "$OFFSET 8,,<<A,2>,B>|$OFFSET 0,NEGATIVE,<<C,2>,D>",
+        &[("A", 8, false), ("B", 10, false), ("D", -6, false)],
+    );
     fails("ASSUME 1+1 LE 2|ASSUME 3 EQ 4", "3 EQ 4");
 }
 
@@ -352,8 +356,12 @@ fn the_whole_library_links_over_the_host_procedures_alone() {
         undefined.iter().all(|name| name.starts_with("HOST$")),
         "{undefined:?}"
     );
-    let provided = library::SOURCES.iter().flat_map(library::Source::globals);
+    let provided: Vec<&str> = library::SOURCES
+        .iter()
+        .flat_map(library::Source::globals)
+        .collect();
     for name in provided
+        .into_iter()
         .filter(|name| !name.contains("$$"))
         .chain(undefined)
     {
