@@ -31,6 +31,9 @@
 /* (Rn)+: the register's value, after which it has moved on. */
 #define VAX_NEXT(reg, size) (((reg) += (size)) - (size))
 
+/* A read that is there only for the access violation that it may cause. */
+static inline void vax_touch(uint32_t address) { (void)*(volatile uint8_t *)vax_ptr(address); }
+
 VAX_FOLDED uint64_t vax_pair(uint32_t low, uint32_t high) { return (uint64_t)high << 32 | low; }
 
 VAX_FOLDED void vax_split(uint32_t *low, uint32_t *high, uint64_t value)

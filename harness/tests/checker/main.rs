@@ -10,6 +10,7 @@ mod discovery;
 mod faults;
 mod honest_ports;
 mod honesty;
+mod idioms;
 mod library;
 mod misbehaving;
 mod pairs;

@@ -5,7 +5,7 @@ use super::{Cell, Control, Flow, Routine, Set, Step, Target};
 
 const NO_REGISTER: u8 = u8::MAX;
 /// What a procedure that follows the calling standard may change.
-pub const RESULTS: Set = Set::registers(3);
+pub(super) const RESULTS: Set = Set::registers(3);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 struct State {
@@ -84,7 +84,10 @@ fn clobbers_of(flow: &Flow, routine: &Routine, by_pointer: Set) -> Set {
             .iter()
             .fold(Set::EMPTY, |all, step| all | changes(step))
     };
-    let changed = Set::registers(changed.register_mask()) | (changed & Set::FLAGS);
+    let mut changed = Set::registers(changed.register_mask()) | (changed & Set::FLAGS);
+    if routine.is_handled {
+        changed |= RESULTS;
+    }
     match routine.mask {
         Some(_) if routine.traits.callers_frame && routine.traits.opaque => Set::REGISTERS,
         Some(mask) => changed - Set::registers(mask) - Set::FLAGS,

@@ -4,7 +4,9 @@ use smallvec::SmallVec;
 use vaxeq_vax::asm::{Instruction, Mode, Operand};
 use vaxeq_vax::isa::{AP, Access, Opcode, Operation, SP};
 
-use super::operand::{base, constant, is_immediate, is_indirect, is_written, span, stepping};
+use super::operand::{
+    base, constant, is_immediate, is_indirect, is_written, may_miss, span, stepping,
+};
 use super::{Cell, Control, Flow, Routine, Set, Step, branch_test};
 
 const IV: u16 = 0x20;
@@ -23,6 +25,8 @@ pub struct Effects {
     pub stores: bool,
     /// Whether it must run even when no result is wanted.
     pub is_needed: bool,
+    /// Whether it reads through a pointer, in a module whose handlers would see that fail.
+    pub may_fault: bool,
     /// The longwords that it moves unchanged between registers and slots: from, to.
     pub copies: SmallVec<[(Cell, Cell); 2]>,
     /// Whether those copies are all that it does, so that each can be left out by itself.
@@ -83,10 +87,14 @@ fn may_trap(instruction: &Instruction, enables: u16) -> bool {
 }
 
 pub fn record(flow: &mut Flow) {
+    let has_handlers = flow.routines.iter().any(|routine| routine.is_handled);
     for id in 0..flow.steps.len() {
         let step = &flow.steps[id];
         if let Some(instruction) = flow.instruction(step) {
-            flow.steps[id].effects = Effects::of(instruction, step, &flow.routines[step.routine]);
+            flow.steps[id].effects = Effects {
+                may_fault: has_handlers && instruction.operands.iter().any(may_miss),
+                ..Effects::of(instruction, step, &flow.routines[step.routine])
+            };
         }
     }
 }

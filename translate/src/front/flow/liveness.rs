@@ -1,5 +1,6 @@
 //! What is live after each step, across the whole module, and so what routines take and give.
 
+use super::clobbers::RESULTS;
 use super::order::Worklist;
 use super::{Control, Flow, RoutineId, Set, Step, StepId, Target};
 
@@ -34,6 +35,11 @@ pub fn solve(flow: &mut Flow) {
 impl Step {
     /// Whether it does anything that matters.
     pub fn is_live(&self) -> bool {
+        self.has_results() || self.effects.may_fault
+    }
+
+    /// Whether it matters for more than the access violation that it might cause.
+    pub fn has_results(&self) -> bool {
         self.effects.is_needed || self.tests > 0 || self.live.meets(self.effects.changes)
     }
 }
@@ -185,11 +191,13 @@ impl<'f, 'a> Solver<'f, 'a> {
         let mut work = Worklist::full(flow.steps.len());
         while let Some(id) = work.take() {
             let step = &flow.steps[id];
-            let shared = if flow.routines[step.routine].traits.opaque {
-                Set::REGISTERS.register_mask()
-            } else {
-                shared_with_callee(flow, step, self.read_by_pointer)
-            };
+            let routine = &flow.routines[step.routine];
+            let mut shared = shared_with_callee(flow, step, self.read_by_pointer);
+            if routine.traits.opaque {
+                shared = Set::REGISTERS.register_mask();
+            } else if routine.is_handled {
+                shared |= RESULTS.register_mask();
+            }
             let machine = &mut flow.routines[step.routine].machine;
             if shared & !*machine != 0 {
                 *machine |= shared;

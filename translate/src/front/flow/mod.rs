@@ -93,6 +93,8 @@ pub struct Routine {
     /// Whether it can run above a JSB's return address.
     pub in_subroutine: bool,
     pub traits: Traits,
+    /// Whether a handler in its frame may unwind one of its calls, and set R0 and R1.
+    pub is_handled: bool,
     /// The traps that the PSW may enable while it runs.
     pub enables: u16,
     /// Whether what it pushes is kept in local variables.
@@ -192,7 +194,9 @@ impl Flow<'_> {
                 let has_arguments = given.zip(callee.parameters).is_some_and(|(n, m)| n >= m);
                 let saves_machine = callee.mask.unwrap_or(0) & callee.machine != 0;
                 let needs_frame = callee.traits.frame || callee.traits.opaque || saves_machine;
-                needs_frame || !has_arguments || caller.enables != 0 || self.is_resumed(step)
+                let caller_needs_one =
+                    caller.enables != 0 || caller.is_handled || self.is_resumed(step);
+                needs_frame || !has_arguments || caller_needs_one
             }
             Control::Subroutine(_) => callee.traits.opaque || callee.traits.ret,
             _ => caller.traits.general,

@@ -1,7 +1,7 @@
 //! Facts about a single operand.
 
 use vaxeq_vax::asm::{Instruction, Mode, Operand};
-use vaxeq_vax::isa::{Access, Opcode, Operation};
+use vaxeq_vax::isa::{AP, Access, Opcode, Operation};
 use vaxeq_vax::object::Value;
 
 use crate::name_map::Place;
@@ -126,4 +126,11 @@ pub fn is_unused_address(instruction: &Instruction, index: usize) -> bool {
         && index == 1
         && constant(&instruction.operands[0]) == Some(0)
         && stepping(&instruction.operands[1]).is_none()
+}
+
+/// Whether an operand is read from an address that need not be memory.
+pub fn may_miss(operand: &Operand) -> bool {
+    let is_computed = is_indirect(operand) || base(operand).is_some_and(|register| register < AP);
+    let is_number = fixed_address(operand).is_some_and(|address| address.absolute().is_some());
+    operand.kind.access == Access::Read && (is_computed || is_number)
 }

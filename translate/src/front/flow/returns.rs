@@ -75,7 +75,12 @@ impl Returns {
             };
             let node = &flow.nodes[step.node];
             let after = node.place.plus(node.size);
-            if !comes_back && !callee.traits.opaque && flow.layout.name(after).is_some() {
+            let may_unwind = flow.routines[step.routine].is_handled;
+            if !comes_back
+                && !may_unwind
+                && !callee.traits.opaque
+                && flow.layout.name(after).is_some()
+            {
                 self.never.insert(flow.head(callee).place);
             }
         }

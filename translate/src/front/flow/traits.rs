@@ -9,8 +9,8 @@ use super::{Control, Flow, Routine, RoutineId, Step, Target};
 
 /// The most arguments that become parameters.
 const MOST_PARAMETERS: i32 = 32;
-/// System routines that work on the frame of whoever calls them.
-const USE_CALLERS_FRAME: [&str; 2] = ["LIB$ESTABLISH", "LIB$REVERT"];
+/// System routines that change the handler in the frame of whoever calls them.
+const SET_HANDLERS: [&str; 2] = ["LIB$ESTABLISH", "LIB$REVERT"];
 /// Offsets in a call frame.
 const SAVED_AP: i32 = 8;
 const SAVED_PC: i32 = 16;
@@ -30,6 +30,8 @@ pub struct Traits {
     pub opaque: bool,
     /// It needs the call frame and the argument list to be real.
     pub frame: bool,
+    /// A condition handler may be set in the frame that it runs in.
+    pub handler: bool,
     /// It reaches the stack through FP.
     pub frame_pointer: bool,
     /// It looks at the frame or arguments of the procedure that called it.
@@ -52,12 +54,15 @@ pub fn infer(flow: &mut Flow, inherited_enables: u16) {
             frame: routine.mask.is_some_and(|mask| mask & 0xF003 != 0) || routine.enables != 0,
             ..Traits::default()
         };
-        for step in &flow.steps[routine.steps.clone()] {
+        let steps = &flow.steps[routine.steps.clone()];
+        let instructions = steps.iter().filter_map(|step| flow.instruction(step));
+        let computed = instructions.fold(0, |mask, instruction| mask | computed_with(instruction));
+        for step in steps {
             traits.add_control(flow, routine, step);
             if let Some(instruction) = flow.instruction(step) {
                 traits.add_frame_use(instruction, routine.mask.is_some());
                 if routine.in_subroutine {
-                    traits.add_reach(instruction, step);
+                    traits.add_reach(instruction, step, |register| computed & 1 << register != 0);
                 }
             }
         }
@@ -66,6 +71,7 @@ pub fn infer(flow: &mut Flow, inherited_enables: u16) {
     }
     break_cycles(flow);
     spread(flow);
+    find_handled(flow);
     find_parameters(flow);
 }
 
@@ -73,6 +79,9 @@ impl Traits {
     fn add_control(&mut self, flow: &Flow, routine: &Routine, step: &Step) {
         let symbols = &flow.layout.assembly.module.symbols;
         self.general |= flow.is_resumed(step);
+        if let Control::Call(Target::External(symbol)) = step.control {
+            self.handler |= SET_HANDLERS.contains(&symbols[symbol].name.as_str());
+        }
         if let Some(sibling) = flow.sibling(step) {
             return self.inherit(sibling.traits, step);
         }
@@ -86,9 +95,7 @@ impl Traits {
             }
             Control::Jump(Target::External(_) | Target::Computed) => self.general = true,
             Control::Subroutine(Target::External(_) | Target::Computed) => self.opaque = true,
-            Control::Call(Target::External(symbol)) => {
-                self.frame |= USE_CALLERS_FRAME.contains(&symbols[symbol].name.as_str());
-            }
+
             _ => {}
         }
     }
@@ -115,12 +122,18 @@ impl Traits {
             let is_new_frame = span(operand).contains(&FP) && is_written(instruction, index);
             self.callers_frame |= offset.is_none_or(|offset| offset >= SAVED_AP);
             self.saved_pc |= offset == Some(SAVED_PC);
+            self.handler |= offset == Some(0) && is_written(instruction, index);
             self.opaque |= offset >= Some(SAVED_REGISTERS) || is_new_frame;
         }
     }
 
-    fn add_reach(&mut self, instruction: &Instruction, step: &Step) {
-        use Operation::{Jump, Subroutine, Test};
+    fn add_reach(
+        &mut self,
+        instruction: &Instruction,
+        step: &Step,
+        is_computed_with: impl Fn(u8) -> bool,
+    ) {
+        use Operation::{Subroutine, Test};
         let operation = instruction.opcode.operation();
         self.opaque |= step.depth_after().is_some_and(|depth| depth < 0);
         for touch in step.touches() {
@@ -136,7 +149,8 @@ impl Traits {
                     let longwords = above.max(0) / 4..above.saturating_add(i32::from(size) + 3) / 4;
                     for longword in longwords.filter(|_| operation != Test) {
                         self.reach |= 1 << longword.min(31);
-                        self.moves_return |= !matches!(operation, Jump | Subroutine);
+                        self.moves_return |=
+                            may_alter(instruction, usize::from(touch.operand), &is_computed_with);
                     }
                 }
             }
@@ -171,6 +185,7 @@ impl Traits {
         self.general |= other.general;
         self.opaque |= other.opaque;
         self.frame |= other.frame;
+        self.handler |= other.handler;
         self.frame_pointer |= other.frame_pointer;
         self.callers_frame |= other.callers_frame;
         self.saved_pc |= other.saved_pc;
@@ -181,7 +196,56 @@ impl Traits {
     fn close(&mut self, is_procedure: bool) {
         self.general |= self.rsb && (self.ret || is_procedure);
         self.opaque |= self.general || self.reach != 0;
-        self.frame |= self.opaque;
+        self.frame |= self.opaque || self.handler;
+    }
+}
+
+/// Whether an instruction only copies its operands or jumps to one.
+fn is_transparent(instruction: &Instruction) -> bool {
+    use Operation::{Jump, Move, PopRegisters, Push, PushRegisters, Subroutine};
+    matches!(
+        instruction.opcode.operation(),
+        Jump | Subroutine | Move | Push | PushRegisters | PopRegisters
+    )
+}
+
+/// The registers that an instruction does sums with, or copies to where sums are not followed.
+fn computed_with(instruction: &Instruction) -> u16 {
+    let is_kept = instruction.opcode.operation() == Operation::Move
+        && base(&instruction.operands[1]) != Some(SP);
+    let mut mask = 0;
+    for operand in &instruction.operands {
+        let is_exact = matches!(operand.mode, Mode::Deferred(_))
+            && operand.index.is_none()
+            && is_transparent(instruction);
+        let is_copy =
+            is_transparent(instruction) && (!is_kept || operand.kind.access == Access::Write);
+        let values = span(operand).filter(|_| !is_copy);
+        let addresses = base(operand)
+            .filter(|_| !is_exact)
+            .into_iter()
+            .chain(operand.index);
+        mask = values
+            .chain(addresses)
+            .fold(mask, |mask, register| mask | 1 << register);
+    }
+    mask
+}
+
+/// Whether a return address that this operand touches may be added to, here or later.
+fn may_alter(
+    instruction: &Instruction,
+    operand: usize,
+    is_computed_with: impl Fn(u8) -> bool,
+) -> bool {
+    match (instruction.opcode.operation(), operand) {
+        (Operation::Move, 0) => {
+            let copy = &instruction.operands[1];
+            let is_in_register = !span(copy).is_empty() && !span(copy).any(is_computed_with);
+            !is_in_register && base(copy) != Some(SP)
+        }
+        (Operation::PopRegisters, _) => true,
+        _ => !is_transparent(instruction),
     }
 }
 
@@ -270,6 +334,16 @@ fn find_enables(flow: &mut Flow, inherited: u16) {
         for id in reached(flow, roots, |control| !matches!(control, Control::Call(_))) {
             flow.routines[id].enables |= psw_bit;
         }
+    }
+}
+
+/// A handler covers the subroutines of the procedure that sets it.
+fn find_handled(flow: &mut Flow) {
+    let roots = (0..flow.routines.len()).filter(|&id| flow.routines[id].traits.handler);
+    for id in reached(flow, roots.collect(), |control| {
+        !matches!(control, Control::Call(_))
+    }) {
+        flow.routines[id].is_handled = true;
     }
 }
 

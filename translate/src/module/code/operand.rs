@@ -13,7 +13,8 @@ use super::lowering::Lowering;
 use super::value::{Kind, Value};
 use crate::c::{BinaryOp, Expr, UnaryOp};
 use crate::front::flow::operand::{
-    base, displacement, is_indirect, is_unused_address, place_of, span, stepping,
+    base, displacement, is_immediate, is_indirect, is_unused_address, may_miss, place_of, span,
+    stepping,
 };
 use crate::front::flow::{Cell, Control, registers_written};
 use crate::name_map::Place;
@@ -116,6 +117,11 @@ impl<'a> Lowering<'a> {
 
     fn operand(&mut self, instruction: &'a Instruction, index: usize) -> Location {
         let operand = &instruction.operands[index];
+        if !self.step.has_results() && may_miss(operand) {
+            let address = self.address(instruction, index);
+            self.emit(Expr::call("vax_touch", [address.expr]));
+            return Location::Value(wide_constant(0, operand.kind.data.size()));
+        }
         let location = self.locate(instruction, index);
         if !self.is_careful {
             return location;
@@ -209,10 +215,7 @@ impl<'a> Lowering<'a> {
 
     /// The `size` bytes at an operand's base and displacement, if they have a name in C.
     pub fn named(&self, operand: &Operand, index: Option<u8>, size: u32) -> Option<Value> {
-        if stepping(operand).is_some()
-            || size > 8
-            || crate::front::flow::operand::is_immediate(operand)
-        {
+        if stepping(operand).is_some() || size > 8 || is_immediate(operand) {
             return None;
         }
         let is_argument_list = base(operand) == Some(AP) && index.is_none();

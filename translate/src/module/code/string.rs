@@ -9,7 +9,7 @@ use super::lowering::{Lowering, Uses};
 use super::operand::Location;
 use super::value::{Kind, Value};
 use crate::c::{Expr, StmtKind, Type};
-use crate::front::flow::{Cell, registers_written};
+use crate::front::flow::{Cell, Set, registers_written};
 
 const MEMBERS: [&str; 6] = ["r0", "r1", "r2", "r3", "r4", "r5"];
 
@@ -111,10 +111,7 @@ impl<'a> Lowering<'a> {
         let check = self.trap_check(operation);
         let tests_r0 = flags_follow_r0(operation)
             && has_r0
-            && self
-                .step
-                .live
-                .meets(crate::front::flow::Set::whole(Cell::Register(0)));
+            && self.step.live.meets(Set::whole(Cell::Register(0)));
         let flag_uses = match self.flag_uses(opcode) {
             _ if tests_r0 => 0,
             Uses::Never => 0,

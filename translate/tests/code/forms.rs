@@ -1,0 +1,118 @@
+//! What each kind of routine looks like, and what is refused.
+
+use insta::assert_snapshot;
+
+use crate::{function, try_translating};
+
+#[test]
+fn a_procedure_has_parameters_and_comparisons() {
+    let source = "
+BAL::   .LONG   0
+        .ENTRY  POST,^M<R2>
+        MOVL    4(AP),R2
+        ADDL2   R2,BAL
+        BGEQ    10$             ; overdrawn?
+        CLRL    BAL
+10$:    MOVL    BAL,R0
+        RET";
+    assert_snapshot!(function(source, "post") + "\n" + &function(source, "post_entry"));
+}
+
+#[test]
+fn a_subroutine_takes_what_it_reads_and_does_not_give_what_it_restores() {
+    let source = "
+        .ENTRY  WORDS,^M<R2,R3,R4>
+        MOVQ    4(AP),R2
+        BSBB    SKIP
+        ADDL2   R3,R0
+        RET
+SKIP:   PUSHR   #^M<R4>
+        CLRL    R0
+        BRB     20$
+10$:    MOVZBL  (R3)+,R4
+        CMPB    R4,#^A/0/
+        BLSSU   20$
+        CMPB    R4,#^A/9/
+        BGTRU   20$
+        INCL    R0
+20$:    SOBGEQ  R2,10$
+        POPR    #^M<R4>
+        RSB";
+    assert_snapshot!(function(source, "words") + "\n" + &function(source, "skip"));
+}
+
+#[test]
+fn case_is_a_switch_and_pushes_are_arguments() {
+    let source = "
+        .ENTRY  ACT,^M<R2>
+        CASEB   4(AP),#^A/a/,#2
+1$:     .WORD   10$-1$,20$-1$,10$-1$
+        CLRL    R0
+        RET
+10$:    MOVL    #1,R2
+        BRB     30$
+20$:    MOVL    8(AP),R2
+30$:    PUSHL   R2
+        MOVZBL  4(AP),-(SP)
+        CALLS   #2,G^REPORT
+        BLBC    R0,40$
+        CALLS   #0,G^FLUSH
+40$:    RET";
+    assert_snapshot!(function(source, "act"));
+}
+
+#[test]
+fn a_coroutine_takes_the_general_form() {
+    let source = "
+SAVE::  PUSHL   (SP)
+        MOVL    R2,4(SP)
+        JSB     @(SP)+
+        POPL    R2
+        RSB";
+    assert_snapshot!(function(source, "save_entry"));
+}
+
+#[test]
+fn code_that_rewrites_itself_is_refused_at_its_line() {
+    let patches = [
+        "MOVB #5,10$+1",
+        "MOVC3 #1,(R1),10$",
+        "MOVAB 10$,R2\n INCB 1(R2)",
+        "JSB BUFFER",
+    ];
+    for patch in patches {
+        let source = format!("GO:: {patch}\n10$: MOVL #1,R0\n RSB\nBUFFER: .BLKB 8");
+        let error = try_translating(&source).unwrap_err();
+        let line = format!("m.mar:{}:", patch.lines().count());
+        assert!(
+            error.contains(&line) && error.contains("rewrites itself"),
+            "{error}"
+        );
+    }
+}
+
+#[test]
+fn writing_data_that_lies_beside_code_is_not_refused() {
+    let source = "GO:: CLRB TABLE-1[R1]\n MOVAB TABLE-1,R2\n CLRB 1(R2)\n RSB\nTABLE: .BLKB 8";
+    try_translating(source).unwrap();
+}
+
+#[test]
+fn under_a_handler_calls_have_frames_and_unused_reads_still_happen() {
+    let source = "
+        .ENTRY  TRY,^M<>
+        MOVAB   G^CATCH,(FP)
+        PUSHL   4(AP)
+        CALLS   #1,PEEK
+        RET
+PEEK:   .WORD   ^M<>
+        TSTL    @4(AP)
+        RET";
+    assert_snapshot!(function(source, "try") + "\n" + &function(source, "peek"));
+}
+
+#[test]
+fn a_global_equate_for_a_routine_is_another_entry() {
+    let source = "FIRST:: RSB\nSECOND == FIRST";
+    assert!(function(source, "second_entry").contains("first_entry();"));
+}
