@@ -15,7 +15,7 @@ use super::port::{Executable, Outcome, Placed, Port, Ran};
 #[derive(Clone, Copy)]
 pub struct Setting<'a> {
     pub contract: &'a Contract<'a>,
-    pub spaces: &'a [Space; 2],
+    pub spaces: &'a [Space],
     /// What exploring the original alone found for each routine.
     pub pools: &'a [Pool],
     pub seed: u64,

@@ -71,19 +71,7 @@ pub fn check(
         return Ok(());
     }
     let stated = Contract::new(subject, settings)?;
-    let spaces = match [false, true].map(|moved| Space::new(&stated, moved)) {
-        [Ok(usual), Ok(moved)] => [usual, moved],
-        [Err(error), _] | [_, Err(error)] => {
-            let doubt = format!(
-                "the original cannot be linked alone ({error:#}); give each external constant its value with --define"
-            );
-            report
-                .routines
-                .iter_mut()
-                .for_each(|routine| routine.doubts.push(doubt.clone()));
-            return Ok(());
-        }
-    };
+    let spaces = Space::all(&stated).context("the original does not link")?;
     let guesses = linkage::guess_registers(&stated, &spaces[0], options.seed)?;
     let settings = guesses.added_to(settings);
     let mut contract = Contract::new(subject, &settings)?;

@@ -225,7 +225,10 @@ impl Trial {
         earlier.renumber(|index| index + first as u16);
         self.calls.splice(0..0, earlier.calls);
         self.buffers.append(&mut earlier.buffers);
-        self.patches.splice(0..0, earlier.patches);
+        earlier
+            .patches
+            .retain(|patch| !self.patches.iter().any(|own| own.overlaps(patch)));
+        self.patches.append(&mut earlier.patches);
         self.overlap |= earlier.overlap;
         true
     }
@@ -242,6 +245,14 @@ impl Trial {
             .map(|pointer| *pointer)
             .chain(links)
             .collect()
+    }
+}
+
+impl Patch {
+    pub fn overlaps(&self, other: &Self) -> bool {
+        self.to == other.to
+            && self.offset < other.offset + i32::from(other.size)
+            && other.offset < self.offset + i32::from(self.size)
     }
 }
 

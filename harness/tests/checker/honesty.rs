@@ -274,3 +274,23 @@ fn wrong_settings_name_the_cause() {
         assert_contains(&(outcome.stdout + &outcome.stderr), cause);
     }
 }
+
+#[test]
+fn our_own_c_passes_where_the_original_takes_liberties() {
+    for code in [
+        "MOVZBL 4(AP),R1\n BICL2 #^C3,R1\n MOVZBL LATER(R1),R0",
+        "MOVAB LATER,R1\n MOVW #5,R1\n MOVL #1,R0",
+        "MOVL 4(AP),R1\n MOVZBL (R1),R0\n MOVB R0,R1",
+        "CLRL R0\n BLBC LAST,9$\n INCL R0",
+        "BSBW ELSEWHERE",
+    ] {
+        let source = format!(
+            ".ENTRY F,^M<>\n {code}\n9$: RET\n.PSECT DATA\nLATER: .BYTE 1,2,3,4\nLAST:: .BYTE 0\n.END\n"
+        );
+        assert_eq!(
+            Project::new(&[("m.mar", &source)]).check(&[]).verdict,
+            Verdict::Equivalent,
+            "{code}"
+        );
+    }
+}

@@ -1,5 +1,7 @@
 //! From bytes to an instruction and its operand specifiers.
 
+use std::collections::BTreeMap;
+
 use super::exception::{ExceptionKind, Outcome};
 use super::memory::{Memory, unreadable};
 use crate::isa::{Access, DataType, ESCAPE, Opcode, OperandKind, PC, SP};
@@ -100,12 +102,14 @@ pub fn decode(address: u32, bytes: &[u8]) -> Result<Instruction, ExceptionKind> 
 /// it does. What is left open may be whether it faults.
 pub(super) fn fetch(memory: &Memory, address: u32) -> (Outcome<Instruction>, Option<&'static str>) {
     let mut stream = Stream::new(address, memory.readable(address, MAX_LENGTH));
+    stream.stretched = Some(&memory.stretched);
     (stream.instruction(), stream.unpredictable)
 }
 
 struct Stream<'a> {
     address: u32,
     bytes: &'a [u8],
+    stretched: Option<&'a BTreeMap<u32, i32>>,
     unpredictable: Option<&'static str>,
 }
 
@@ -114,6 +118,7 @@ impl<'a> Stream<'a> {
         Self {
             address,
             bytes,
+            stretched: None,
             unpredictable: None,
         }
     }
@@ -147,8 +152,10 @@ impl<'a> Stream<'a> {
     }
 
     fn displacement(&mut self, size: u32) -> Outcome<i32> {
+        let whole = self.stretched.and_then(|fields| fields.get(&self.address));
         let unused = 32 - 8 * size;
-        Ok((self.take(size)? as i32) << unused >> unused)
+        let stored = (self.take(size)? as i32) << unused >> unused;
+        Ok(whole.copied().unwrap_or(stored))
     }
 
     /// A displacement from the address that follows it.

@@ -70,6 +70,7 @@ impl Machine {
     }
 
     pub fn load(&mut self, image: &Image) {
+        self.state.memory.stretched.extend(&image.stretched);
         for segment in &image.segments {
             let (address, len) = (segment.address, segment.bytes.len() as u32);
             self.map(address, len, Protection::ReadWrite);

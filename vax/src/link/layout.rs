@@ -30,6 +30,7 @@ pub(super) fn place(modules: &[&Module], options: &Options) -> Option<Image> {
                 bytes: Vec::new(),
                 writable,
             });
+            next += options.gap % PAGE;
         }
         let end = place_parts(&parts, next, &mut image.modules)?;
         used = used

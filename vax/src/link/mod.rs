@@ -20,10 +20,13 @@ pub struct Options {
     /// The lowest address of the image.
     pub base: u32,
     /// If not zero, each psect starts a segment of its own, this many unmapped bytes or more
-    /// after the one before.
+    /// after the one before. What is over a whole number of pages lies inside the segment.
     pub gap: u32,
     /// Values for the symbols that no module defines.
     pub externals: BTreeMap<String, u32>,
+    /// Cuts a value that is too big for its field, and lists it in [`Image::stretched`], so that
+    /// any code can lie anywhere.
+    pub stretch: bool,
 }
 
 impl Default for Options {
@@ -32,6 +35,7 @@ impl Default for Options {
             base: PAGE,
             gap: 0,
             externals: BTreeMap::new(),
+            stretch: false,
         }
     }
 }
@@ -46,6 +50,9 @@ pub struct Image {
     pub globals: BTreeMap<String, u32>,
     /// The first transfer address that a module gives.
     pub transfer: Option<u32>,
+    /// The whole value of each field that was cut, by its address. The interpreter takes a
+    /// displacement from here.
+    pub stretched: BTreeMap<u32, i32>,
 }
 
 #[derive(Clone, Debug)]
@@ -142,6 +149,6 @@ pub struct LinkError(pub Vec<Problem>);
 pub fn link(modules: &[&Module], options: &Options) -> Result<Image, LinkError> {
     let mut image = layout::place(modules, options).ok_or(LinkError(vec![Problem::TooLarge]))?;
     let globals = globals::Globals::collect(modules, options)?;
-    relocate::fill(&mut image, modules, &globals)?;
+    relocate::fill(&mut image, modules, &globals, options.stretch)?;
     Ok(image)
 }

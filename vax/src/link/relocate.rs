@@ -1,5 +1,7 @@
 //! Copies each module's bytes into the image and fills the fields that waited for addresses.
 
+use std::collections::BTreeMap;
+
 use super::globals::Globals;
 use super::{Image, LinkError, Placement, Problem, Segment};
 use crate::object::{Module, Relocation, RelocationKind, Symbol, Value};
@@ -14,6 +16,7 @@ pub(super) fn fill(
     image: &mut Image,
     modules: &[&Module],
     globals: &Globals,
+    stretch: bool,
 ) -> Result<(), LinkError> {
     let mut problems = Vec::new();
     for (index, module) in modules.iter().enumerate() {
@@ -37,7 +40,12 @@ pub(super) fn fill(
         placements: &image.modules,
     };
     for index in 0..modules.len() {
-        resolver.copy_module(index, &mut image.segments, &mut problems);
+        resolver.copy_module(
+            index,
+            &mut image.segments,
+            stretch.then_some(&mut image.stretched),
+            &mut problems,
+        );
     }
     for (&name, &(module, symbol)) in &globals.defined {
         let value = resolver.symbol(module, symbol, 0).unwrap_or_default();
@@ -60,7 +68,13 @@ struct Resolver<'a> {
 }
 
 impl Resolver<'_> {
-    fn copy_module(&self, index: usize, segments: &mut [Segment], problems: &mut Vec<Problem>) {
+    fn copy_module(
+        &self,
+        index: usize,
+        segments: &mut [Segment],
+        mut stretched: Option<&mut BTreeMap<u32, i32>>,
+        problems: &mut Vec<Problem>,
+    ) {
         let module = self.modules[index];
         for (psect, range) in module.psects.iter().zip(&self.placements[index].psects) {
             if range.is_empty() {
@@ -76,6 +90,16 @@ impl Resolver<'_> {
                 let &Relocation { offset, size, .. } = relocation;
                 let field = &mut memory[offset as usize..][..usize::from(size)];
                 if let Err(value) = self.relocate(index, relocation, range.start + offset, field) {
+                    if let Some(stretched) = stretched.as_deref_mut() {
+                        let cut = if relocation.kind == RelocationKind::Literal {
+                            value & 63
+                        } else {
+                            value
+                        };
+                        field.copy_from_slice(&cut.to_le_bytes()[..field.len()]);
+                        stretched.insert(range.start + offset, value);
+                        continue;
+                    }
                     let (module, psect) = (module.name.clone(), psect.name.clone());
                     problems.push(Problem::Truncated {
                         module,

@@ -119,7 +119,7 @@ impl Explorer<'_> {
         let mut in_turn = inputs[start..].iter().chain(&inputs[..start]);
         if let Some(to) = space.pointer(to as u32).filter(|_| size == 4) {
             let gives_it =
-                |input: &&Input| input.size == 4 && space.bits(input.value, 0) == from as u32;
+                |input: &&Input| input.size == 4 && space.bits(input.value) == from as u32;
             let reachable = to
                 .buffer()
                 .map_or(self.contract.ours(), |index| index < trial.buffers.len());

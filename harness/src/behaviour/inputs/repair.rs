@@ -9,7 +9,7 @@ use super::site::Site;
 use super::survey::{Input, Survey};
 use super::values::Sort;
 use super::{Explorer, lists};
-use crate::behaviour::original::{Fault, Record, Space};
+use crate::behaviour::original::{Fault, Record};
 use crate::behaviour::trial::{MOST_LEAD, MOST_LENGTH, Trial, Value};
 
 const MOST_GROWTHS: u32 = 12;
@@ -46,7 +46,7 @@ impl Explorer<'_> {
             .enumerate()
         {
             let [start, end] = [touched.start, touched.end]
-                .map(|address| address.wrapping_sub(Space::origin(index)) as i32);
+                .map(|address| address.wrapping_sub(self.original.space.origin(index)) as i32);
             if (start..end) == buffer.extent() {
                 continue;
             }
@@ -245,6 +245,14 @@ impl Explorer<'_> {
         {
             input.site.point(&mut changed, end);
             return Some(changed);
+        }
+        // Nor does one that ends at a null link.
+        if matches!(input.site, Site::Buffer { .. }) && value != 0 && self.values.one_in(3) {
+            input.site.set(&mut changed, 4, Value::Number(0));
+            if self.settle(&mut changed, &mut record).is_ok() {
+                return Some(changed);
+            }
+            changed.clone_from(trial);
         }
         let pointer = changed.new_buffer()?;
         input.site.point(&mut changed, pointer);

@@ -100,19 +100,16 @@ impl Site {
                 let size = if matches!(to, Source::Answer(_)) {
                     4
                 } else {
-                    size as i32
+                    size as u8
                 };
-                trial.patches.retain(|patch| {
-                    patch.to != to
-                        || patch.offset + i32::from(patch.size) <= offset
-                        || patch.offset >= offset + size
-                });
-                trial.patches.push(Patch {
+                let new = Patch {
                     to,
                     offset,
-                    size: size as u8,
+                    size,
                     value,
-                });
+                };
+                trial.patches.retain(|patch| !patch.overlaps(&new));
+                trial.patches.push(new);
             }
         }
     }

@@ -112,7 +112,7 @@ impl Surveyor<'_> {
             Seen::Block { first, last } => self.block(first, last),
             Seen::Read(touch) => self.read(touch),
             Seen::Write(touch) => self.written.extend(
-                (touch.address..)
+                (touch.address..u32::MAX)
                     .take(touch.length.min(512) as usize)
                     .map(|address| (address, self.events)),
             ),
@@ -319,7 +319,7 @@ impl Surveyor<'_> {
                 .slice(&target.bytes)
                 .get(offset as usize..)
                 .unwrap_or_default();
-            let bits = patch.map_or(bits_of(before) as u32, |patch| space.bits(patch.value, 0));
+            let bits = patch.map_or(bits_of(before) as u32, |patch| space.bits(patch.value));
             return Some((
                 Site::Patch { to, offset },
                 bits & u32::MAX >> (32 - 8 * length.clamp(1, 4)),
@@ -329,7 +329,7 @@ impl Surveyor<'_> {
         let list = space.stack_top - 4 * arguments.len() as u32..space.stack_top;
         if list.contains(&address) {
             let offset = (address - list.start) as usize;
-            let bits = space.bits(arguments[offset / 4], 0) >> (8 * (offset % 4))
+            let bits = space.bits(arguments[offset / 4]) >> (8 * (offset % 4))
                 & u32::MAX >> (32 - 8 * length.clamp(1, 4));
             return Some((
                 Site::Argument {

@@ -264,7 +264,6 @@ impl<'a> Comparison<'a> {
                 trial.calls[call]
                     .register(number as u8)
                     .unwrap_or(Value::Number(trial.junk_register(call, number as u8))),
-                0,
             ),
             None => registers[number],
         };

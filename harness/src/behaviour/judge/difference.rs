@@ -126,14 +126,11 @@ impl Spot {
         offset: i32,
     ) -> Option<u32> {
         let start = match self {
-            Self::Buffer(index) => space.address(
-                Pointer(
-                    Region::Buffer(index as u16),
-                    trial.buffers[index].extent().start,
-                ),
-                0,
-            ),
-            Self::Static(mapping) => space.address(contract.statics.mappings[mapping].start, 0),
+            Self::Buffer(index) => space.address(Pointer(
+                Region::Buffer(index as u16),
+                trial.buffers[index].extent().start,
+            )),
+            Self::Static(mapping) => space.address(contract.statics.mappings[mapping].start),
             Self::Target(target) => record.targets[target].address,
             _ => return None,
         };

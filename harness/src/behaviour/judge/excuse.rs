@@ -9,6 +9,7 @@ use super::{Difference, Mismatch};
 use crate::behaviour::contract::{Contract, Kind};
 use crate::behaviour::original::{Junk, Original, Record, Seen, Space, Touch};
 use crate::behaviour::port::{Addresses, Ran};
+use crate::behaviour::trial::{Pointer, Value};
 
 const LONGEST_LOG: usize = 1 << 18;
 
@@ -38,14 +39,19 @@ pub struct Replayer<'a> {
     scalars: FxHashMap<u32, Range<u32>>,
     /// With the usual stack, and then with its two other kinds of junk.
     stacks: [Original<'a>; 3],
-    moved: Original<'a>,
+    /// In each of the other spaces.
+    moved: Vec<Original<'a>>,
     records: [Record; 2],
+    /// Of the trial as usual: the buffers that it touches, and what [`Original::footprint`] gives.
+    touched: u64,
+    footprint: u64,
     /// The work done so far.
     pub cost: u64,
 }
 
 impl<'a> Replayer<'a> {
-    pub fn new(contract: &'a Contract<'a>, [usual, moved]: &'a [Space; 2]) -> Result<Self> {
+    pub fn new(contract: &'a Contract<'a>, spaces: &'a [Space]) -> Result<Self> {
+        let usual = &spaces[0];
         let with = |junk| Original::new(contract, usual, junk);
         let stacks = [with(Junk::Usual)?, with(Junk::Inverted)?, with(Junk::Zero)?];
         Ok(Self {
@@ -53,8 +59,13 @@ impl<'a> Replayer<'a> {
             usual,
             scalars: FxHashMap::default(),
             stacks,
-            moved: Original::new(contract, moved, Junk::Usual)?,
+            moved: spaces[1..]
+                .iter()
+                .map(|space| Original::new(contract, space, Junk::Usual))
+                .collect::<Result<_>>()?,
             records: Default::default(),
+            touched: 0,
+            footprint: 0,
             cost: 0,
         })
     }
@@ -74,25 +85,39 @@ impl<'a> Replayer<'a> {
         excused: &mut Vec<(Mismatch, Dependence)>,
     ) -> Result<(), Dependence> {
         self.find_scalars(ran, found);
-        for dependence in [
-            Dependence::LoadAddress,
-            Dependence::UnsetRegister,
-            Dependence::DeadStack,
-        ] {
-            if found.is_empty() || !self.replay(ran, dependence)? {
-                continue;
+        let mut sift = |found: &mut Vec<Difference>,
+                        dependence,
+                        depends: &dyn Fn(&Mismatch) -> bool| {
+            let is_excused = |difference: &mut Difference| matches!(difference, Difference::Value(mismatch) if depends(mismatch));
+            for difference in found.extract_if(.., is_excused) {
+                if let Difference::Value(mismatch) = difference {
+                    excused.push((mismatch, dependence));
+                }
             }
-            found.retain(|difference| {
-                let Difference::Value(mismatch) = difference else {
-                    return true;
-                };
-                let depends = match dependence {
-                    Dependence::LoadAddress => self.depends_on_address(ran, mismatch, addresses),
-                    _ => self.depends_on_junk(ran, mismatch),
-                };
-                excused.extend(depends.then_some((*mismatch, dependence)));
-                !depends
-            });
+        };
+        let moved = (0..self.moved.len()).map(|index| (Dependence::LoadAddress, index));
+        for (dependence, space) in moved
+            .clone()
+            .take(1)
+            .chain([(Dependence::UnsetRegister, 0), (Dependence::DeadStack, 0)])
+            .chain(moved.skip(1))
+        {
+            match dependence {
+                _ if found.is_empty() => break,
+                Dependence::LoadAddress => {
+                    self.replay_moved(ran, space)?;
+                    sift(found, dependence, &|mismatch| {
+                        self.depends_on_address(ran, self.moved[space].space, mismatch, addresses)
+                    });
+                }
+                Dependence::UnsetRegister if self.stacks[0].is_given_registers(&ran.trial) => {}
+                _ => {
+                    self.replay_with_junk(ran, dependence)?;
+                    sift(found, dependence, &|mismatch| {
+                        self.depends_on_junk(ran, mismatch)
+                    });
+                }
+            }
         }
         Ok(())
     }
@@ -101,7 +126,7 @@ impl<'a> Replayer<'a> {
     fn find_scalars(&mut self, ran: &Ran, found: &[Difference]) {
         let in_bytes = |difference: &Difference| matches!(difference, Difference::Value(mismatch) if mismatch.scalar.kind == Kind::Bytes);
         let usual = &mut self.stacks[0];
-        usual.watch.log_room = if found.iter().any(in_bytes) {
+        usual.watch.log_room = if self.contract.ours() || found.iter().any(in_bytes) {
             LONGEST_LOG
         } else {
             0
@@ -113,7 +138,11 @@ impl<'a> Replayer<'a> {
         );
         usual.watch.log_room = 0;
         self.cost += 4 * usual.watch.log.len() as u64;
+        (self.touched, self.footprint) = (usual.watch.touched_buffers, usual.footprint());
         self.scalars.clear();
+        if !found.iter().any(in_bytes) {
+            return;
+        }
         for seen in &usual.watch.log {
             if let Seen::Write(touch @ Touch { length: ..=8, .. }) = *seen {
                 let written = touch.address..touch.address + touch.length;
@@ -135,51 +164,67 @@ impl<'a> Replayer<'a> {
         Some(written.start.wrapping_sub(start) as i32..written.end.wrapping_sub(start) as i32)
     }
 
-    /// Fills `records`. False if there is nothing of this kind to vary.
-    fn replay(
+    /// Fills the first of `records`.
+    fn replay_moved(
+        &mut self,
+        Ran { trial, record }: &Ran,
+        space: usize,
+    ) -> Result<(), Dependence> {
+        let (ours, original) = (self.contract.ours(), &mut self.moved[space]);
+        // A pointer that the original never follows is a number to it, and other C's mistake.
+        let mut pinned = trial.clone();
+        for value in pinned.values().filter(|_| !ours) {
+            if value
+                .pointer()
+                .and_then(Pointer::buffer)
+                .is_some_and(|index| self.touched >> index & 1 == 0)
+                && !record.passes_on(self.usual.bits(*value))
+            {
+                *value = Value::Number(self.usual.bits(*value));
+            }
+        }
+        original.watch.log_room = if ours { LONGEST_LOG } else { 0 };
+        let ran = original.run(
+            &pinned,
+            2 * record.instructions + 1000,
+            &mut self.records[0],
+        );
+        self.cost += 4 * (40 + record.instructions);
+        // Our own C is given any state at all, some of which has the original work on parts of addresses.
+        let same = ran.is_ok()
+            && self.records[0].same_course(record)
+            && (!ours || original.footprint() == self.footprint);
+        same.then_some(()).ok_or(Dependence::LoadAddress)
+    }
+
+    /// Fills `records`, with the junk inverted and then zero.
+    fn replay_with_junk(
         &mut self,
         Ran { trial, record }: &Ran,
         dependence: Dependence,
-    ) -> Result<bool, Dependence> {
+    ) -> Result<(), Dependence> {
         let limit = 2 * record.instructions + 1000;
-        let [usual, inverted, zero] = &mut self.stacks;
-        let [first, second] = &mut self.records;
-        let same = |ran: Result<(), _>, replayed: &Record| {
+        let [usual, others @ ..] = &mut self.stacks;
+        for ((junk, other), replayed) in [Junk::Inverted, Junk::Zero]
+            .into_iter()
+            .zip(others)
+            .zip(&mut self.records)
+        {
+            let ran = if dependence == Dependence::DeadStack {
+                self.cost += 8 * (10 + record.instructions);
+                other.run_stepping(trial, limit, replayed, Some(&mut |_, _, _| {}))
+            } else {
+                self.cost += 40 + record.instructions;
+                usual.register_junk = junk;
+                let ran = usual.run(trial, limit, replayed);
+                usual.register_junk = Junk::Usual;
+                ran
+            };
             (ran.is_ok() && replayed.same_course(record))
                 .then_some(())
-                .ok_or(dependence)
-        };
-        self.cost += (40 + record.instructions)
-            * if dependence == Dependence::DeadStack {
-                16
-            } else {
-                2
-            };
-        match dependence {
-            Dependence::LoadAddress => {
-                // A pointer that the original never follows is a number to it, and the C's mistake.
-                self.moved.moved = usual.watch.touched_buffers;
-                same(self.moved.run(trial, limit, first), first)?;
-            }
-            Dependence::UnsetRegister if usual.is_given_registers(trial) => return Ok(false),
-            Dependence::UnsetRegister => {
-                for (junk, replayed) in [(Junk::Inverted, first), (Junk::Zero, second)] {
-                    usual.register_junk = junk;
-                    let ran = usual.run(trial, limit, replayed);
-                    usual.register_junk = Junk::Usual;
-                    same(ran, replayed)?;
-                }
-            }
-            Dependence::DeadStack => {
-                for (original, replayed) in [(inverted, first), (zero, second)] {
-                    same(
-                        original.run_stepping(trial, limit, replayed, Some(&mut |_, _, _| {})),
-                        replayed,
-                    )?;
-                }
-            }
+                .ok_or(dependence)?;
         }
-        Ok(true)
+        Ok(())
     }
 
     /// Junk that is only copied taints just its own bits. Junk that is computed with may carry into
@@ -216,14 +261,20 @@ impl<'a> Replayer<'a> {
     }
 
     /// An address of something that the C has too is compared as that. Any other is its own affair.
-    fn depends_on_address(&self, ran: &Ran, mismatch: &Mismatch, addresses: &Addresses) -> bool {
+    fn depends_on_address(
+        &self,
+        ran: &Ran,
+        space: &Space,
+        mismatch: &Mismatch,
+        addresses: &Addresses,
+    ) -> bool {
         let record = &ran.record;
         let (spot, moved) = (mismatch.spot, &self.records[0]);
         let changed = |offset: i32| spot.byte(record, offset) != spot.byte(moved, offset);
         let pointer = |space: &Space, record, offset| space.pointer(spot.longword(record, offset)?);
         let same_pointer = |offset| {
             pointer(self.usual, record, offset)
-                .filter(|&usual| Some(usual) == pointer(self.moved.space, moved, offset))
+                .filter(|&usual| Some(usual) == pointer(space, moved, offset))
         };
         let comparable =
             |offset| same_pointer(offset).is_some_and(|pointer| addresses.has_counterpart(pointer));

@@ -27,7 +27,7 @@ pub enum Void {
 
 pub struct Judge<'a> {
     contract: &'a Contract<'a>,
-    spaces: &'a [Space; 2],
+    spaces: &'a [Space],
     /// Made when it is first needed, which for most routines is never.
     replayer: Option<Replayer<'a>>,
     strays: Strays,
@@ -39,7 +39,7 @@ pub struct Judge<'a> {
 }
 
 impl<'a> Judge<'a> {
-    pub fn new(contract: &'a Contract<'a>, spaces: &'a [Space; 2]) -> Self {
+    pub fn new(contract: &'a Contract<'a>, spaces: &'a [Space]) -> Self {
         Self {
             contract,
             spaces,

@@ -5,16 +5,17 @@
 
 use std::ops::Range;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use vaxeq_vax::asm::{Expr, Mode, Operand};
 use vaxeq_vax::cpu::Machine;
 use vaxeq_vax::isa::Access;
+use vaxeq_vax::object::Value as ObjectValue;
 
-use crate::behaviour::code::{Step, location};
+use crate::behaviour::code::{Step, location, operand_value};
 use crate::behaviour::contract::Contract;
-use crate::behaviour::original::{Original, Record, Seen, Space, Watch};
+use crate::behaviour::original::{Original, Record, Seen, Space, Touch, Watch};
 use crate::behaviour::port::Ran;
-use crate::behaviour::trial::{Pointer, Trial, Value};
+use crate::behaviour::trial::{Pointer, Region, Trial, Value};
 
 /// How often to look for an input that keeps an instruction inside its object.
 const MOST_SEARCHES: u32 = 8;
@@ -94,7 +95,7 @@ fn trace(
         space: original.space,
         objects: Default::default(),
         registers: [0; 16],
-        compared: Vec::new(),
+        compared: FxHashSet::default(),
         strays: Vec::new(),
     };
     original.watch.log_room = LONGEST_LOG;
@@ -115,7 +116,7 @@ struct Tracer<'a> {
     objects: [Option<Range<u32>>; 16],
     /// Before the instruction.
     registers: [u32; 16],
-    compared: Vec<u32>,
+    compared: FxHashSet<u32>,
     strays: Vec<Stray>,
 }
 
@@ -137,8 +138,8 @@ impl Tracer<'_> {
 
     fn object_at(&self, pointer: Pointer) -> Range<u32> {
         let offsets = self.contract.object_around(pointer);
-        self.space.address(Pointer(pointer.0, offsets.start), 0)
-            ..self.space.address(Pointer(pointer.0, offsets.end), 0)
+        self.space.address(Pointer(pointer.0, offsets.start))
+            ..self.space.address(Pointer(pointer.0, offsets.end))
     }
 
     /// The object that an operand names or is based on.
@@ -161,62 +162,96 @@ impl Tracer<'_> {
             })
     }
 
-    fn check(&mut self, step: &Step, log: &[Seen], pc: u32) {
-        let operands = &step.instruction.operands;
-        let is_deferred = |operand: &Operand| {
-            matches!(
-                operand.mode,
-                Mode::IncrementDeferred(_)
-                    | Mode::Displacement { deferred: true, .. }
-                    | Mode::Relative { deferred: true, .. }
-            )
+    /// The address of an operand that is not deferred.
+    fn address_of(&self, operand: &Operand) -> Option<u32> {
+        let size = operand.kind.data.size();
+        let value = || match operand_value(operand)? {
+            &ObjectValue::Absolute(number) => Some(number as u32),
+            &ObjectValue::Relative { psect, offset } => Some(
+                self.space
+                    .address(Pointer(Region::Psect(psect as u16), offset)),
+            ),
+            _ => None,
         };
-        let allowed: Vec<Range<u32>> = operands
-            .iter()
-            .filter_map(|operand| self.object_of(operand))
-            .collect();
-        let can_tell = !allowed.is_empty() && !operands.iter().any(is_deferred);
+        let register = |number: u8| self.registers[usize::from(number)];
+        let base = match operand.mode {
+            Mode::Deferred(number) | Mode::Increment(number) => register(number),
+            Mode::Decrement(number) => register(number).wrapping_sub(size),
+            Mode::Displacement {
+                register: number,
+                deferred: false,
+                ..
+            } => register(number).wrapping_add(value()?),
+            Mode::Relative {
+                deferred: false, ..
+            }
+            | Mode::Absolute
+            | Mode::General => value()?,
+            _ => return None,
+        };
+        Some(base.wrapping_add(operand.index.map_or(0, register).wrapping_mul(size)))
+    }
+
+    fn check(&mut self, step: &Step, log: &[Seen], pc: u32) {
         for seen in log {
             match *seen {
-                Seen::Compare { left, right, .. }
-                    if left != 0 && right != 0 && self.compared.len() < LONGEST_LOG =>
-                {
+                Seen::Compare { left, right, .. } if left != 0 && right != 0 => {
                     self.compared.extend([left as u32, right as u32])
                 }
                 Seen::Read(touch) | Seen::Write(touch)
-                    if can_tell
-                        && touch.pc == pc
-                        && self.space.statics.contains(&touch.address) =>
+                    if touch.pc == pc
+                        && self.leaves_object(step, touch)
+                        && self.strays.iter().all(|stray| stray.pc != pc) =>
                 {
-                    let inside = |object: &Range<u32>| {
-                        object.start <= touch.address && touch.address + touch.length <= object.end
+                    let used = if touch.length > 16 {
+                        step.registers.reads
+                    } else {
+                        step.registers.indexes | step.registers.bases
                     };
-                    let is_table =
-                        step.instruction.opcode.operation() == vaxeq_vax::isa::Operation::Case;
-                    if !is_table
-                        && !allowed.iter().any(inside)
-                        && self.strays.iter().all(|stray| stray.pc != pc)
-                    {
-                        let read = (0..12).filter(|&number| {
-                            step.registers.reads >> number & 1 == 1
-                                && self.objects[number].is_none()
-                        });
-                        let mut indexes = read
-                            .filter(|&number| {
-                                (step.registers.indexes | step.registers.bases) >> number & 1 == 1
-                                    || touch.length > 16
-                            })
-                            .map(|number| self.registers[number]);
-                        self.strays.push(Stray {
-                            pc,
-                            checked: indexes
-                                .any(|index| index as i32 > 0 && self.compared.contains(&index)),
-                        });
-                    }
+                    let mut indexes = (0..12)
+                        .filter(|&number| used >> number & 1 == 1)
+                        .map(|number| self.registers[number]);
+                    self.strays.push(Stray {
+                        pc,
+                        checked: indexes.any(|index| {
+                            (1..0x1_0000).contains(&index) && self.compared.contains(&index)
+                        }),
+                    });
                 }
                 _ => {}
             }
         }
+    }
+
+    fn leaves_object(
+        &self,
+        step: &Step,
+        Touch {
+            address, length, ..
+        }: Touch,
+    ) -> bool {
+        let Some(pointer) = self
+            .space
+            .pointer(address)
+            .filter(|pointer| pointer.buffer().is_none())
+        else {
+            return false;
+        };
+        let operands = &step.instruction.operands;
+        let own = operands
+            .iter()
+            .find(|operand| self.address_of(operand) == Some(address));
+        // A bit field or an entry of a table lies some way from its operand.
+        let base = || {
+            operands
+                .iter()
+                .find(|operand| operand.kind.access == Access::Field)
+        };
+        let object = own
+            .or_else(base)
+            .and_then(|operand| self.object_of(operand))
+            .unwrap_or_else(|| self.object_at(pointer));
+        address < object.start || address + length > object.end
     }
 
     fn follow(&mut self, step: &Step, after: &[u32; 16]) {

@@ -6,7 +6,10 @@ mod stub;
 mod targets;
 mod watch;
 
+use std::hash::{Hash, Hasher};
+
 use anyhow::Result;
+use rustc_hash::FxHasher;
 use vaxeq_vax::cpu::{Exception, ExceptionKind, Machine, Protection, Stop};
 use vaxeq_vax::isa::{AP, FP, PC, SP};
 
@@ -16,12 +19,15 @@ use super::trial::{Pointer, Region, Source, Trial};
 use crate::pair::{Linkage, Style};
 pub use record::*;
 pub use space::Space;
-use space::{ARENA, HEADROOM, STACK_SIZE};
+use space::{HEADROOM, STACK_SIZE};
 pub use targets::MOST_TARGETS;
 pub use watch::{Feature, Seen, Touch, Watch};
 
 /// The locals of the caller in whose frame a subroutine runs.
 pub const CALLER_LOCALS: u32 = 256;
+
+/// How far a read may run past the end of a psect. What it finds there is junk, like dead stack.
+const OVER_READ: u32 = 3;
 
 /// Why an input is outside the original's domain. Addresses are of instructions.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -83,15 +89,17 @@ pub struct Original<'a> {
     pub watch: Watch<'a>,
     stack_junk: Junk,
     pub register_junk: Junk,
-    /// The buffers that lie in their second slot.
-    pub moved: u64,
 }
 
 impl<'a> Original<'a> {
     pub fn new(contract: &'a Contract<'a>, space: &'a Space, junk: Junk) -> Result<Self> {
         let mut machine = Machine::new()?;
         machine.load(&space.image);
-        machine.map(ARENA.start, ARENA.len() as u32, Protection::ReadWrite);
+        machine.map(
+            space.arena.start,
+            space.arena.len() as u32,
+            Protection::ReadWrite,
+        );
         let stack = space.stack();
         machine.map(stack.start, STACK_SIZE + HEADROOM, Protection::ReadWrite);
         let dead: Vec<u8> = stack
@@ -117,7 +125,7 @@ impl<'a> Original<'a> {
             {
                 let bytes = &contract.subject.program.objects[object].bytes;
                 machine.write(
-                    space.address(mapping.start, 0),
+                    space.address(mapping.start),
                     &bytes[..bytes.len().min(mapping.length as usize)],
                 )?;
             }
@@ -132,6 +140,21 @@ impl<'a> Original<'a> {
         {
             machine.add_gate(end..end + 1);
         }
+        // An instruction may read a longword where a psect's last byte is all that it wants.
+        for segment in &space.image.segments {
+            let end = segment.address + segment.bytes.len() as u32;
+            machine.map(end, OVER_READ, Protection::ReadWrite);
+            machine.write(end, &[junk.stack_byte(0); OVER_READ as usize])?;
+            machine.map(
+                end,
+                OVER_READ,
+                if segment.writable {
+                    Protection::ReadWrite
+                } else {
+                    Protection::ReadOnly
+                },
+            );
+        }
         machine.snapshot();
         Ok(Self {
             contract,
@@ -140,7 +163,6 @@ impl<'a> Original<'a> {
             watch: Watch::new(space),
             stack_junk: junk,
             register_junk: Junk::Usual,
-            moved: 0,
         })
     }
 
@@ -184,6 +206,23 @@ impl<'a> Original<'a> {
             .all(|call| !self.contract.interfaces[call.routine].is_natural())
     }
 
+    /// A digest of the log that is the same in any space, unless the path or what was touched is not.
+    pub fn footprint(&self) -> u64 {
+        let mut hasher = FxHasher::default();
+        for seen in &self.watch.log {
+            if let Seen::Block { last: address, .. }
+            | Seen::Read(Touch { address, .. })
+            | Seen::Write(Touch { address, .. }) = *seen
+            {
+                self.space
+                    .pointer(address)
+                    .ok_or(address.wrapping_sub(self.space.stack_top))
+                    .hash(&mut hasher);
+            }
+        }
+        hasher.finish()
+    }
+
     /// How long the last run took, in units of about one instruction.
     pub fn cost(&self) -> u64 {
         40 + self.machine.instructions() + self.watch.bytes_moved / 16
@@ -211,9 +250,7 @@ impl<'a> Original<'a> {
         self.machine.reset();
         self.watch.start();
         for (index, buffer) in trial.buffers.iter().enumerate() {
-            let origin = self
-                .space
-                .address(Pointer(Region::Buffer(index as u16), 0), self.moved);
+            let origin = self.space.address(Pointer(Region::Buffer(index as u16), 0));
             let start = origin - buffer.lead;
             self.watch
                 .buffers
@@ -223,16 +260,16 @@ impl<'a> Original<'a> {
             for &(offset, pointer) in &buffer.links {
                 self.store(
                     origin.wrapping_add_signed(offset),
-                    &self.space.address(pointer, self.moved).to_le_bytes(),
+                    &self.space.address(pointer).to_le_bytes(),
                 );
             }
         }
         for patch in &trial.patches {
             if let Source::Static(region) = patch.to {
-                let address = self.space.address(Pointer(region, patch.offset), 0);
+                let address = self.space.address(Pointer(region, patch.offset));
                 self.store(
                     address,
-                    &self.space.bits(patch.value, self.moved).to_le_bytes()[..patch.size.into()],
+                    &self.space.bits(patch.value).to_le_bytes()[..patch.size.into()],
                 );
                 self.watch.mark(address, patch.size.into());
             }
@@ -263,7 +300,7 @@ impl<'a> Original<'a> {
         interface: &Interface,
     ) -> Result<u32, ExceptionKind> {
         let call = &trial.calls[index];
-        let (space, moved) = (self.space, self.moved);
+        let space = self.space;
         // Only natural C is not given the registers, so only there are they junk.
         let junk = if interface.is_natural() {
             self.register_junk
@@ -285,9 +322,9 @@ impl<'a> Original<'a> {
             self.machine.registers_mut()[usize::from(SP)] -= CALLER_LOCALS;
         }
         for &(number, value) in &call.registers {
-            self.machine.registers_mut()[usize::from(number)] = space.bits(value, moved);
+            self.machine.registers_mut()[usize::from(number)] = space.bits(value);
         }
-        let arguments = call.arguments.iter().map(|&value| space.bits(value, moved));
+        let arguments = call.arguments.iter().map(|&value| space.bits(value));
         let entry = space.address_of(interface.routine.at);
         if interface.is_procedure() {
             self.machine
@@ -459,7 +496,7 @@ impl<'a> Original<'a> {
                 offsets.start =
                     last.map_or(offsets.start, |last| offsets.start.max(last.offsets().end));
                 let bytes = machine.read(
-                    space.address(mapping.start.plus(offsets.start), 0),
+                    space.address(mapping.start.plus(offsets.start)),
                     offsets.len() as u32,
                 );
                 let bytes = record.keep(bytes.unwrap_or_default());
@@ -486,7 +523,7 @@ struct Entered<'a> {
 impl Inputs for Entered<'_> {
     fn argument(&self, index: usize) -> Option<u32> {
         let value = self.trial.calls[self.call].arguments.get(index)?;
-        Some(self.original.space.bits(*value, self.original.moved))
+        Some(self.original.space.bits(*value))
     }
 
     fn register(&self, number: u8) -> u32 {

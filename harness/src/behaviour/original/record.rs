@@ -118,6 +118,13 @@ impl Record {
         &self.bytes[range.clone()]
     }
 
+    /// Whether an external routine is given this value.
+    pub fn passes_on(&self, value: u32) -> bool {
+        self.passed
+            .iter()
+            .any(|passed| passed.bits == u64::from(value))
+    }
+
     /// Whether two runs made the same external calls and ended in the same way.
     pub fn same_course(&self, other: &Self) -> bool {
         let calls = |record: &Self| -> Vec<_> {

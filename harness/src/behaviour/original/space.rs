@@ -1,4 +1,4 @@
-//! Where things lie in the VAX's memory. A trial is replayed in a second space to see what depends on that.
+//! Where things lie in the VAX's memory. A trial is replayed in others to see what depends on that.
 
 use std::ops::Range;
 
@@ -10,20 +10,52 @@ use crate::behaviour::contract::Contract;
 use crate::behaviour::trial::{MOST_BUFFERS, MOST_LEAD, Pointer, Region, Value};
 use crate::pair::Location;
 
-/// Each buffer has a slot of its own in the arena, and a second to which it can move.
+/// Each buffer has a slot of its own in an arena.
 pub const SLOT: u32 = 1 << 18;
-pub const ARENA: Range<u32> = 0x4C00_0000..0x4C00_0000 + 2 * MOST_BUFFERS as u32 * SLOT;
+const ARENA_SIZE: u32 = MOST_BUFFERS as u32 * SLOT;
 pub const STACK_SIZE: u32 = 1 << 18;
 /// Room above the stack for the arguments that a routine turns out to need.
 pub const HEADROOM: u32 = 1024;
 
-/// Bases and gaps to try. No common input value is an address in the first; the others serve code
-/// with word displacements between psects, and with addresses in words.
-const HOMES: [[(u32, u32); 3]; 2] = [
-    [(0x2B3C_4000, 0x4000), (0x2B3C_4000, 0x200), (0x1200, 0x200)],
-    [(0x5D61_9A00, 0x4469), (0x5D61_9A00, 0x269), (0x1800, 0x269)],
+/// Where each thing starts in one space.
+struct Home {
+    statics: u32,
+    /// The gap between psects. Its part of a page moves the low bits of their addresses.
+    gap: u32,
+    /// Of the first buffer. Like the C's, it is a multiple of 16.
+    origin: u32,
+    stack_top: u32,
+}
+
+/// No common input value is an address in the first. In the second every byte of every address is
+/// another, their order is reversed, and they lie below those of translated code where the first's
+/// lie above. The rest make a chance agreement in the low bits unlikely.
+const HOMES: [Home; 4] = [
+    Home {
+        statics: 0x2B3C_4000,
+        gap: 0x4000,
+        origin: 0x4C02_8000,
+        stack_top: 0x7A5E_3C00,
+    },
+    Home {
+        statics: 0x0D61_9A00,
+        gap: 0x4469,
+        origin: 0x0595_9130,
+        stack_top: 0x0327_4D50,
+    },
+    Home {
+        statics: 0x5DC7_F200,
+        gap: 0x52D6,
+        origin: 0x3841_7EE0,
+        stack_top: 0x6B9A_F2A0,
+    },
+    Home {
+        statics: 0x4712_0600,
+        gap: 0x6193,
+        origin: 0x61D9_0490,
+        stack_top: 0x33C1_0BF0,
+    },
 ];
-const STACK_TOPS: [u32; 2] = [0x7A5E_3C00, 0x1B27_4D50];
 
 pub struct Space {
     pub image: Image,
@@ -36,42 +68,42 @@ pub struct Space {
     /// For each page of `statics`, the region that has part of it.
     pages: Vec<Option<(Region, Range<u32>)>>,
     pub stack_top: u32,
+    origin: u32,
+    /// How far the buffers are from an even spacing, so that their distances change too.
+    stagger: u32,
+    pub arena: Range<u32>,
 }
 
 impl Space {
-    pub fn new(contract: &Contract, moved: bool) -> Result<Self> {
-        let [best, close, low] = HOMES[usize::from(moved)];
-        let at = |(base, gap)| Self::at(contract, base, gap, moved);
-        at(best).or_else(|_| at(close)).or_else(|_| at(low))
+    /// The usual space, and then the others.
+    pub fn all(contract: &Contract) -> Result<Vec<Self>> {
+        HOMES.iter().map(|home| Self::at(contract, home)).collect()
     }
 
-    fn at(contract: &Contract, base: u32, gap: u32, moved: bool) -> Result<Self> {
+    fn at(
+        contract: &Contract,
+        &Home {
+            statics: base,
+            gap,
+            origin,
+            stack_top,
+        }: &Home,
+    ) -> Result<Self> {
         let mut options = link::Options {
             gap,
+            stretch: true,
             ..link::Options::default()
         };
         let mut externals = vec![0..0; contract.externals.len()];
         let mut next = base + PAGE_SIZE;
-        // Routines lie nearest to the code, within reach of BSBW.
-        for routines in [false, true] {
-            for (index, external) in contract
+        for (range, external) in externals.iter_mut().zip(&contract.externals) {
+            let start = next + gap % PAGE_SIZE;
+            *range = start..start + external.data.map_or(0, |(size, _)| size);
+            options
                 .externals
-                .iter()
-                .enumerate()
-                .filter(|(_, each)| each.data.is_none() == routines)
-            {
-                let start = next + gap % 64 * 4;
-                externals[index] = start..start + external.data.map_or(0, |(size, _)| size);
-                options
-                    .externals
-                    .entry(external.name.clone())
-                    .or_insert(start);
-                next = if routines {
-                    next + 8
-                } else {
-                    (externals[index].end + PAGE_SIZE).next_multiple_of(PAGE_SIZE)
-                };
-            }
+                .entry(external.name.clone())
+                .or_insert(start);
+            next = (range.end + PAGE_SIZE).next_multiple_of(PAGE_SIZE);
         }
         options.base = (next + 2 * PAGE_SIZE).next_multiple_of(PAGE_SIZE);
         let image = link::link(&[contract.subject.original()], &options)?;
@@ -102,7 +134,10 @@ impl Space {
             caller: base,
             statics,
             pages,
-            stack_top: STACK_TOPS[usize::from(moved)],
+            stack_top,
+            origin,
+            stagger: gap % PAGE_SIZE / 16 * 16,
+            arena: origin - 2 * MOST_LEAD..origin - 2 * MOST_LEAD + ARENA_SIZE,
         })
     }
 
@@ -110,30 +145,31 @@ impl Space {
         self.stack_top - STACK_SIZE..self.stack_top + HEADROOM
     }
 
-    /// The address of offset zero of the buffer in this slot. Each byte of it changes when it moves.
-    pub fn origin(slot: usize) -> u32 {
-        let shift = slot
-            .checked_sub(MOST_BUFFERS)
-            .map_or(0, |index| 0x1_1130 + 0x30 * index as u32);
-        ARENA.start + slot as u32 * SLOT + 2 * MOST_LEAD + shift
+    /// The address of a buffer's offset zero.
+    pub fn origin(&self, index: usize) -> u32 {
+        self.origin + index as u32 * (SLOT + self.stagger)
     }
 
-    /// `moved` has a bit for each buffer that lies in its second slot.
-    pub fn address(&self, Pointer(region, offset): Pointer, moved: u64) -> u32 {
+    /// The buffer whose slot has an address.
+    pub fn slot(&self, address: u32) -> Option<usize> {
+        self.arena
+            .contains(&address)
+            .then(|| ((address - self.arena.start) / SLOT) as usize)
+    }
+
+    pub fn address(&self, Pointer(region, offset): Pointer) -> u32 {
         let start = match region {
-            Region::Buffer(index) => {
-                Self::origin(usize::from(index) + (moved >> index & 1) as usize * MOST_BUFFERS)
-            }
+            Region::Buffer(index) => self.origin(index.into()),
             Region::Psect(index) => self.psects[usize::from(index)].start,
             Region::External(index) => self.externals[usize::from(index)].start,
         };
         start.wrapping_add_signed(offset)
     }
 
-    pub fn bits(&self, value: Value, moved: u64) -> u32 {
+    pub fn bits(&self, value: Value) -> u32 {
         match value {
             Value::Number(number) => number,
-            Value::Pointer(pointer) => self.address(pointer, moved),
+            Value::Pointer(pointer) => self.address(pointer),
         }
     }
 
@@ -150,11 +186,10 @@ impl Space {
 
     /// The region that an address is in or close to.
     pub fn pointer(&self, address: u32) -> Option<Pointer> {
-        if ARENA.contains(&address) {
-            let slot = ((address - ARENA.start) / SLOT) as usize;
+        if let Some(index) = self.slot(address) {
             return Some(Pointer(
-                Region::Buffer((slot % MOST_BUFFERS) as u16),
-                address.wrapping_sub(Self::origin(slot)) as i32,
+                Region::Buffer(index as u16),
+                address.wrapping_sub(self.origin(index)) as i32,
             ));
         }
         if !self.statics.contains(&address) {

@@ -160,7 +160,7 @@ impl Original<'_> {
             .iter()
             .filter(|patch| patch.to == Source::Answer(occasion))
         {
-            answer[usize::from(patch.offset >= 4)] = self.space.bits(patch.value, self.moved);
+            answer[usize::from(patch.offset >= 4)] = self.space.bits(patch.value);
         }
         if external.style == Style::Natural {
             // The C is not told what its prototype leaves out, so that is junk.
@@ -190,7 +190,7 @@ impl Original<'_> {
             let address = target.address + patch.offset as u32;
             self.store(
                 address,
-                &self.space.bits(patch.value, self.moved).to_le_bytes()[..patch.size.into()],
+                &self.space.bits(patch.value).to_le_bytes()[..patch.size.into()],
             );
             if self.space.statics.contains(&address) {
                 self.watch.mark(address, patch.size.into());

@@ -6,8 +6,9 @@ use rustc_hash::FxHashMap;
 use vaxeq_vax::cpu::Observer;
 use vaxeq_vax::isa::DataType;
 
-use super::space::{ARENA, SLOT, Space};
-use crate::behaviour::trial::{MOST_BUFFERS, Region};
+use super::OVER_READ;
+use super::space::Space;
+use crate::behaviour::trial::Region;
 
 /// Something that a run can do, and that makes it worth keeping when no earlier run did.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -162,7 +163,7 @@ impl<'a> Watch<'a> {
 
     /// Checks an access, and says whether it is to static memory.
     #[inline]
-    fn access(&mut self, pc: u32, address: u32, length: u32) -> bool {
+    fn access(&mut self, pc: u32, address: u32, length: u32, slack: u32) -> bool {
         self.bytes_moved += u64::from(length);
         let end = address.saturating_add(length);
         if self.space.stack().contains(&address) {
@@ -171,8 +172,7 @@ impl<'a> Watch<'a> {
                 .max(end.saturating_sub(self.space.stack_top));
             return false;
         }
-        if ARENA.contains(&address) {
-            let index = ((address - ARENA.start) / SLOT) as usize % MOST_BUFFERS;
+        if let Some(index) = self.space.slot(address) {
             if let Some(buffer) = self.buffers.get_mut(index) {
                 self.touched_buffers |= 1 << index;
                 if address < buffer.start || end > buffer.end {
@@ -184,7 +184,7 @@ impl<'a> Watch<'a> {
         } else if self
             .space
             .region(address)
-            .is_some_and(|(_, range)| range.start <= address && end <= range.end)
+            .is_some_and(|(_, range)| range.contains(&address) && end <= range.end + slack)
         {
             return true;
         }
@@ -257,7 +257,7 @@ impl Observer for Watch<'_> {
     }
 
     fn read(&mut self, pc: u32, address: u32, length: u32) {
-        self.access(pc, address, length);
+        self.access(pc, address, length, if length <= 4 { OVER_READ } else { 0 });
         self.note(|| {
             Seen::Read(Touch {
                 pc,
@@ -268,7 +268,7 @@ impl Observer for Watch<'_> {
     }
 
     fn write(&mut self, pc: u32, address: u32, length: u32) {
-        if self.access(pc, address, length) {
+        if self.access(pc, address, length, 0) {
             self.mark(address, length);
         }
         self.note(|| {

@@ -6,6 +6,7 @@ mod code;
 mod snapshot;
 mod space;
 
+use std::collections::BTreeMap;
 use std::io;
 use std::ops::Range;
 
@@ -39,6 +40,8 @@ pub(super) struct Memory {
     space: Space,
     changes: snapshot::Changes,
     code: code::Watch,
+    /// As in [`crate::link::Image`].
+    pub stretched: BTreeMap<u32, i32>,
 }
 
 fn span(address: u32, len: u32) -> Range<usize> {
@@ -73,6 +76,7 @@ impl Memory {
             space: Space::new()?,
             changes: snapshot::Changes::default(),
             code: code::Watch::default(),
+            stretched: BTreeMap::new(),
         })
     }
 
