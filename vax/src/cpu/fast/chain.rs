@@ -56,24 +56,53 @@ impl<'a> Cursor<'a> {
 
 /// Where the code for recently used addresses starts, as a distance in bytes from the first
 /// operation: a direct-mapped table for computed jumps.
-struct Entries([(u32, i32); ENTRIES]);
+struct Table<const N: usize>([(u32, i32); N]);
 
-const ENTRIES: usize = 2048;
-
-impl Default for Entries {
+impl<const N: usize> Default for Table<N> {
     /// Each place holds an address that does not belong there, and so matches nothing.
     fn default() -> Self {
         Self(std::array::from_fn(|place| (!place as u32, 0)))
     }
 }
 
-impl Entries {
+impl<const N: usize> Table<N> {
     #[inline(always)]
     fn get(&self, pc: u32) -> Option<i32> {
-        let (known, distance) = self.0[pc as usize % ENTRIES];
+        let (known, distance) = self.0[pc as usize % N];
         (known == pc).then_some(distance)
     }
+
+    fn set(&mut self, pc: u32, distance: i32) {
+        self.0[pc as usize % N] = (pc, distance);
+    }
 }
+
+#[derive(Default)]
+struct Entries {
+    all: Table<2048>,
+    /// The latest of them, each reached through the function at its place in [`LANDINGS`].
+    latest: Table<128>,
+}
+
+/// Goes on at one fixed place of a table. After a computed jump, every operand would have to wait
+/// for the cursor. But the host predicts which of these is called, and so knows the cursor early.
+fn land<'a, const PLACE: usize>(
+    state: &mut State,
+    _: Cursor<'a>,
+    context: &mut Context<'a>,
+) -> Exit {
+    // SAFETY: a distance is zero, or `set_entry` checked it.
+    unsafe { context.first.moved(context.entries.latest.0[PLACE].1) }.run(state, context)
+}
+
+macro_rules! landings {
+    ($($row:literal)+) => { [$(landings!($row: 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15)),+].as_flattened() };
+    ($row:literal: $($column:literal)+) => {
+        [$((|state, cursor, context| land::<{ 16 * $row + $column }>(state, cursor, context)) as Handler),+]
+    };
+}
+
+const LANDINGS: &[Handler] = landings!(0 1 2 3 4 5 6 7);
 
 /// The operations of all blocks. They are named by index.
 #[derive(Default)]
@@ -166,13 +195,15 @@ impl Code {
     }
 
     pub fn entry(&self, pc: u32, observed: bool) -> Option<usize> {
-        let distance = self.entries[usize::from(observed)].get(pc)?;
+        let distance = self.entries[usize::from(observed)].all.get(pc)?;
         Some(distance as usize / size_of::<Cell>())
     }
 
     pub fn set_entry(&mut self, pc: u32, observed: bool, target: usize) {
         assert!(target < self.len());
-        self.entries[usize::from(observed)].0[pc as usize % ENTRIES] = (pc, distance(0, target));
+        let entries = &mut self.entries[usize::from(observed)];
+        entries.all.set(pc, distance(0, target));
+        entries.latest.set(pc, distance(0, target));
     }
 
     #[inline]
@@ -230,16 +261,8 @@ pub fn thread<'a>(
         // SAFETY: only the last cell has none after it, and its handler never goes on.
         Flow::Next => unsafe { cursor.moved(size_of::<Cell>() as i32) }.run(state, context),
         Flow::Branch => branch(state, cursor, context),
-        Flow::Jump(pc) => {
-            if charge(context, cursor.cell().op.instructions_after.into())
-                && let Some(distance) = context.entries.get(pc)
-            {
-                // SAFETY: `set_entry` checked it.
-                return unsafe { context.first.moved(distance) }.run(state, context);
-            }
-            state.slots[PC] = pc;
-            end(cursor, context, Exit::Jumped)
-        }
+        Flow::Jump(pc) => jump::<false>(state, cursor, context, pc),
+        Flow::Select(pc) => jump::<true>(state, cursor, context, pc),
         Flow::Leave(pc) => {
             state.slots[PC] = pc;
             end(cursor, context, Exit::Left)
@@ -268,6 +291,26 @@ fn branch<'a>(state: &mut State, cursor: Cursor<'a>, context: &mut Context<'a>) 
         return unsafe { cursor.moved(cursor.cell().link) }.run(state, context);
     }
     end(cursor, context, Exit::Branched)
+}
+
+#[inline(always)]
+fn jump<'a, const BY_LANDING: bool>(
+    state: &mut State,
+    cursor: Cursor<'a>,
+    context: &mut Context<'a>,
+    pc: u32,
+) -> Exit {
+    if charge(context, cursor.cell().op.instructions_after.into()) {
+        if BY_LANDING && context.entries.latest.get(pc).is_some() {
+            return LANDINGS[pc as usize % LANDINGS.len()](state, cursor, context);
+        }
+        if let Some(distance) = context.entries.all.get(pc) {
+            // SAFETY: `set_entry` checked it.
+            return unsafe { context.first.moved(distance) }.run(state, context);
+        }
+    }
+    state.slots[PC] = pc;
+    end(cursor, context, Exit::Jumped)
 }
 
 #[inline(always)]

@@ -118,6 +118,8 @@ pub enum Flow {
     /// Go to the operation's target.
     Branch,
     Jump(u32),
+    /// The same, to an address that comes from a table, and so takes long to work out.
+    Select(u32),
     /// The instruction is done, but the run loop must see the machine before it goes on there.
     Leave(u32),
     /// Nothing has been done: open this many bytes at this address, and try again.

@@ -26,7 +26,7 @@ pub fn branch(_: &mut State, _: &Op, _: &mut Context) -> Flow {
 /// Target.
 #[inline(always)]
 pub fn jump(state: &mut State, op: &Op, _: &mut Context) -> Flow {
-    Flow::Jump(state.slots[op.slots[0]])
+    Flow::Select(state.slots[op.slots[0]])
 }
 
 pub fn brancher(opcode: Opcode) -> Handler {
@@ -124,7 +124,7 @@ pub fn subroutine<const FIXED: bool>(state: &mut State, op: &Op, _: &mut Context
     if FIXED {
         Flow::Branch
     } else {
-        Flow::Jump(target)
+        Flow::Select(target)
     }
 }
 

@@ -61,7 +61,7 @@ fn careful(state: &mut State, op: &Op, context: &mut Context) -> Flow {
         Err(exception) => Flow::Raise(exception),
         Ok(flow) if !state.memory.code_is_stale() && !state.psw.enabled(T) => flow,
         Ok(Flow::Branch) => Flow::Leave(op.target),
-        Ok(Flow::Jump(target) | Flow::Leave(target)) => Flow::Leave(target),
+        Ok(Flow::Jump(target) | Flow::Select(target) | Flow::Leave(target)) => Flow::Leave(target),
         Ok(_) => Flow::Leave(op.next),
     }
 }
@@ -174,7 +174,7 @@ fn ret(cpu: &mut Cpu, _: &Op, _: Opcode, _: bool) -> Outcome<Flow> {
 #[inline(always)]
 fn case(cpu: &mut Cpu, op: &Op, opcode: Opcode, _: bool) -> Outcome<Flow> {
     let operands = values(cpu, op);
-    control::case(cpu, opcode.operands()[0].data, operands, op.next).map(Flow::Jump)
+    control::case(cpu, opcode.operands()[0].data, operands, op.next).map(Flow::Select)
 }
 
 #[inline(always)]
