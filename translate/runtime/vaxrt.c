@@ -1,8 +1,9 @@
 /* The core of the run-time: start-up, call frames, the dispatcher and exceptions. */
-#define _POSIX_C_SOURCE 200809L
+#define _XOPEN_SOURCE 700
 #include "vaxrt.h"
 
 #include <setjmp.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -17,6 +18,9 @@ uintptr_t vax_base;
 struct vax_machine vax;
 uint8_t vax_stack[VAX_STACK_SIZE];
 void (*vax_on_exception)(enum vax_exception exception);
+void (*vax_on_return)(uint32_t status);
+char **vax_command_line;
+uint32_t vax_fault_address;
 
 /* A call that C is waiting for. Its return address is a token that stands for its depth. */
 struct activation {
@@ -65,33 +69,42 @@ void vax_reset(void)
     innermost = NULL;
 }
 
-int vax_main(vax_code *entry)
+/* Below SP may be what the compiler has pushed without yet saying so. */
+#define UNSETTLED 0x1000u
+/* The VAX stack that a condition's handlers are sure of. */
+#define ROOM_TO_SIGNAL 0x4000u
+
+static void on_bad_address(int signal, siginfo_t *info, void *context)
+{
+    (void)signal;
+    (void)context;
+    vax_fault_address = vax_addr(info->si_addr);
+    SP -= UNSETTLED;
+    if (SP - vax_addr(vax_stack) - 2 * GUARD_SIZE - ROOM_TO_SIGNAL > VAX_STACK_SIZE)
+        vax_on_exception = NULL;
+    vax_fault(VAX_ACCESS_VIOLATION);
+}
+
+/* A handler may unwind out of the signal, and the host's own stack may be what ran out. */
+static void catch_bad_addresses(void)
+{
+    static char stack[1 << 20];
+    struct sigaction action = {.sa_flags = SA_SIGINFO | SA_NODEFER | SA_ONSTACK};
+    action.sa_sigaction = on_bad_address;
+    sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, NULL);
+    sigaction(SIGSEGV, &action, NULL);
+    sigaction(SIGBUS, &action, NULL);
+}
+
+int vax_main(vax_code *entry, int argc, char **argv)
 {
     vax_init();
-    return vax_calls(entry, 0) & 1 ? 0 : 1;
-}
-
-/* ---- Probes ---- */
-
-/* The kernel reports a bad address where touching it would raise a signal. */
-static bool is_accessible(uint32_t address, bool for_writing)
-{
-    int ends[2];
-    if (pipe(ends) != 0) {
-        perror("cannot probe memory");
-        exit(1);
-    }
-    void *byte = vax_ptr(address);
-    bool passed = write(ends[1], byte, 1) == 1 && (!for_writing || read(ends[0], byte, 1) == 1);
-    close(ends[0]);
-    close(ends[1]);
-    return passed;
-}
-
-unsigned vax_probe(uint16_t length, uint32_t address, bool for_writing)
-{
-    uint32_t last = address + length - 1;
-    return is_accessible(address, for_writing) && is_accessible(last, for_writing) ? 0 : VAX_Z;
+    vax_command_line = argv + (argc > 0);
+    catch_bad_addresses();
+    uint32_t status = vax_calls(entry, 0);
+    if (vax_on_return)
+        vax_on_return(status);
+    return status & 1 ? 0 : 1;
 }
 
 /* ---- Code addresses ---- */

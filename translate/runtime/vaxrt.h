@@ -131,7 +131,11 @@ struct vax_label {
 void vax_add_labels(const struct vax_label *labels, size_t count);
 
 /* Calls a program's transfer address. The exit status is 0 when the VMS status is odd, else 1. */
-int vax_main(vax_code *entry);
+int vax_main(vax_code *entry, int argc, char **argv);
+
+/* For the VMS library: the program's arguments, and what it does with the status that it returns. */
+extern char **vax_command_line;
+extern void (*vax_on_return)(uint32_t status);
 
 /* ---- Traps and faults ---- */
 
@@ -160,6 +164,9 @@ const char *vax_exception_name(enum vax_exception exception);
 /* Every exception goes here. If it returns, the program goes on past a trap and stops at a fault.
    When it is null the program stops at either, with a message and status 1. */
 extern void (*vax_on_exception)(enum vax_exception exception);
+
+/* Where the last access violation was. Only a program that vax_main started catches them. */
+extern uint32_t vax_fault_address;
 
 __attribute__((cold)) void vax_trap(enum vax_exception exception);
 __attribute__((cold)) _Noreturn void vax_fault(enum vax_exception exception);

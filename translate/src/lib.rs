@@ -6,6 +6,7 @@
 pub mod back;
 pub mod c;
 pub mod front;
+pub mod library;
 pub mod makefile;
 pub mod module;
 pub mod name_map;

@@ -25,6 +25,8 @@ pub static FILES: &[RuntimeFile] = embed![
     "vaxedit.c",
     "vaxfloat.c",
     "vaxfloat.h",
+    "vaxhost.c",
+    "vaxhost.h",
     "vaxqueue.c",
     "vaxqueue.h",
     "vaxreal.h",

@@ -9,8 +9,9 @@ use std::process::ExitCode;
 use anyhow::{Result, bail};
 use rayon::prelude::*;
 use serde::Serialize;
+use vaxeq_translate::library::translate_with_library;
 use vaxeq_translate::makefile::{self, Target};
-use vaxeq_translate::{Translation, safe_stem, translate_all};
+use vaxeq_translate::{Translation, safe_stem};
 use vaxeq_vax::asm::Assembly;
 use vaxeq_vax::diagnostic::render_all;
 
@@ -60,7 +61,8 @@ pub fn run(args: &Args, format: Format) -> Result<ExitCode> {
         ..Document::default()
     };
     let mut modules = Vec::new();
-    for (file, result) in translate_files(args)? {
+    let (outcomes, library) = translate_files(args)?;
+    for (file, result) in outcomes {
         let source = file.display().to_string();
         match result {
             Ok(module) => {
@@ -76,6 +78,7 @@ pub fn run(args: &Args, format: Format) -> Result<ExitCode> {
         }
     }
     if !modules.is_empty() {
+        modules.extend(library);
         document.warnings = unlinkable(&output::write(&args.output, &modules)?);
     }
     for warning in &document.warnings {
@@ -98,10 +101,11 @@ pub fn run(args: &Args, format: Format) -> Result<ExitCode> {
     })
 }
 
-type Outcome = Result<(Translation, Target), String>;
+type Module = (Translation, Target);
+type Outcomes<'a> = Vec<(&'a PathBuf, Result<Module, String>)>;
 
-/// Each file's translation, or why it has none.
-fn translate_files(args: &Args) -> Result<Vec<(&PathBuf, Outcome)>> {
+/// Each file's translation or why it has none, and the modules of the VMS library that they need.
+fn translate_files(args: &Args) -> Result<(Outcomes<'_>, Vec<Module>)> {
     let stems = distinct_stems(&args.files)?;
     let assemble =
         |file: &PathBuf| load::assemble(file, &args.assembly).map_err(|error| format!("{error:#}"));
@@ -110,7 +114,8 @@ fn translate_files(args: &Args) -> Result<Vec<(&PathBuf, Outcome)>> {
         .iter()
         .zip(&stems)
         .filter_map(|(assembly, stem)| Some((assembly.as_ref().ok()?, stem.as_str())));
-    let mut translations = translate_all(&assembled.collect::<Vec<_>>()).into_iter();
+    let (translations, library) = translate_with_library(&assembled.collect::<Vec<_>>());
+    let mut translations = translations.into_iter();
     let mut outcomes = Vec::new();
     for (file, assembly) in args.files.iter().zip(&assemblies) {
         match assembly {
@@ -133,7 +138,7 @@ fn translate_files(args: &Args) -> Result<Vec<(&PathBuf, Outcome)>> {
             Err(message) => outcomes.push((file, Err(message.clone()))),
         }
     }
-    Ok(outcomes)
+    Ok((outcomes, library))
 }
 
 fn distinct_stems(files: &[PathBuf]) -> Result<Vec<String>> {

@@ -1,6 +1,7 @@
 //! The VMS library, through the programs in `tests/programs`, each of which holds its own results.
 
 use std::fs::File;
+use std::path::PathBuf;
 use std::process::Command;
 
 use crate::support::{Project, assert_contains, outcome};
@@ -36,12 +37,30 @@ fn behaves(project: &Project, mut command: Command, source: &str, status: i32) {
     assert_eq!(ended.status, status);
 }
 
-/// Runs a program, and returns its folder.
-fn check(source: &str, status: i32) -> [Project; 1] {
+/// Translates and builds the program `p`.
+fn build(project: &Project, arguments: &[&str]) -> PathBuf {
+    let translation = project.run(&[&["translate", "-o", "out"], arguments].concat());
+    assert_eq!((translation.status, translation.stderr.as_str()), (0, ""));
+    let folder = project.path().join("out");
+    let made = outcome(
+        Command::new("make")
+            .arg("CFLAGS=-O0 -Wall -Wextra -Werror")
+            .current_dir(&folder),
+    );
+    assert_eq!(made.status, 0, "{}", made.stderr);
+    folder.join("p")
+}
+
+/// Runs a program on the interpreter and as C, and returns the folder of each.
+fn check(source: &str, status: i32) -> [Project; 2] {
     let interpreted = project(source);
     let run = interpreted.command(&["run", "p.mar", "--library", "macros.mar", "--"]);
     behaves(&interpreted, run, source, status);
-    [interpreted]
+    let translated = project(source);
+    let mut program = Command::new(build(&translated, &["p.mar", "--library", "macros.mar"]));
+    program.current_dir(translated.path());
+    behaves(&translated, program, source, status);
+    [interpreted, translated]
 }
 
 #[test]
@@ -87,11 +106,11 @@ fn a_missing_routine_is_named_and_can_be_supplied() {
     let project = Project::new(&[
         (
             "p.mar",
-            ".TITLE P\n.ENTRY MAIN,0\nCALLS #0,G^LIB$SPAWN\nCALLS #0,G^LIB$STOP\nRET\n.END MAIN",
+            ".TITLE P\n.ENTRY MAIN,0\nCALLS #0,G^LIB$SPAWN\nCALLS #0,G^LIB$SIGNAL\nCALLS #0,G^LIB$REVERT\nMOVL #1,R0\nRET\n.END MAIN",
         ),
         (
             "mine.mar",
-            ".ENTRY LIB$SPAWN,0\nRET\n.ENTRY LIB$STOP,0\nMOVL #1,R0\nRET\n.END",
+            ".ENTRY LIB$SPAWN,0\nRET\n.ENTRY LIB$SIGNAL,0\nRET\n.END",
         ),
     ]);
     let alone = project.run(&["run", "p.mar"]);
@@ -100,5 +119,9 @@ fn a_missing_routine_is_named_and_can_be_supplied() {
         &alone.stderr,
         "LIB$SPAWN is not defined; it is used in module P",
     );
-    assert_eq!(project.run(&["run", "p.mar", "mine.mar"]).status, 0);
+    assert_eq!(project.run(&["run", "p.mar", "mine.mar"]).stderr, "");
+    assert_eq!(
+        outcome(&mut Command::new(build(&project, &["p.mar", "mine.mar"]))).stderr,
+        ""
+    );
 }

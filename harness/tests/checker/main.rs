@@ -13,6 +13,7 @@ mod honesty;
 mod idioms;
 mod library;
 mod misbehaving;
+mod objects;
 mod pairs;
 mod projects;
 mod reports;

@@ -57,6 +57,15 @@ pub fn functions(
                 function.attributes.push(Expr::name("VAX_UNUSED"));
             }
         }
+        let symbols = &flow.layout.assembly.module.symbols;
+        if routine
+            .exposure
+            .globals
+            .first()
+            .is_some_and(|&global| symbols[global].weak)
+        {
+            function.attributes.push(Expr::name("VAX_WEAK"));
+        }
         let alias = |name: &Name| void(name.clone(), vec![Expr::call(entry, []).into()]);
         functions.extend([function].into_iter().chain(own.aliases.iter().map(alias)));
     }

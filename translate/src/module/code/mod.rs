@@ -61,9 +61,20 @@ pub fn translate(flow: &Flow, scope: &mut Scope) -> Code {
     }
     code.definitions.extend(remarks.unreached());
     if let Some(entry) = flow.transfer.and_then(|id| names[id].entry.clone()) {
-        let status = Expr::call("vax_main", [Expr::Name(entry)]);
+        let status = Expr::call(
+            "vax_main",
+            [Expr::Name(entry), Expr::name("argc"), Expr::name("argv")],
+        );
+        let parameter = |ty, name: &'static str| crate::c::Parameter {
+            ty,
+            name: name.into(),
+        };
         let main = Function {
             result: Type::named("int"),
+            parameters: vec![
+                parameter(Type::named("int"), "argc"),
+                parameter(Type::Char.pointer().pointer(), "argv"),
+            ],
             ..function::void("main".into(), vec![StmtKind::Return(Some(status)).into()])
         };
         code.definitions.extend([Item::Blank, Item::Function(main)]);

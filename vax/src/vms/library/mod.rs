@@ -51,6 +51,10 @@ fn find(symbol: &str) -> Option<&'static Source> {
     INDEX.get(symbol).copied()
 }
 
+pub fn provides(symbol: &str) -> bool {
+    find(symbol).is_some()
+}
+
 /// The modules that a program and some more `wanted` symbols need, assembled.
 pub fn needed(
     program: &[&Module],

@@ -1,0 +1,93 @@
+//! Adds to a program the modules of the VMS library that it needs, translated like its own.
+
+use vaxeq_vax::asm::{Assembly, Mode, StatementKind};
+use vaxeq_vax::diagnostic::Diagnostic;
+use vaxeq_vax::isa::{Access, FP};
+use vaxeq_vax::vms::library::{self, EXIT, RAISE};
+
+use crate::makefile::Target;
+use crate::{Translation, runtime, translate_all};
+
+/// The header of the host procedures, whose source refers to [`RAISE`] and [`EXIT`].
+const HOST: &str = "vaxhost.h";
+
+type Translated = Result<Translation, Vec<Diagnostic>>;
+
+/// Whether a module gives any of its procedures a condition handler.
+pub(crate) fn sets_handler(assembly: &Assembly) -> bool {
+    let mut operands = assembly
+        .statements
+        .iter()
+        .flat_map(|statement| match &statement.kind {
+            StatementKind::Instruction(instruction) => &instruction.operands[..],
+            _ => &[],
+        });
+    ["LIB$ESTABLISH", "LIB$REVERT"]
+        .iter()
+        .any(|name| assembly.module.symbol(name).is_some())
+        || operands.any(|operand| {
+            let is_first = match operand.mode {
+                Mode::Deferred(FP) => true,
+                Mode::Displacement {
+                    register: FP,
+                    deferred: false,
+                    ..
+                } => operand
+                    .expression
+                    .as_ref()
+                    .is_some_and(|offset| offset.value.absolute() == Some(0)),
+                _ => false,
+            };
+            is_first && operand.index.is_none() && operand.kind.access == Access::Write
+        })
+}
+
+/// As [`translate_all`], and also gives the library's modules. A program that calls none of the
+/// library and sets no handler gets none of it.
+pub fn translate_with_library(
+    modules: &[(&Assembly, &str)],
+) -> (Vec<Translated>, Vec<(Translation, Target)>) {
+    let own: Vec<_> = modules
+        .iter()
+        .map(|(assembly, _)| &assembly.module)
+        .collect();
+    let is_needed = vaxeq_vax::link::undefined(&own)
+        .into_iter()
+        .any(library::provides)
+        || modules.iter().any(|(assembly, _)| sets_handler(assembly));
+    let entries = [RAISE, EXIT].map(str::to_owned);
+    let needed = if is_needed {
+        library::needed(&own, entries.clone())
+    } else {
+        Vec::new()
+    };
+    let stem = |name: &str| {
+        let mut stem = name.to_owned();
+        while modules
+            .iter()
+            .any(|(_, own)| own.eq_ignore_ascii_case(&stem))
+        {
+            stem.push('_');
+        }
+        stem
+    };
+    let stems: Vec<_> = needed.iter().map(|(source, _)| stem(source.name)).collect();
+    let added = needed
+        .iter()
+        .zip(&stems)
+        .map(|((_, assembly), stem)| (assembly, stem.as_str()));
+    let mut translations = translate_all(&modules.iter().copied().chain(added).collect::<Vec<_>>());
+    let library = translations
+        .split_off(modules.len())
+        .into_iter()
+        .zip(&needed);
+    let library = library.map(|(translation, (_, assembly))| {
+        let mut translation = translation.expect("the library's tests translate every module");
+        translation.runtime.extend(runtime::files_for(&[HOST]));
+        let mut target = Target::new(assembly, &translation);
+        target.needs.retain(|name| !name.starts_with("HOST$"));
+        target.needs.extend(entries.clone());
+        (translation, target)
+    });
+    (translations, library.collect())
+}
