@@ -14,7 +14,7 @@ const HOST: &str = "vaxhost.h";
 type Translated = Result<Translation, Vec<Diagnostic>>;
 
 /// Whether a module gives any of its procedures a condition handler.
-pub(crate) fn sets_handler(assembly: &Assembly) -> bool {
+fn sets_handler(assembly: &Assembly) -> bool {
     let mut operands = assembly
         .statements
         .iter()

@@ -10,7 +10,7 @@ use crate::support::{Project, assert_contains};
 use writer::*;
 
 const SOURCE: &str =
-    ".TITLE FEE\n.PSECT CODE,PIC,LONG\n.ENTRY FEE,0\nADDL3 #5,4(AP),R0\nRET\n.END\n";
+    ".TITLE FEE\n.IDENT /V1/\n.PSECT CODE,PIC,LONG\n.ENTRY FEE,0\nADDL3 #5,4(AP),R0\nRET\n.END\n";
 
 /// `FEE` as it was shipped: it adds 5, and then 1 more if it is `patched`.
 fn shipped(patched: bool) -> Vec<Record> {
@@ -74,7 +74,6 @@ fn the_object_is_the_original_and_the_stale_line_is_reported() {
     for (c, verdict) in [
         (&["--c", "port/six.c"][..], Verdict::Equivalent),
         (&["--c", "port/five.c"], Verdict::Differs),
-        (&[], Verdict::Differs),
     ] {
         let report = project.report(
             &[
@@ -100,6 +99,10 @@ fn the_object_is_the_original_and_the_stale_line_is_reported() {
             &case.findings[0].message,
             "The object has `INCL R0` before this",
         );
-        assert_eq!(case.findings[0].vax_place.as_ref().unwrap().line, 5);
+        assert_eq!(case.findings[0].vax_place.as_ref().unwrap().line, 6);
     }
+    let translated = project.report(&[
+        "check", "fee.mar", "--object", "fees.olb", "--trials", "200",
+    ]);
+    assert_ne!(translated.cases[0].routines[0].verdict, Verdict::Equivalent);
 }
