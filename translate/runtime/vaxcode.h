@@ -385,18 +385,24 @@ VAX_FOLDED uint32_t vax_bit_address(uint32_t address, uint32_t position)
     return address + (uint32_t)((int32_t)position >> 3);
 }
 
-/* Only the bytes that a field lies in are touched. */
-VAX_FOLDED unsigned vax_field_bytes(uint32_t position, uint8_t size)
+/*
+ * Only the bytes that a field lies in are touched: as many as its size fills, and its last one,
+ * which may be among those. So a field of constant size needs no branch.
+ */
+VAX_FOLDED unsigned vax_last_byte(uint32_t position, uint8_t size)
 {
-    return vax_field_mask(size) ? ((position & 7) + size + 7) / 8 : 0;
+    return ((position & 7) + size - 1) / 8;
 }
 
 VAX_FOLDED uint64_t vax_field_window(uint32_t address, uint32_t position, uint8_t size)
 {
-    uint64_t window = 0;
-    for (unsigned i = vax_field_bytes(position, size); i > 0; i--)
-        window = window << 8 | VAX_BYTE(vax_bit_address(address, position) + i - 1);
-    return window;
+    if (vax_field_mask(size) == 0)
+        return 0;
+    uint32_t first = vax_bit_address(address, position), last = vax_last_byte(position, size);
+    uint64_t low = size > 24 ? VAX_LONG(first) : size > 8 ? VAX_WORD(first) : VAX_BYTE(first);
+    if (size > 16 && size <= 24)
+        low |= (uint64_t)VAX_BYTE(first + 2) << 16;
+    return low | (uint64_t)VAX_BYTE(first + last) << 8 * last;
 }
 
 VAX_FOLDED uint32_t vax_field_at(uint32_t address, uint32_t position, uint8_t size)
@@ -406,10 +412,14 @@ VAX_FOLDED uint32_t vax_field_at(uint32_t address, uint32_t position, uint8_t si
 
 VAX_FOLDED void vax_set_field_at(uint32_t address, uint32_t position, uint8_t size, uint32_t value)
 {
+    if (size == 0)
+        return;
+    uint32_t first = vax_bit_address(address, position), last = vax_last_byte(position, size);
     uint64_t window = vax_field_window(address, position, size);
     window = vax_with_field(window, position & 7, size, value);
-    for (unsigned i = 0; i < vax_field_bytes(position, size); i++)
-        VAX_BYTE(vax_bit_address(address, position) + i) = (uint8_t)(window >> 8 * i);
+    for (unsigned i = 0; 8 * i < size; i++)
+        VAX_BYTE(first + i) = (uint8_t)(window >> 8 * i);
+    VAX_BYTE(first + last) = (uint8_t)(window >> 8 * last);
 }
 
 VAX_FOLDED bool vax_bit_at(uint32_t address, uint32_t position)
@@ -427,8 +437,9 @@ VAX_FOLDED bool vax_change_bit(uint32_t *reg, uint32_t position, bool value)
 
 VAX_FOLDED bool vax_change_bit_at(uint32_t address, uint32_t position, bool value)
 {
-    bool was = vax_bit_at(address, position);
-    vax_set_field_at(address, position, 1, value);
+    uint8_t *byte = vax_ptr(vax_bit_address(address, position)), bit = 1 << (position & 7);
+    bool was = *byte & bit;
+    *byte = value ? *byte | bit : *byte & ~bit;
     return was;
 }
 

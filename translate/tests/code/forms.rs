@@ -116,3 +116,22 @@ fn a_global_equate_for_a_routine_is_another_entry() {
     let source = "FIRST:: RSB\nSECOND == FIRST";
     assert!(function(source, "second_entry").contains("first_entry();"));
 }
+
+#[test]
+fn cases_take_the_names_of_a_run_of_equates() {
+    let source = "
+EBB = 4
+FLOOD = 5
+SPARE = 9
+TIDE::  CASEL   R0,#EBB,#2
+1$:     .WORD   10$-1$,20$-1$,30$-1$
+        RSB
+10$:    INCL    R1
+20$:    INCL    R2
+30$:    INCL    R3
+        RSB";
+    let c = function(source, "tide");
+    for label in ["case EBB:", "case FLOOD:", "case EBB + 2:"] {
+        assert!(c.contains(label), "{c}");
+    }
+}

@@ -45,6 +45,10 @@ pub fn solve(flow: &mut Flow) {
 }
 
 impl Routine {
+    /// Whether a procedure may read or change the registers that its frame has saved.
+    pub(super) fn sees_saved_registers(&self) -> bool {
+        self.traits.callers_frame && self.traits.opaque
+    }
     pub(super) fn is_called_by_pointer(&self) -> bool {
         self.mask.is_some() && self.exposure.addressed
     }
@@ -89,7 +93,7 @@ fn clobbers_of(flow: &Flow, routine: &Routine, by_pointer: Set) -> Set {
         changed |= RESULTS;
     }
     match routine.mask {
-        Some(_) if routine.traits.callers_frame && routine.traits.opaque => Set::REGISTERS,
+        Some(_) if routine.sees_saved_registers() => Set::REGISTERS,
         Some(mask) => changed - Set::registers(mask) - Set::FLAGS,
         None => changed,
     }

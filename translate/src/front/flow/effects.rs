@@ -5,7 +5,7 @@ use vaxeq_vax::asm::{Instruction, Mode, Operand};
 use vaxeq_vax::isa::{AP, Access, Opcode, Operation, SP};
 
 use super::operand::{
-    base, constant, is_immediate, is_indirect, is_written, may_miss, span, stepping,
+    base, constant, field_end, is_immediate, is_indirect, is_written, may_miss, span, stepping,
 };
 use super::{Cell, Control, Flow, Routine, Set, Step, branch_test};
 
@@ -19,10 +19,12 @@ pub struct Effects {
     pub defines: Set,
     /// What it may change: `defines` and more.
     pub changes: Set,
-    /// Whether it reads memory, AP, FP or SP.
+    /// Whether it reads memory.
     pub loads: bool,
-    /// Whether it writes any of those.
+    /// Whether it writes memory, AP, FP or SP.
     pub stores: bool,
+    /// Whether it writes one of those three registers.
+    pub moves_frame: bool,
     /// Whether it must run even when no result is wanted.
     pub is_needed: bool,
     /// Whether it reads through a pointer, in a module whose handlers would see that fail.
@@ -102,6 +104,10 @@ pub fn record(flow: &mut Flow) {
 impl Effects {
     fn of(instruction: &Instruction, step: &Step, routine: &Routine) -> Self {
         let mut effects = Self::default();
+        if routine.has_slots && step.only_moves_sp() {
+            effects.define(Set::flags(flags_written(instruction.opcode)));
+            return effects;
+        }
         let own = instruction.operands.len();
         let slots = |index| step.slots(index).filter(|_| routine.has_slots);
         for (index, operand) in instruction.operands.iter().enumerate() {
@@ -111,9 +117,7 @@ impl Effects {
                 effects.operand(instruction, index);
             }
         }
-        if routine.has_slots && step.stack.touches.is_empty() && step.stack.change != Some(0) {
-            return Self::default();
-        }
+
         effects.define(Set::flags(flags_written(instruction.opcode)));
         effects.define(Set::registers(registers_written(instruction)));
         let own_slots = slots(own).fold(Set::EMPTY, |set, slot| set | Set::whole(slot));
@@ -161,12 +165,12 @@ impl Effects {
 
     fn read(&mut self, register: u8, size: u32) {
         self.uses |= Set::low(Cell::Register(register), size);
-        self.loads |= register >= AP;
     }
 
     fn write(&mut self, register: u8, size: u32) {
         self.define(Set::low(Cell::Register(register), size));
         self.stores |= register >= AP;
+        self.moves_frame |= register >= AP;
     }
 
     fn operand(&mut self, instruction: &Instruction, index: usize) {
@@ -250,11 +254,6 @@ impl Effects {
 
 /// How many registers a bit field may lie in.
 fn field_registers(instruction: &Instruction) -> u8 {
-    let operands = match instruction.opcode.operation() {
-        Operation::BranchOnBit => return 1,
-        Operation::InsertField => &instruction.operands[1..],
-        _ => &instruction.operands[..],
-    };
-    let end = constant(&operands[0]).zip(constant(&operands[1]));
-    1 + u8::from(end.is_none_or(|(position, size)| position.saturating_add(size) > 32))
+    let is_one_bit = instruction.opcode.operation() == Operation::BranchOnBit;
+    1 + u8::from(!is_one_bit && field_end(instruction).is_none_or(|end| end > 32))
 }

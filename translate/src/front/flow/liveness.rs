@@ -130,6 +130,9 @@ impl<'f, 'a> Solver<'f, 'a> {
         }
         let (uses, defines) = (effects.uses, effects.defines);
         match step.control {
+            Control::Enter(_) if self.flow.routines[step.routine].sees_saved_registers() => {
+                Set::REGISTERS
+            }
             Control::Enter(_) => step.live - Set::FLAGS,
             Control::Call(_) | Control::Subroutine(_) | Control::Jump(_) => {
                 (self.through_callee(id) - defines) | uses

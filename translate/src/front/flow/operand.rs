@@ -134,3 +134,16 @@ pub fn may_miss(operand: &Operand) -> bool {
     let is_number = fixed_address(operand).is_some_and(|address| address.absolute().is_some());
     operand.kind.access == Access::Read && (is_computed || is_number)
 }
+
+/// Where an instruction's bit field ends, if it has one and that is a constant.
+pub fn field_end(instruction: &Instruction) -> Option<u32> {
+    let operands = &instruction.operands;
+    let base = operands
+        .iter()
+        .position(|o| o.kind.access == Access::Field)?;
+    match operands[..base] {
+        [ref position] => constant(position)?.checked_add(1),
+        [.., ref position, ref size] => constant(position)?.checked_add(constant(size)?),
+        [] => None,
+    }
+}

@@ -65,6 +65,11 @@ impl Step {
         (1..=i32::from(count)).map(move |nth| Cell::Slot((top - nth) as u8))
     }
 
+    /// Whether all that it does is add a constant to SP.
+    pub fn only_moves_sp(&self) -> bool {
+        self.stack.touches.is_empty() && self.stack.change.is_some_and(|bytes| bytes != 0)
+    }
+
     /// Its touches, less those of arguments that never reach the stack.
     pub(super) fn touches(&self) -> impl Iterator<Item = &Touch> {
         let is_gathered = matches!(self.stack.arguments, Arguments::Gathered(1..));
@@ -227,6 +232,8 @@ fn plain_push(instruction: &Instruction, stack: &StackUse) -> Option<i32> {
     let (last, others) = instruction.operands.split_last()?;
     let is_push = match instruction.opcode.operation() {
         Operation::Push | Operation::PushAddress => true,
+        // It may store nothing.
+        Operation::RemoveRelative => false,
         _ => last.mode == Mode::Decrement(SP) && last.kind.access == Access::Write,
     };
     let only_reads = others

@@ -3,7 +3,9 @@
 use vaxeq_vax::asm::{Instruction, Mode, Operand};
 use vaxeq_vax::isa::{AP, Access, FP, Opcode, Operation, SP};
 
-use super::operand::{base, constant, displacement, is_direct, is_written, span, stepping};
+use super::operand::{
+    base, constant, displacement, field_end, is_indirect, is_written, span, stepping,
+};
 use super::order::{Worklist, cycles};
 use super::{Control, Flow, Routine, RoutineId, Step, Target};
 
@@ -259,12 +261,13 @@ fn names(operand: &Operand, register: u8) -> bool {
 fn parameters_of(instruction: &Instruction, index: usize) -> Option<u32> {
     let operand = &instruction.operands[index];
     let offset = displacement(operand).filter(|offset| offset % 4 == 0)?;
-    let size = match super::operand::is_indirect(operand) {
+    let size = match is_indirect(operand) {
         true => 4,
+        false if operand.index.is_some() || is_written(instruction, index) => return None,
         false if operand.kind.access == Access::Read => operand.kind.data.size(),
-        false => return None,
+        false => field_end(instruction).filter(|&end| end <= 32).map(|_| 4)?,
     };
-    let is_plain = base(operand) == Some(AP) && operand.index != Some(AP) && is_direct(operand);
+    let is_plain = base(operand) == Some(AP) && operand.index != Some(AP);
     let is_in_range = (1..=MOST_PARAMETERS).contains(&(offset / 4));
     (is_plain && is_in_range && stepping(operand).is_none()).then(|| (offset as u32 + size - 1) / 4)
 }

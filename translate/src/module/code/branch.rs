@@ -1,7 +1,7 @@
 //! Conditional branches, loop instructions and CASE.
 
-use vaxeq_vax::asm::Instruction;
-use vaxeq_vax::isa::{Opcode, Operation};
+use vaxeq_vax::asm::{self, Instruction, StatementKind};
+use vaxeq_vax::isa::{Opcode, Operation, SP};
 
 use super::condition::{Source, negate};
 use super::integer::{flagged, sized};
@@ -42,7 +42,7 @@ impl<'a> Lowering<'a> {
                 };
                 Choice::If(Value { expr, ..bit })
             }
-            Operation::Case => self.case(opcode, operands),
+            Operation::Case => self.case(instruction, operands),
             _ => self.counted_loop(instruction, operands),
         }
     }
@@ -53,8 +53,8 @@ impl<'a> Lowering<'a> {
         let mut values = Vec::new();
         for (location, written) in bounds.into_iter().zip(&instruction.operands) {
             let is_index = |register: u8| span(index).contains(&register);
-            let is_in_memory = matches!(location, Location::Memory(..))
-                || base(written) == Some(vaxeq_vax::isa::SP);
+            let is_in_memory =
+                matches!(location, Location::Memory(..)) || base(written) == Some(SP);
             let is_disturbed = match span(index).is_empty() {
                 true => is_in_memory,
                 false => span(written)
@@ -116,7 +116,8 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    fn case(&mut self, opcode: Opcode, operands: Operands) -> Choice {
+    fn case(&mut self, instruction: &Instruction, operands: Operands) -> Choice {
+        let opcode = instruction.opcode;
         let size = opcode.operands()[0].data.size();
         let entries = self.step.next.len() as i32 - 1;
         let mut values = operands
@@ -177,12 +178,41 @@ impl<'a> Lowering<'a> {
             }
             None => value.expr,
         };
-        Choice::Switch(
-            value,
-            (0..entries)
-                .map(|index| case_label(&first, index))
-                .collect(),
-        )
+        let mut labels: Vec<Expr> = (0..entries)
+            .map(|index| case_label(&first, index))
+            .collect();
+        if let (Expr::Name(_), Some(base)) = (&first.expr, &instruction.operands[1].expression) {
+            for (label, name) in labels
+                .iter_mut()
+                .skip(1)
+                .zip(self.equates_after(&base.tree))
+            {
+                *label = name;
+            }
+        }
+        Choice::Switch(value, labels)
+    }
+
+    /// The equates that are defined straight after this one, for as long as each is one greater.
+    fn equates_after(&self, first: &asm::Expr) -> impl Iterator<Item = Expr> {
+        let assembly = self.flow.layout.assembly;
+        let start = match *first {
+            asm::Expr::Symbol(symbol, _) => self.scope.tree.symbols.definition(symbol),
+            _ => None,
+        };
+        let lines = start.map_or(&[][..], |index| &assembly.statements[index + 1..]);
+        let mut wanted = self.scope.constant(first);
+        let definitions = lines
+            .iter()
+            .filter(|line| line.kind != StatementKind::Empty);
+        definitions.map_while(move |line| {
+            let StatementKind::Equate { symbol, value } = &line.kind else {
+                return None;
+            };
+            wanted = wanted?.checked_add(1);
+            let name = self.expression(&asm::Expr::Symbol(*symbol, value.value.clone()));
+            (name.constant == wanted.map(i64::from)).then_some(name.expr)
+        })
     }
 }
 

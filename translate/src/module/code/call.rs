@@ -22,7 +22,7 @@ pub struct Pending {
 impl<'a> Lowering<'a> {
     pub fn push_argument(&mut self, value: Value, size: u32) {
         let effects = &self.step.effects;
-        let is_volatile = effects.uses.meets(effects.changes);
+        let is_volatile = effects.uses.meets(effects.changes) || effects.moves_frame;
         for long in self.longs_of(value, size).into_iter().rev() {
             let value = if is_volatile {
                 self.spill(long)
@@ -39,7 +39,9 @@ impl<'a> Lowering<'a> {
         let effects = &self.step.effects;
         for index in 0..self.arguments.len() {
             let pending = &self.arguments[index];
-            if pending.uses.meets(effects.changes) || (pending.loads && effects.stores) {
+            let is_overwritten =
+                pending.uses.meets(effects.changes) || (pending.loads && effects.stores);
+            if is_overwritten || effects.moves_frame {
                 let value = self.spill(pending.value.clone());
                 let (uses, loads) = (Set::EMPTY, false);
                 self.arguments[index] = Pending { value, uses, loads };

@@ -1,7 +1,7 @@
 //! Bit-field and branch-on-bit instructions.
 
 use vaxeq_vax::asm::{Instruction, Mode, Operand};
-use vaxeq_vax::isa::{Opcode, Operation};
+use vaxeq_vax::isa::{AP, Opcode, Operation};
 
 use super::condition::{Source, negate};
 use super::locals::address_of;
@@ -11,7 +11,7 @@ use super::store::Change;
 use super::value::{Kind, Value};
 use crate::c::{BinaryOp, Expr};
 use crate::front::flow::Cell;
-use crate::front::flow::operand::{constant, is_indirect, stepping};
+use crate::front::flow::operand::{self, field_end, is_indirect, stepping};
 
 enum Base {
     /// A register, a pair of them, or a named variable that the whole field lies in.
@@ -37,6 +37,12 @@ impl Field {
 impl<'a> Lowering<'a> {
     /// The variable at a field's base, if the field's first `end` bits all lie in it.
     fn holder(&self, base: &Operand, end: Option<u32>) -> Option<Base> {
+        if operand::base(base) == Some(AP)
+            && !is_indirect(base)
+            && let Some(parameter) = self.parameters(base, 4)
+        {
+            return Some(Base::Holder(parameter, 4));
+        }
         if self.is_careful || is_indirect(base) || base.index.is_some() || stepping(base).is_some()
         {
             return None;
@@ -91,9 +97,7 @@ impl<'a> Lowering<'a> {
         let mut operands = self.operands(instruction);
         let inserted = (opcode == Opcode::INSV).then(|| operands.remove(0));
         let written = &instruction.operands[usize::from(inserted.is_some())..];
-        let end = constant(&written[0])
-            .zip(constant(&written[1]))
-            .map(|(position, size)| position.saturating_add(size));
+        let end = field_end(instruction);
         let [position, size] = [0; 2].map(|_| self.read(operands.remove(0)));
         let base = self.base(&written[2], operands.remove(0), end);
         let size = size.fitted(Kind::Unsigned(1));
@@ -181,10 +185,7 @@ impl<'a> Lowering<'a> {
         let mut operands = self.operands(instruction);
         let position = self.read(operands.remove(0));
         let (written, location) = (&instruction.operands[1], operands.remove(0));
-        let end = position
-            .constant
-            .and_then(|bit| u32::try_from(bit + 1).ok())
-            .filter(|&end| end > 0);
+        let end = field_end(instruction);
         let base = match written.mode {
             Mode::Register(_) => Base::Holder(location, 4),
             _ => match self.base(written, location, end) {

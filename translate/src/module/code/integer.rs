@@ -3,11 +3,11 @@
 //! Each is plain C when its flags are dead, and a call that also sets them when they are not.
 
 use vaxeq_vax::asm::Instruction;
-use vaxeq_vax::isa::{Opcode, Operation};
+use vaxeq_vax::isa::{Opcode, Operation, SP};
 
 use super::condition::Source;
 use super::lowering::{Lowering, Uses};
-use super::operand::{Location, Operands, memory};
+use super::operand::{Location, Operands, memory, pop, wide_constant};
 use super::store::Change;
 use super::value::{Kind, Value};
 use crate::c::{BinaryOp, Expr, Name};
@@ -35,8 +35,8 @@ impl<'a> Lowering<'a> {
         let (opcode, operation) = (instruction.opcode, instruction.opcode.operation());
         let first_size = instruction.operands[0].kind.data.size();
         if operation == AddInterlocked && operand::span(&instruction.operands[1]).is_empty() {
-            self.is_careful = !self.routine.has_slots
-                || operand::base(&instruction.operands[1]) != Some(vaxeq_vax::isa::SP);
+            self.is_careful =
+                !self.routine.has_slots || operand::base(&instruction.operands[1]) != Some(SP);
         }
         let mut operands = self.operands(instruction);
         match operation {
@@ -78,9 +78,26 @@ impl<'a> Lowering<'a> {
         self.deliver(opcode, destination, size, change);
     }
 
+    /// Slots need no room made for them, but the sum sets flags. SP is positive and far from 0.
+    pub fn move_over_slots(&mut self, instruction: &Instruction) {
+        let carries =
+            operand::constant(&instruction.operands[0]).is_some_and(|n| n.cast_signed() < 0);
+        let codes = if carries {
+            Expr::name("VAX_C")
+        } else {
+            Expr::Int(0)
+        };
+        self.conclude(instruction.opcode, Source::Codes(codes));
+    }
+
     /// Stores an integer result, and lets branches test it.
     pub fn deliver(&mut self, opcode: Opcode, destination: Location, size: u32, change: Change) {
         if size == 16 {
+            // C lets a struct be assigned only from one that it does not partly overlap.
+            let change = match change {
+                Change::Set(value) if self.step.effects.loads => Change::Set(self.spill(value)),
+                change => change,
+            };
             let result = self.store(destination, size, change, self.flag_uses(opcode));
             let order = Value::call("vax_octa_sign", [result], Kind::INT);
             return self.conclude(opcode, Source::Order(order));
@@ -132,7 +149,7 @@ impl<'a> Lowering<'a> {
         let (a, b) = (next().unwrap_or(Value::int(1)), next());
         let second = || b.clone().expect("the opcode has a second source");
         match opcode.operation() {
-            Clear => self.logical(opcode, size, super::operand::wide_constant(0, size)),
+            Clear => self.logical(opcode, size, wide_constant(0, size)),
             ZeroExtend => self.logical(opcode, size, a.unsigned(source_size)),
             Complement => self.logical(opcode, size, a.complemented()),
             Rotate => self.logical(
@@ -328,10 +345,7 @@ impl<'a> Lowering<'a> {
         for register in listed {
             match pushes {
                 true => self.write(Location::Push, 4, self.register(register)),
-                false => {
-                    let popped = Value::call("vax_pop", [], Kind::LONG).with_effects();
-                    self.write(Location::Cell(Cell::Register(register)), 4, popped);
-                }
+                false => self.write(Location::Cell(Cell::Register(register)), 4, pop()),
             }
         }
     }

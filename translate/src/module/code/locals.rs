@@ -102,7 +102,8 @@ impl Temporaries {
     pub fn take(&mut self, ty: Type) -> Name {
         let is_free = |&at: &usize| self.all[at].0 == ty && !self.in_use.contains(&at);
         let index = (0..self.all.len()).find(is_free).unwrap_or_else(|| {
-            let is_result = ty == Type::structure("vax_result");
+            let is_result =
+                ty == Type::structure("vax_result") && self.all.iter().all(|other| other.0 != ty);
             let name = match is_result {
                 true => "out".into(),
                 false => format!("t{}", self.all.len() + 1).into(),

@@ -201,6 +201,9 @@ impl<'a> Lowering<'a> {
         let is_float = instruction.operands.iter().any(|o| o.kind.data.is_float());
         match instruction.opcode.operation() {
             _ if self.step.control != Control::Run => self.control(Some(instruction)),
+            _ if self.routine.has_slots && self.step.only_moves_sp() => {
+                self.move_over_slots(instruction)
+            }
             Jump | Nop => {}
             Privileged => self.fault("VAX_PRIVILEGED_INSTRUCTION"),
             Breakpoint => self.fault("VAX_BREAKPOINT"),

@@ -13,8 +13,8 @@ use super::lowering::Lowering;
 use super::value::{Kind, Value};
 use crate::c::{BinaryOp, Expr, UnaryOp};
 use crate::front::flow::operand::{
-    base, displacement, is_immediate, is_indirect, is_unused_address, may_miss, place_of, span,
-    stepping,
+    base, displacement, fixed_address, is_immediate, is_indirect, is_unused_address, may_miss,
+    place_of, span, stepping,
 };
 use crate::front::flow::{Cell, Control, registers_written};
 use crate::name_map::Place;
@@ -47,6 +47,10 @@ pub fn memory(address: Value, size: u32) -> Value {
         _ => "VAX_OCTA",
     };
     Value::call(name, [address], Kind::of_size(size))
+}
+
+pub fn pop() -> Value {
+    Value::call("vax_pop", [], Kind::LONG).with_effects()
 }
 
 fn is_final_push(instruction: &Instruction, index: usize) -> bool {
@@ -164,23 +168,35 @@ impl<'a> Lowering<'a> {
             _ => match self.held(instruction, index, size) {
                 Some(location) => location,
                 None if is_final_push(instruction, index) => Location::Push,
-                None => match self.named(operand, operand.index, size) {
-                    Some(lvalue) if !self.is_careful || access == Access::Read => {
-                        Location::Memory(lvalue, true)
-                    }
-                    _ if operand.mode == Mode::Increment(SP)
-                        && size == 4
-                        && access == Access::Read
-                        && operand.index.is_none() =>
-                    {
-                        Location::Value(Value::call("vax_pop", [], Kind::LONG).with_effects())
-                    }
-                    _ => {
-                        let address = self.address(instruction, index);
-                        self.at(address, operand, true)
-                    }
-                },
+                None => self.in_memory(instruction, index),
             },
+        }
+    }
+
+    /// An operand that is at its own address, by name if it has one.
+    fn in_memory(&mut self, instruction: &Instruction, index: usize) -> Location {
+        let operand = &instruction.operands[index];
+        let (is_read, size) = (
+            operand.kind.access == Access::Read,
+            operand.kind.data.size(),
+        );
+        if is_read && size == 4 && operand.mode == Mode::Increment(SP) && operand.index.is_none() {
+            return Location::Value(pop());
+        }
+        // The low part of a variable can be read from all of it.
+        let is_variable = is_read && fixed_address(operand).is_some();
+        let wider = [2, 4]
+            .into_iter()
+            .filter(|&wider| is_variable && wider > size);
+        let named = std::iter::once(size)
+            .chain(wider)
+            .find_map(|size| self.named(operand, operand.index, size));
+        match named.filter(|_| is_read || !self.is_careful) {
+            Some(lvalue) => Location::Memory(lvalue, true),
+            None => {
+                let address = self.address(instruction, index);
+                self.at(address, operand, true)
+            }
         }
     }
 
@@ -202,15 +218,18 @@ impl<'a> Lowering<'a> {
         let operand = &instruction.operands[index];
         match base(operand)? {
             SP if self.routine.has_slots => Some(longs(self.step.slots(index).map(Location::Cell))),
-            AP if self.routine.parameters.is_some() => {
-                let first = displacement(operand)? as u32 / 4;
-                let names = (first..first + size.div_ceil(4)).map(argument_name);
-                Some(longs(
-                    names.map(|name| Location::Value(Value::long(Expr::Name(name)))),
-                ))
-            }
+            AP => self.parameters(operand, size),
             _ => None,
         }
+    }
+
+    /// The parameters that stand for `size` bytes at `n(AP)`, if the routine has any.
+    pub fn parameters(&self, operand: &Operand, size: u32) -> Option<Location> {
+        let first = self.routine.parameters.and(displacement(operand))? as u32 / 4;
+        let names = (first..first + size.div_ceil(4)).map(argument_name);
+        Some(longs(
+            names.map(|name| Location::Value(Value::long(Expr::Name(name)))),
+        ))
     }
 
     /// The `size` bytes at an operand's base and displacement, if they have a name in C.
@@ -269,9 +288,7 @@ impl<'a> Lowering<'a> {
         let operand = &instruction.operands[index];
         match self.held(instruction, index, 4) {
             Some(location) => self.read(location),
-            None if operand.mode == Mode::IncrementDeferred(SP) => {
-                Value::call("vax_pop", [], Kind::LONG).with_effects()
-            }
+            None if operand.mode == Mode::IncrementDeferred(SP) => pop(),
             None => {
                 (self.named(operand, None, 4)).unwrap_or_else(|| memory(self.unindexed(operand), 4))
             }

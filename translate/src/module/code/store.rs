@@ -161,15 +161,20 @@ impl Lowering<'_> {
                 self.read(Location::Longs(parts))
             }
             Location::Argument => {
-                self.push_argument(value, size);
-                Value::int(0)
+                let value = if uses == Uses::Never {
+                    value
+                } else {
+                    self.spill(value)
+                };
+                self.push_argument(value.clone(), size);
+                value
             }
             _ => {
-                let may_move = self.step.effects.loads || !value.is_pure;
-                let value = if uses != Uses::Never && may_move {
-                    self.spill(value)
-                } else {
+                let is_fixed = matches!(&value.expr, Expr::Name(name) if name.as_str() != "SP");
+                let value = if uses == Uses::Never || is_fixed {
                     value
+                } else {
+                    self.spill(value)
                 };
                 let push = if size == 8 {
                     "vax_push_quad"
