@@ -91,6 +91,12 @@ impl<'a> Bench<'a> {
         })
     }
 
+    /// Whether a trial differs when it is run alone in a fresh process.
+    pub fn repeats(&mut self, ran: &Ran) -> Result<bool> {
+        self.port.refresh()?;
+        Ok(self.class(ran)?.is_some())
+    }
+
     /// Runs a trial alone in a fresh process, and says what differs.
     pub fn explain(&mut self, ran: &Ran) -> Result<Option<Explanation>> {
         let contract = self.contract;

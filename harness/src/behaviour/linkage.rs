@@ -32,7 +32,7 @@ pub fn guess_registers(contract: &Contract, space: &Space, seed: u64) -> Result<
             && !interface.is_procedure()
             && interface.settings.arguments.is_empty()
         {
-            let read = pools::survey(contract, space, routine, &[], seed)?
+            let read = pools::survey(contract, space, routine, &[], seed, pools::WORK)?
                 .iter()
                 .fold(0, |read, entry| read | entry.registers());
             let registers = (0..13)

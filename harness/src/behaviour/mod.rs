@@ -31,6 +31,7 @@ use bench::{Bench, Setting};
 use contract::Contract;
 use coverage::Coverage;
 use explain::Explanation;
+use inputs::pools;
 use original::Space;
 use port::{Executable, Support};
 use search::{Budget, Group, Search, Standing, Tally};
@@ -39,9 +40,9 @@ use verdict::{Assessor, Example};
 
 /// The default budget of one routine, and of all those of a case.
 const TRIALS: u64 = 100_000;
-const WORK: u64 = 30_000_000;
+const WORK: u64 = 20_000_000;
 const LEAST_WORK: u64 = 2_000_000;
-const CASE_WORK: u64 = 150_000_000;
+const CASE_WORK: u64 = 80_000_000;
 /// What each trial that the user asks for adds to the budget.
 const WORK_PER_TRIAL: u64 = 5000;
 
@@ -77,7 +78,13 @@ pub fn check(
     let mut contract = Contract::new(subject, &settings)?;
     guesses.mark(&mut contract);
 
-    let pools = inputs::pools::survey_all(&contract, &spaces[0], options.seed)?;
+    let budget = budget(options, routines.len());
+    let survey_work = budget
+        .trials
+        .saturating_mul(50)
+        .clamp(pools::WORK / 10, pools::WORK)
+        .min(budget.work / 10);
+    let pools = pools::survey_all(&contract, &spaces[0], options.seed, survey_work)?;
     let checker = Checker::link(
         Setting {
             contract: &contract,
@@ -92,6 +99,24 @@ pub fn check(
     checker.conclude(&chosen, searched, report);
     report.notes.extend(guesses.hints(&contract));
     Ok(())
+}
+
+fn budget(options: &Options, routines: usize) -> Budget {
+    let work = (CASE_WORK / routines as u64).clamp(LEAST_WORK, WORK);
+    match options.trials {
+        Some(trials) => Budget {
+            trials,
+            work: trials
+                .saturating_mul(WORK_PER_TRIAL)
+                .clamp(LEAST_WORK, u64::MAX / 8),
+            exact: true,
+        },
+        None => Budget {
+            trials: TRIALS,
+            work,
+            exact: false,
+        },
+    }
 }
 
 struct Checker<'a> {
@@ -116,22 +141,6 @@ impl<'a> Checker<'a> {
         })
     }
 
-    fn budget(&self) -> Budget {
-        let work = (CASE_WORK / self.setting.pools.len() as u64).clamp(LEAST_WORK, WORK);
-        match self.options.trials {
-            Some(trials) => Budget {
-                trials,
-                work: work.max(trials.saturating_mul(WORK_PER_TRIAL)),
-                exact: true,
-            },
-            None => Budget {
-                trials: TRIALS,
-                work,
-                exact: false,
-            },
-        }
-    }
-
     fn search(&self, routine: usize) -> Result<(Tally, Vec<Example>)> {
         let contract = self.setting.contract;
         if !contract.interfaces[routine].can_run() {
@@ -142,9 +151,10 @@ impl<'a> Checker<'a> {
             Some(text) => search
                 .replay(replay::read(contract, &self.setting.spaces[0], text, routine)?.iter())?,
             None => {
+                let budget = budget(self.options, contract.interfaces.len());
                 let known = self.setting.pools[routine].iter().map(|entry| &entry.trial);
-                search.replay(known.take(self.budget().trials as usize))?;
-                search.explore(self.budget())?;
+                search.replay(known.take(budget.trials as usize))?;
+                search.explore(budget)?;
             }
         }
         let tally = search.finish();

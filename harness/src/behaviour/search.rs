@@ -1,6 +1,6 @@
 //! The search for differences in one routine: batches of trials, judged and tallied.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::ControlFlow;
 
 use anyhow::Result;
@@ -19,6 +19,7 @@ const LARGEST_BATCH: usize = 384;
 const PATIENCE_WITH_HANGS: u64 = 12;
 /// A search stops when the deaths of the C have cost this much. A plain crash costs one.
 const MOST_DEATHS: u64 = 60;
+const DEATH_WORK: u64 = 50_000;
 const MOST_CLASSES: usize = 12;
 /// How many trials are kept to be run again on the untouched object.
 const SAMPLE: usize = 1024;
@@ -163,6 +164,11 @@ impl<'a> Search<'a> {
             {
                 self.bench.explorer.open_globals();
             }
+            // A trial that has to be replayed costs many times its own run.
+            let replays = work.div_ceil(self.bench.explorer.work.max(1));
+            self.bench
+                .explorer
+                .allow_slow((budget.work / 12).min(work) / replays.max(1));
             let size = (trials - self.tally.compared)
                 .min(self.tally.compared.max(32))
                 .min(LARGEST_BATCH as u64) as usize;
@@ -180,7 +186,14 @@ impl<'a> Search<'a> {
     pub fn finish(&mut self) -> Tally {
         let mut tally = std::mem::take(&mut self.tally);
         tally.faults = std::mem::take(&mut self.bench.explorer.faults);
-        if tally
+        tally.unrepeated = self.bench.port.unrepeated.take();
+        // Our own C is given states in which it works on parts of addresses, and those move from run to run.
+        let unrepeated = self.unconfirmed.as_ref().map_or(0, |group| group.trials)
+            + u64::from(tally.unrepeated.is_some());
+        if self.bench.contract.ours() && unrepeated > 0 && 100 * unrepeated <= tally.compared {
+            tally.voids.insert(Void::Unrepeated, unrepeated);
+            tally.unrepeated = None;
+        } else if tally
             .groups
             .iter()
             .all(|group| group.standing != Standing::Fails)
@@ -188,7 +201,6 @@ impl<'a> Search<'a> {
             tally.groups.extend(self.unconfirmed.take());
         }
         tally.floats = self.bench.judge.floats;
-        tally.unrepeated = self.bench.port.unrepeated.take();
         tally.sample.extend(
             self.bench
                 .explorer
@@ -218,10 +230,10 @@ impl<'a> Search<'a> {
             bench:
                 Bench {
                     contract,
+                    explorer,
                     port,
                     judge,
                     patience,
-                    ..
                 },
             tally,
             batch,
@@ -229,6 +241,7 @@ impl<'a> Search<'a> {
             ..
         } = self;
         let (mut agreed, mut differed, mut judged) = (Vec::new(), Vec::new(), Ok(None));
+        let mut batch_deaths = 0;
         port.run(&batch[..count], *patience, |index, outcome, addresses| {
             judged = judge.judge(&batch[index], outcome, addresses);
             match (&judged, judge.differences.first()) {
@@ -243,13 +256,30 @@ impl<'a> Search<'a> {
                 }
             }
             if let Some(Difference::Died(death)) = judge.differences.first() {
-                *deaths += if *death == Death::Hung {
-                    MOST_DEATHS / 2
-                } else {
-                    1
-                };
+                let (ran, cost) = (
+                    &batch[index],
+                    if *death == Death::Hung {
+                        MOST_DEATHS / 2
+                    } else {
+                        1
+                    },
+                );
+                let is_own = ran
+                    .trial
+                    .calls
+                    .iter()
+                    .all(|call| call.routine == ran.trial.calls[0].routine);
+                // Only a search that has its verdict may stop early. Any other just has less time left.
+                match matches!(judged, Ok(None))
+                    && is_own
+                    && standing(contract, ran) == Standing::Fails
+                {
+                    true => *deaths += cost,
+                    false => explorer.work += cost * DEATH_WORK,
+                }
+                batch_deaths += cost;
             }
-            if *deaths < MOST_DEATHS {
+            if (*deaths).max(batch_deaths) < MOST_DEATHS {
                 ControlFlow::Continue(())
             } else {
                 ControlFlow::Break(())
@@ -299,14 +329,16 @@ impl<'a> Search<'a> {
             }
             if self.tally.would_keep(&class, standing, &ran)
                 && class.death.is_none()
-                && self.bench.class(&ran)?.is_none()
+                && !self.bench.repeats(&ran)?
             {
-                self.unconfirmed.get_or_insert_with(|| Group {
-                    class,
-                    standing,
-                    trials: 1,
-                    example: ran.clone(),
-                });
+                self.unconfirmed
+                    .get_or_insert_with(|| Group {
+                        class,
+                        standing,
+                        trials: 0,
+                        example: ran.clone(),
+                    })
+                    .trials += 1;
             } else {
                 self.tally.group(class, standing, &ran);
             }
@@ -393,17 +425,22 @@ impl Tally {
         if self.sample.len() < SAMPLE && self.compared.is_multiple_of(8) {
             self.sample.push(ran.trial.clone());
         }
+        if judge.excused.is_empty() {
+            return;
+        }
         let mut last = None;
-        for (mismatch, dependence) in judge
+        let spots = judge
             .excused
             .iter()
-            .filter(|(mismatch, _)| last.replace(mismatch.spot) != Some(mismatch.spot))
-        {
-            *self
-                .excused
-                .entry((explain::general_name(contract, ran, mismatch), *dependence))
-                .or_default() += 1;
-        }
+            .filter(|(mismatch, _)| last.replace(mismatch.spot) != Some(mismatch.spot));
+        let named: BTreeSet<_> = spots
+            .map(|(mismatch, dependence)| {
+                (explain::general_name(contract, ran, mismatch), *dependence)
+            })
+            .collect();
+        named
+            .into_iter()
+            .for_each(|key| *self.excused.entry(key).or_default() += 1);
         let mut results = judge.excused.iter().filter(|(mismatch, _)| {
             mismatch.spot
                 == Spot::Result {

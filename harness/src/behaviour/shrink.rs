@@ -43,7 +43,12 @@ pub fn shrink(bench: &mut Bench, class: &Class, ran: &Ran) -> Result<Ran> {
             break;
         }
     }
-    Ok(shrinker.best)
+    let best = shrinker.best;
+    Ok(if class.is_hang() || bench.repeats(&best)? {
+        best
+    } else {
+        ran.clone()
+    })
 }
 
 /// A step must not raise this, which it may when the original grows back what was taken away.
@@ -105,14 +110,11 @@ impl Shrinker<'_, '_> {
             }
         }
         while self.best.trial.calls.len() > 1 && self.attempt(|trial| drop(trial.calls.pop()))? {}
-        for index in (0..self.best.trial.patches.len()).rev() {
-            self.attempt(|trial| {
-                drop(
-                    trial
-                        .patches
-                        .drain(index..(index + 1).min(trial.patches.len())),
-                )
-            })?;
+        for run in [64, 8, 1] {
+            for start in (0..self.best.trial.patches.len()).step_by(run).rev() {
+                let end = (start + run).min(self.best.trial.patches.len());
+                self.attempt(|trial| drop(trial.patches.drain(start..end)))?;
+            }
         }
         let links = |trial: &Trial| -> Vec<(usize, i32)> {
             let buffers = trial.buffers.iter().enumerate();

@@ -145,6 +145,13 @@ impl Trial {
         (mixed ^ mixed >> 15) & 0x3FFF_FFFF | 0x8000_0000
     }
 
+    /// What a call of an external routine stores.
+    pub fn outputs(&self, occasion: Occasion) -> impl Iterator<Item = &Patch> {
+        self.patches
+            .iter()
+            .filter(move |patch| matches!(patch.to, Source::Output { of, .. } if of == occasion))
+    }
+
     /// A pointer to a new, empty buffer, unless there are too many.
     pub fn new_buffer(&mut self) -> Option<Pointer> {
         let index = self.buffers.len();

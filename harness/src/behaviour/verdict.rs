@@ -1,6 +1,6 @@
 //! Turns what a routine's search found into its report.
 
-use super::contract::{Contract, Interface, Kind as ScalarKind, TOLERANCES};
+use super::contract::{Contract, Interface, Kind as ScalarKind, Parameter, TOLERANCES};
 use super::coverage::Coverage;
 use super::inputs::Misbehaviour;
 use super::judge::Void;
@@ -302,6 +302,7 @@ impl Assessor<'_> {
                     format!("what the original does depends on {}", dependence.words())
                 }
                 Void::Strayed(pc) => format!("an index leaves its table{}", self.line_of(pc)),
+                Void::Unrepeated => "they differed among other trials, and not alone".into(),
                 Void::Unfit => "the C has no way to be given one of the inputs".into(),
             };
             reasons.push(SetAside { reason, trials });
@@ -318,13 +319,7 @@ impl Assessor<'_> {
 
     fn unstubbed(&mut self, index: usize) -> String {
         let external = &self.contract.externals[index];
-        if external.defined.is_some()
-            || external.parameters.is_empty()
-            || external
-                .c_name
-                .as_deref()
-                .is_some_and(super::contract::runs_for_real)
-        {
+        if external.defined.is_some() || external.parameters.is_empty() || external.is_real {
             return format!(
                 "the original calls {}, which on the C's side is real code and not a stub",
                 external.name
@@ -411,7 +406,7 @@ impl Assessor<'_> {
 
 /// The `arguments` setting that says what is now taken for granted.
 fn arguments_setting(interface: &Interface) -> String {
-    let entry = |(index, parameter): (usize, &super::contract::Parameter)| match (
+    let entry = |(index, parameter): (usize, &Parameter)| match (
         interface.settings.arguments.get(index),
         parameter.scalar.kind,
     ) {

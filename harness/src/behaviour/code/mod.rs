@@ -80,6 +80,12 @@ impl<'a> Code<'a> {
             ..self.steps.partition_point(|step| step.at <= last)
     }
 
+    /// Whether a call or a subroutine branch ends here.
+    pub fn follows_call(&self, at: Location) -> bool {
+        let before = self.steps[..self.steps.partition_point(|step| step.at < at)].last();
+        before.is_some_and(|step| step.end() == at && step.is_call())
+    }
+
     pub fn place(&self, step: usize) -> Place {
         let position = self
             .assembly
@@ -138,6 +144,13 @@ impl Step<'_> {
         matches!(
             self.instruction.opcode.operation(),
             Privileged | Breakpoint | Customer | ChangeMode
+        )
+    }
+
+    pub fn is_call(&self) -> bool {
+        matches!(
+            self.instruction.opcode.operation(),
+            Operation::Call | Operation::Subroutine
         )
     }
 

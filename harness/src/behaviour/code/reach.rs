@@ -66,7 +66,7 @@ impl Reach {
             entered.extend(flow.successors(step));
             entered.extend(flow.callee(step));
             // What follows a call that never returns is dead, and not the target of a computed jump.
-            entered.extend(is_call(step).then(|| step.end()));
+            entered.extend(step.is_call().then(|| step.end()));
         }
         let orphans: Vec<Location> = code
             .steps
@@ -201,7 +201,7 @@ impl Flow<'_> {
     fn transfer(&self, step: &Step) -> Transfer {
         let operation = step.instruction.opcode.operation();
         let is_target = |operand: &&Operand| {
-            operand.kind.access == Access::Branch || operation == Operation::Jump || is_call(step)
+            operand.kind.access == Access::Branch || operation == Operation::Jump || step.is_call()
         };
         let Some(operand) = step.instruction.operands.last().filter(is_target) else {
             return Transfer::Nowhere;
@@ -233,7 +233,7 @@ impl Flow<'_> {
 
     fn callee(&self, step: &Step) -> Option<Location> {
         match self.transfer(step) {
-            Transfer::Local(callee) if is_call(step) => Some(callee),
+            Transfer::Local(callee) if step.is_call() => Some(callee),
             _ => None,
         }
     }
@@ -247,8 +247,8 @@ impl Flow<'_> {
             (Operation::Case, _) => self.case_targets(step),
             (Operation::Jump, Transfer::Local(target)) => vec![target],
             (Operation::Jump, _) => vec![],
-            (_, Transfer::External { returns: false }) if is_call(step) => vec![],
-            (_, Transfer::Local(callee)) if is_call(step) => {
+            (_, Transfer::External { returns: false }) if step.is_call() => vec![],
+            (_, Transfer::Local(callee)) if step.is_call() => {
                 let returns = self.can_return(callee, opcode.operation() == Operation::Call);
                 returns.then(|| self.after_call(step)).into_iter().collect()
             }
@@ -316,7 +316,7 @@ impl Flow<'_> {
                     (Operation::Rsb | Operation::Rei, _) => true,
                     (Operation::Subroutine, Transfer::Computed) => true,
                     (_, Transfer::Computed | Transfer::External { returns: true }) => {
-                        !is_call(step)
+                        !step.is_call()
                     }
                     _ => false,
                 };
@@ -327,11 +327,4 @@ impl Flow<'_> {
         self.returning.insert(entry, returns);
         returns
     }
-}
-
-fn is_call(step: &Step) -> bool {
-    matches!(
-        step.instruction.opcode.operation(),
-        Operation::Call | Operation::Subroutine
-    )
 }

@@ -32,6 +32,8 @@ pub struct External {
     pub variadic: bool,
     pub result: Option<Scalar>,
     pub returns: bool,
+    /// The C library has it, and it is not replaced.
+    pub is_real: bool,
     /// It stands for a routine whose address the caller passes in.
     pub is_callback: bool,
 }
@@ -43,7 +45,7 @@ pub(super) fn returns(name: &str, settings: &Settings) -> bool {
 }
 
 /// Whether an undefined symbol of the C is left to the libraries, rather than made a stub.
-pub fn runs_for_real(name: &str) -> bool {
+fn runs_for_real(name: &str) -> bool {
     let is_pure = |name: &str| PURE.split_whitespace().any(|each| each == name);
     let inner = name.trim_start_matches('_');
     let inner = ["isoc99_", "isoc23_"]
@@ -71,6 +73,7 @@ impl External {
             variadic: true,
             result: Some(Scalar::LONG),
             returns: true,
+            is_real: c_name.is_some_and(runs_for_real),
             is_callback: false,
         }
     }

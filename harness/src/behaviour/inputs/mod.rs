@@ -27,7 +27,7 @@ use values::{Sort, Values};
 /// How many instructions a trial may take: most, one that is allowed to be slow, and a first one.
 const QUICK: u64 = 4000;
 const SLOW: u64 = 1_500_000;
-const SLOWEST: u64 = 200_000_000;
+const SLOWEST: u64 = 100_000_000;
 const LONGEST_LOG: usize = 20_000;
 const MOST_ENTRIES: usize = 2000;
 
@@ -90,6 +90,7 @@ pub struct Explorer<'a> {
     /// For the trial in hand.
     limit: u64,
     may_be_slow: bool,
+    slow_limit: u64,
     risked: Vec<Site>,
     risks: FxHashMap<Site, Risk>,
     attempts: u64,
@@ -169,6 +170,7 @@ impl<'a> Explorer<'a> {
             repair_work: 0,
             limit: QUICK,
             may_be_slow: true,
+            slow_limit: 10 * QUICK,
             risked: Vec::new(),
             risks: FxHashMap::default(),
             attempts: 0,
@@ -194,7 +196,7 @@ impl<'a> Explorer<'a> {
             .map_or(0, |parent| 4 * parent.cost)
             .max(QUICK);
         self.limit = if self.may_be_slow {
-            usual.max(self.slow_limit())
+            usual.max(self.slow_limit)
         } else {
             usual
         };
@@ -222,12 +224,13 @@ impl<'a> Explorer<'a> {
                 return false;
             }
         } else if let Err(fault) = ran {
-            ran = self.repair_if_worthwhile(trial, record, fault);
+            ran = self.repair_if_worthwhile(trial, record, fault, 2 * usual);
         }
-        match ran {
-            Ok(()) if self.is_new(trial) => self.adopt(trial, record),
-            Ok(()) => return true,
-            Err(fault) => *self.faults.entry(fault.into()).or_default() += 1,
+        if ran.is_ok() && self.is_new(trial) {
+            ran = self.adopt(trial, record);
+        }
+        if let Err(fault) = ran {
+            *self.faults.entry(fault.into()).or_default() += 1;
         }
         ran.is_ok()
     }
@@ -236,7 +239,7 @@ impl<'a> Explorer<'a> {
     pub fn offer(&mut self, ran: &mut Ran) -> Result<(), Fault> {
         self.run_again(ran, SLOWEST)?;
         if self.is_new(&ran.trial) {
-            self.adopt(&mut ran.trial, &mut ran.record);
+            self.adopt(&mut ran.trial, &mut ran.record)?;
         }
         Ok(())
     }
@@ -258,18 +261,25 @@ impl<'a> Explorer<'a> {
             .collect()
     }
 
-    /// A routine that is always slow gets one long run to show it.
-    fn slow_limit(&self) -> u64 {
-        let runaways = self
-            .faults
-            .get(&Misbehaviour::Runaway)
-            .copied()
-            .unwrap_or(0);
-        if self.entries.is_empty() && runaways == 3 && self.attempts == 4 {
-            SLOWEST
-        } else {
-            SLOW
+    /// Sets how long a slow trial may be, so that it takes at most about this much work.
+    pub fn allow_slow(&mut self, work: u64) {
+        self.slow_limit = work.min(SLOW);
+    }
+
+    /// Looks for a first entry among runs too long to try otherwise. The work is not counted.
+    fn try_long_runs(&mut self) {
+        let work = self.work;
+        let mut ran = Ran::default();
+        self.start_afresh(&mut ran.trial);
+        let is_long = |explorer: &mut Self, ran: &mut Ran| {
+            explorer.run_again(ran, SLOW).is_err() && ran.record.instructions >= SLOW
+        };
+        // A loop that is fed by made-up data or answers is likelier to be endless than long.
+        if !is_long(self, &mut ran) || ran.trial.buffers.is_empty() && ran.record.events.is_empty()
+        {
+            let _ = self.offer(&mut ran);
         }
+        self.work = work;
     }
 
     fn choose_parent(&mut self) -> Option<Arc<Entry>> {
@@ -352,6 +362,7 @@ impl<'a> Explorer<'a> {
         trial: &mut Trial,
         record: &mut Record,
         fault: Fault,
+        usual_limit: u64,
     ) -> Result<(), Fault> {
         let watch = &self.original.watch;
         let is_unseen = |&feature: &u32| {
@@ -371,7 +382,7 @@ impl<'a> Explorer<'a> {
             return Err(fault);
         }
         let started = self.work;
-        self.limit = self.limit.min(25 * QUICK);
+        self.limit = self.limit.min(usual_limit);
         let ran = self.repair(trial, record, fault);
         self.repair_work += self.work - started;
         ran
@@ -427,9 +438,11 @@ impl<'a> Explorer<'a> {
     }
 
     /// Keeps a trial, and leaves the original as if it had just run it.
-    fn adopt(&mut self, trial: &mut Trial, record: &mut Record) {
+    fn adopt(&mut self, trial: &mut Trial, record: &mut Record) -> Result<(), Fault> {
         let mut kept = trial.clone();
         kept.prune();
+        self.settle(&mut kept, record)?;
+        let path = self.original.watch.path();
         let survey = self.survey(&kept, record);
         survey
             .strings
@@ -438,11 +451,12 @@ impl<'a> Explorer<'a> {
             .for_each(|word| self.values.learn_word(word));
         // What the original reads of junk that it could have been given becomes part of the trial.
         let before = kept.clone();
+        kept.patches.retain(|patch| {
+            !survey.is_whole || survey.inputs.iter().any(|input| input.takes(patch))
+        });
         for input in &survey.inputs {
             let is_unset = match input.site {
-                Site::Register { call, number } => {
-                    kept.calls[call].register(number).is_none() && number < 12
-                }
+                Site::Register { call, number } => kept.calls[call].register(number).is_none(),
                 Site::Patch {
                     to: to @ Source::Output { .. },
                     offset,
@@ -455,13 +469,14 @@ impl<'a> Explorer<'a> {
                 }
                 _ => false,
             };
-            if is_unset && input.value.number().is_some() {
+            if input.unset && is_unset && input.value.number().is_some() {
                 input.site.set(&mut kept, input.size, input.value);
             }
         }
-        if self.settle(&mut kept, record).is_err() {
+
+        if self.settle(&mut kept, record).is_err() || self.original.watch.path() != path {
             kept = before;
-            let _ = self.settle(&mut kept, record);
+            self.settle(&mut kept, record)?;
         }
         let space = self.original.space;
         let result = record.returns.last().map(|returned| returned.registers[0]);
@@ -490,14 +505,15 @@ impl<'a> Explorer<'a> {
         costs.sort_unstable();
         (self.cheapest, self.usual_cost) = (costs[0].1, costs[costs.len() / 4].0);
         *trial = kept;
+        Ok(())
     }
 
     /// Lets global data be set from now on.
     pub fn open_globals(&mut self) {
         self.sets_globals = true;
-        self.limit = SLOW;
+        self.limit = SLOWEST;
         for entry in std::mem::take(&mut self.entries) {
-            self.adopt(&mut entry.trial.clone(), &mut Record::default());
+            let _ = self.adopt(&mut entry.trial.clone(), &mut Record::default());
         }
     }
 }

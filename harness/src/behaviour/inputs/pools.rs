@@ -8,17 +8,26 @@ use crate::behaviour::contract::Contract;
 use crate::behaviour::original::Space;
 use crate::behaviour::port::Ran;
 
-/// What one round may spend on one routine.
-const WORK: u64 = 400_000;
+/// The most that one round spends on one routine.
+pub const WORK: u64 = 400_000;
 /// Each round can reach a state that takes one more routine to build.
 const ROUNDS: u64 = 3;
 
-pub fn survey_all(contract: &Contract, space: &Space, seed: u64) -> Result<Vec<Pool>> {
+pub fn survey_all(contract: &Contract, space: &Space, seed: u64, work: u64) -> Result<Vec<Pool>> {
     let mut pools = Vec::new();
     for round in 0..ROUNDS {
         let routines = (0..contract.interfaces.len()).into_par_iter();
         pools = routines
-            .map(|routine| survey(contract, space, routine, &pools, seed ^ (round + 1) << 56))
+            .map(|routine| {
+                survey(
+                    contract,
+                    space,
+                    routine,
+                    &pools,
+                    seed ^ (round + 1) << 56,
+                    work,
+                )
+            })
             .collect::<Result<_>>()?;
         if pools.len() == 1 || !pools.iter().flatten().any(|entry| entry.writes_statics) {
             break;
@@ -34,6 +43,7 @@ pub fn survey(
     routine: usize,
     pools: &[Pool],
     seed: u64,
+    work: u64,
 ) -> Result<Pool> {
     if !contract.interfaces[routine].can_run() {
         return Ok(Pool::new());
@@ -44,10 +54,12 @@ pub fn survey(
         ran.trial.clone_from(&entry.trial);
         let _ = explorer.offer(&mut ran);
     }
-    let enough = explorer.work + WORK;
-    // A routine that is always slow has a few runs to show it.
-    while explorer.work < enough || explorer.entries.is_empty() && explorer.attempts < 4 {
+    let enough = explorer.work + work;
+    while explorer.work < enough {
         explorer.next(&mut ran);
+    }
+    if explorer.entries.is_empty() && pools.is_empty() {
+        explorer.try_long_runs();
     }
     Ok(explorer.entries)
 }

@@ -29,6 +29,9 @@ impl Explorer<'_> {
             let ran = self.original.run(trial, self.limit, record);
             self.work += self.original.cost();
             match ran {
+                Err(Fault::LeftBuffer) if growths > 0 && record.instructions >= self.limit => {
+                    return Err(Fault::Runaway);
+                }
                 Err(Fault::LeftBuffer) if self.grow_buffers(trial, growths) => {}
                 Err(Fault::Arguments { call }) if self.add_arguments(trial, call) => {}
                 _ => return ran,
@@ -95,7 +98,11 @@ impl Explorer<'_> {
         record: &mut Record,
         mut fault: Fault,
     ) -> Result<(), Fault> {
+        let enough = self.work + 100 * self.limit;
         for _ in 0..MOST_REPAIRS {
+            if self.work > enough {
+                break;
+            }
             let bases = self.base_registers(fault);
             let survey = self.survey(trial, record);
             let repaired = match fault {

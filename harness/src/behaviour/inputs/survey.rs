@@ -9,7 +9,7 @@ use super::values::Sort;
 use crate::behaviour::code::Step;
 use crate::behaviour::contract::Contract;
 use crate::behaviour::original::{Original, Record, Seen, Target, Touch, bits_of};
-use crate::behaviour::trial::{Buffer, Occasion, Pointer, Region, Source, Trial, Value};
+use crate::behaviour::trial::{Buffer, Occasion, Patch, Pointer, Region, Source, Trial, Value};
 use crate::pair::Style;
 
 const MOST_INPUTS: usize = 400;
@@ -26,12 +26,27 @@ pub struct Input {
     pub value: Value,
     /// The instruction that read it, or zero.
     pub pc: u32,
+    /// Unless the trial sets it, it is junk.
+    pub unset: bool,
+}
+
+impl Input {
+    pub fn takes(&self, patch: &Patch) -> bool {
+        let Site::Patch { to, offset } = self.site else {
+            return false;
+        };
+        to == patch.to
+            && offset < patch.offset + i32::from(patch.size)
+            && patch.offset < offset + self.size as i32
+    }
 }
 
 #[derive(Clone, Default)]
 pub struct Survey {
     /// In the order that they were first read.
     pub inputs: Vec<Input>,
+    /// No input is missing for want of room.
+    pub is_whole: bool,
     pub compares: Vec<([u64; 2], u32)>,
     pub strings: Vec<[Vec<u8>; 2]>,
     /// The registers that the last call read before it set them, other than to save them.
@@ -67,6 +82,7 @@ impl Survey {
         globals: bool,
     ) -> Self {
         let log = std::mem::take(&mut original.watch.log);
+        let has_room = log.len() < super::LONGEST_LOG;
         original.load_inputs(trial);
         let (survey, known, written) = Default::default();
         let mut surveyor = Surveyor {
@@ -85,6 +101,7 @@ impl Survey {
         };
         log.into_iter().for_each(|seen| surveyor.see(seen));
         surveyor.end_run();
+        surveyor.survey.is_whole = has_room && surveyor.known.len() < MOST_INPUTS;
         surveyor.survey
     }
 }
@@ -105,6 +122,7 @@ impl Surveyor<'_> {
                         sort: Sort::Integer,
                         value,
                         pc: 0,
+                        unset: false,
                     });
                 }
             }
@@ -195,6 +213,7 @@ impl Surveyor<'_> {
                 sort: Sort::Integer,
                 value: self.value(bits, 4),
                 pc: 0,
+                unset: false,
             });
         }
         self.settled |= 0b11;
@@ -246,6 +265,7 @@ impl Surveyor<'_> {
                             .unwrap_or(Sort::Integer),
                         value,
                         pc: space.address_of(step.at),
+                        unset: number < 12,
                     });
                 }
             }
@@ -266,6 +286,7 @@ impl Surveyor<'_> {
             sort,
             value: self.value(bits, touch.length),
             pc: touch.pc,
+            unset: self.original.space.stack().contains(&touch.address),
         };
         self.add(input);
         match &mut self.run {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use vaxeq_vax::cpu::float;
+use vaxeq_vax::cpu::{HOST_RETURN, float};
 use vaxeq_vax::isa::DataType;
 
 use super::{Deed, Difference, Mismatch, Spot};
@@ -14,6 +14,9 @@ use crate::behaviour::original::{
 use crate::behaviour::port::{Finished, GUARD_AFTER, GUARD_BEFORE, Reply, stub_number, word};
 use crate::behaviour::trial::Value;
 use crate::pair::Style;
+
+/// Translated code pushes a number from here up in place of most return addresses.
+const FIRST_RETURN_TOKEN: u32 = 0xC000_0000;
 
 pub struct Comparison<'a> {
     pub contract: &'a Contract<'a>,
@@ -523,10 +526,21 @@ impl<'a> Comparison<'a> {
                 && self.same_address(vax as u32, c, scalar.c_size)
     }
 
-    /// Whether a C value of `size` bytes points at what a VAX address does. Any two places on the stack do.
+    /// Whether a C value of `size` bytes points at what a VAX address does. Any two places on the
+    /// stack do, and any two return addresses.
     fn same_address(&self, vax: u32, c: u64, size: u32) -> bool {
         let addresses = self.c.placed.addresses;
         let mask = u64::MAX >> (64 - 8 * size.min(8));
+        let returns_there = || {
+            vax == HOST_RETURN
+                || self
+                    .space
+                    .location(vax)
+                    .is_some_and(|at| self.contract.code.follows_call(at))
+        };
+        if self.contract.ours() && c as u32 >= FIRST_RETURN_TOKEN && returns_there() {
+            return true;
+        }
         match self.space.pointer(vax) {
             Some(pointer) => self
                 .c

@@ -10,6 +10,7 @@ use crate::behaviour::contract::{Contract, Kind};
 use crate::behaviour::original::{Junk, Original, Record, Seen, Space, Touch};
 use crate::behaviour::port::{Addresses, Ran};
 use crate::behaviour::trial::{Pointer, Value};
+use crate::pair::Location;
 
 const LONGEST_LOG: usize = 1 << 18;
 
@@ -37,6 +38,8 @@ pub struct Replayer<'a> {
     usual: &'a Space,
     /// For each byte that the trial last wrote as part of a scalar, that scalar's addresses.
     scalars: FxHashMap<u32, Range<u32>>,
+    /// The same for the fields that the linker filled.
+    relocated: FxHashMap<u32, Range<u32>>,
     /// With the usual stack, and then with its two other kinds of junk.
     stacks: [Original<'a>; 3],
     /// In each of the other spaces.
@@ -49,6 +52,21 @@ pub struct Replayer<'a> {
     pub cost: u64,
 }
 
+fn relocated(contract: &Contract, space: &Space) -> FxHashMap<u32, Range<u32>> {
+    let mut fields = FxHashMap::default();
+    for (psect, contents) in contract.code.assembly.module.psects.iter().enumerate() {
+        for relocation in &contents.relocations {
+            let start = space.address_of(Location {
+                psect,
+                offset: relocation.offset,
+            });
+            let field = start..start + u32::from(relocation.size);
+            fields.extend(field.clone().map(|address| (address, field.clone())));
+        }
+    }
+    fields
+}
+
 impl<'a> Replayer<'a> {
     pub fn new(contract: &'a Contract<'a>, spaces: &'a [Space]) -> Result<Self> {
         let usual = &spaces[0];
@@ -58,6 +76,7 @@ impl<'a> Replayer<'a> {
             contract,
             usual,
             scalars: FxHashMap::default(),
+            relocated: relocated(contract, usual),
             stacks,
             moved: spaces[1..]
                 .iter()
@@ -85,6 +104,7 @@ impl<'a> Replayer<'a> {
         excused: &mut Vec<(Mismatch, Dependence)>,
     ) -> Result<(), Dependence> {
         self.find_scalars(ran, found);
+        self.cost += 40 * found.len() as u64;
         let mut sift = |found: &mut Vec<Difference>,
                         dependence,
                         depends: &dyn Fn(&Mismatch) -> bool| {
@@ -158,9 +178,11 @@ impl<'a> Replayer<'a> {
             return Some(mismatch.offset..mismatch.offset + mismatch.scalar.vax_size.min(8) as i32);
         }
         let start = mismatch.spot.address(self.contract, self.usual, ran, 0)?;
+        let address = start.wrapping_add_signed(mismatch.offset);
         let written = self
             .scalars
-            .get(&start.wrapping_add_signed(mismatch.offset))?;
+            .get(&address)
+            .or(self.relocated.get(&address))?;
         Some(written.start.wrapping_sub(start) as i32..written.end.wrapping_sub(start) as i32)
     }
 

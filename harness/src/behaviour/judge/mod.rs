@@ -23,6 +23,8 @@ pub enum Void {
     /// An index left its table at the instruction with this address.
     Strayed(u32),
     Unfit,
+    /// It differed in a batch, and not alone.
+    Unrepeated,
 }
 
 pub struct Judge<'a> {

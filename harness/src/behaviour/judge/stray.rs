@@ -8,7 +8,7 @@ use std::ops::Range;
 use rustc_hash::{FxHashMap, FxHashSet};
 use vaxeq_vax::asm::{Expr, Mode, Operand};
 use vaxeq_vax::cpu::Machine;
-use vaxeq_vax::isa::Access;
+use vaxeq_vax::isa::{Access, FP, SP};
 use vaxeq_vax::object::Value as ObjectValue;
 
 use crate::behaviour::code::{Step, location, operand_value};
@@ -19,6 +19,8 @@ use crate::behaviour::trial::{Pointer, Region, Trial, Value};
 
 /// How often to look for an input that keeps an instruction inside its object.
 const MOST_SEARCHES: u32 = 8;
+/// How many more instructions such an input may take.
+const LONGER_RUN: u64 = 2000;
 const LONGEST_LOG: usize = 1 << 16;
 
 #[derive(Default)]
@@ -31,7 +33,7 @@ impl Strays {
     /// The address of an instruction that the trial's inputs led out of its table.
     pub fn find(&mut self, contract: &Contract, original: &mut Original, ran: &Ran) -> Option<u32> {
         let limit = ran.record.instructions + 1;
-        let unchecked = trace(contract, original, &ran.trial, limit)?
+        let unchecked = trace(contract, original, &ran.trial, limit)
             .into_iter()
             .filter(|stray| !stray.checked);
         unchecked.map(|stray| stray.pc).find(|&pc| {
@@ -39,9 +41,11 @@ impl Strays {
             if let Err(searches @ ..MOST_SEARCHES) = known {
                 *searches += 1;
                 let stays = |trial: Trial| {
-                    trace(contract, original, &trial, limit)
-                        .is_some_and(|strays| strays.iter().all(|stray| stray.pc != pc))
-                        && original.watch.reached(pc)
+                    let strays = trace(contract, original, &trial, limit + LONGER_RUN);
+                    let is_wild = original.watch.wild.is_some_and(|touch| touch.pc == pc);
+                    original.watch.reached(pc)
+                        && !is_wild
+                        && strays.iter().all(|stray| stray.pc != pc)
                 };
                 if smaller_inputs(&ran.trial).any(stays) {
                     *known = Ok(());
@@ -84,12 +88,7 @@ struct Stray {
     checked: bool,
 }
 
-fn trace(
-    contract: &Contract,
-    original: &mut Original,
-    trial: &Trial,
-    limit: u64,
-) -> Option<Vec<Stray>> {
+fn trace(contract: &Contract, original: &mut Original, trial: &Trial, limit: u64) -> Vec<Stray> {
     let mut tracer = Tracer {
         contract,
         space: original.space,
@@ -99,14 +98,14 @@ fn trace(
         strays: Vec::new(),
     };
     original.watch.log_room = LONGEST_LOG;
-    let ran = original.run_stepping(
+    let _ = original.run_stepping(
         trial,
         limit,
         &mut Record::default(),
         Some(&mut |machine, watch, pc| tracer.after(machine, watch, pc)),
     );
     original.watch.log_room = 0;
-    ran.ok().map(|()| tracer.strays)
+    tracer.strays
 }
 
 /// Follows which object each address in a register came from.
@@ -230,12 +229,17 @@ impl Tracer<'_> {
             address, length, ..
         }: Touch,
     ) -> bool {
+        let frame = self.registers[usize::from(FP)];
         let Some(pointer) = self
             .space
             .pointer(address)
             .filter(|pointer| pointer.buffer().is_none())
         else {
-            return false;
+            // A local buffer ends where the frame starts.
+            let is_indexed =
+                step.registers.indexes != 0 || step.registers.stepped & !(1 << SP) != 0;
+            return address < frame && address + length > frame
+                || is_indexed && (frame..frame + 20).contains(&address);
         };
         let operands = &step.instruction.operands;
         let own = operands

@@ -6,10 +6,10 @@ mod stub;
 mod targets;
 mod watch;
 
-use std::hash::{Hash, Hasher};
+use std::hash::BuildHasher;
 
 use anyhow::Result;
-use rustc_hash::FxHasher;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use vaxeq_vax::cpu::{Exception, ExceptionKind, Machine, Protection, Stop};
 use vaxeq_vax::isa::{AP, FP, PC, SP};
 
@@ -25,6 +25,9 @@ pub use watch::{Feature, Seen, Touch, Watch};
 
 /// The locals of the caller in whose frame a subroutine runs.
 pub const CALLER_LOCALS: u32 = 256;
+
+/// What a call of an external routine counts as.
+const STUB_INSTRUCTIONS: u64 = 60;
 
 /// How far a read may run past the end of a psect. What it finds there is junk, like dead stack.
 const OVER_READ: u32 = 3;
@@ -89,6 +92,8 @@ pub struct Original<'a> {
     pub watch: Watch<'a>,
     stack_junk: Junk,
     pub register_junk: Junk,
+    /// Of external routines, in this run.
+    calls_made: u64,
 }
 
 impl<'a> Original<'a> {
@@ -109,9 +114,9 @@ impl<'a> Original<'a> {
         machine.write(stack.start, &dead)?;
         machine.add_gate(space.caller..space.caller + 4);
         for range in &space.externals {
-            match range.len() as u32 {
-                0 => machine.add_gate(range.start..range.start + 4),
-                length => machine.map(range.start, length, Protection::ReadWrite),
+            machine.map(range.start, range.len() as u32, Protection::ReadWrite);
+            if range.is_empty() || contract.ours() {
+                machine.add_gate(range.start..range.start + 4);
             }
         }
         for mapping in contract
@@ -163,6 +168,7 @@ impl<'a> Original<'a> {
             watch: Watch::new(space),
             stack_junk: junk,
             register_junk: Junk::Usual,
+            calls_made: 0,
         })
     }
 
@@ -192,7 +198,7 @@ impl<'a> Original<'a> {
             let ran = self.call(trial, call, limit, record, after_step.as_deref_mut());
             self.first_fault(call, ran)
         });
-        record.instructions = self.machine.instructions();
+        record.instructions = self.instructions();
         ran?;
         self.record_memory(record);
         Ok(())
@@ -206,26 +212,61 @@ impl<'a> Original<'a> {
             .all(|call| !self.contract.interfaces[call.routine].is_natural())
     }
 
-    /// A digest of the log that is the same in any space, unless the path or what was touched is not.
+    /// A digest of the last logged run that is the same in any space, unless its length or what each
+    /// instruction touched or compared is not. The interpreter may report one access in pieces, or twice.
     pub fn footprint(&self) -> u64 {
-        let mut hasher = FxHasher::default();
+        let mut extents: FxHashMap<_, [i32; 2]> = FxHashMap::default();
         for seen in &self.watch.log {
-            if let Seen::Block { last: address, .. }
-            | Seen::Read(Touch { address, .. })
-            | Seen::Write(Touch { address, .. }) = *seen
+            if let Seen::Read(touch) | Seen::Write(touch) = *seen
+                && let Some(Pointer(region, start)) = self
+                    .space
+                    .pointer(touch.address)
+                    .filter(|_| touch.length > 0)
             {
-                self.space
-                    .pointer(address)
-                    .ok_or(address.wrapping_sub(self.space.stack_top))
-                    .hash(&mut hasher);
+                let end = start + touch.length as i32;
+                let extent = extents
+                    .entry((self.space.pointer(touch.pc), region))
+                    .or_insert([start, end]);
+                *extent = [extent[0].min(start), extent[1].max(end)];
             }
         }
-        hasher.finish()
+        let value = |bits: u64| {
+            self.space
+                .pointer(bits as u32)
+                .ok_or(if self.space.stack().contains(&(bits as u32)) {
+                    0
+                } else {
+                    bits
+                })
+        };
+        let compared: FxHashSet<_> = self
+            .watch
+            .log
+            .iter()
+            .filter_map(|seen| match *seen {
+                Seen::Compare { left, right, .. } => Some([left, right].map(value)),
+                _ => None,
+            })
+            .collect();
+        let strings = self.watch.log.iter().filter_map(|seen| match seen {
+            Seen::Strings(pair) => Some(FxBuildHasher.hash_one(pair)),
+            _ => None,
+        });
+        let strings: FxHashSet<u64> = strings.collect();
+        let digests = extents.iter().map(|each| FxBuildHasher.hash_one(each));
+        let digests = digests.chain(compared.iter().map(|each| FxBuildHasher.hash_one(each)));
+        digests
+            .chain(strings)
+            .fold(self.machine.instructions(), u64::wrapping_add)
+    }
+
+    fn instructions(&self) -> u64 {
+        self.machine.instructions() + STUB_INSTRUCTIONS * self.calls_made
     }
 
     /// How long the last run took, in units of about one instruction.
     pub fn cost(&self) -> u64 {
-        40 + self.machine.instructions() + self.watch.bytes_moved / 16
+        40 + self.instructions() + self.watch.bytes_moved / 16
     }
 
     /// What went wrong later may only follow from what the watch saw go wrong earlier.
@@ -249,6 +290,7 @@ impl<'a> Original<'a> {
     pub fn load_inputs(&mut self, trial: &Trial) {
         self.machine.reset();
         self.watch.start();
+        self.calls_made = 0;
         for (index, buffer) in trial.buffers.iter().enumerate() {
             let origin = self.space.address(Pointer(Region::Buffer(index as u16), 0));
             let start = origin - buffer.lead;
@@ -373,7 +415,7 @@ impl<'a> Original<'a> {
             .position(|when| when.as_ref().is_some_and(|when| when.holds(&inputs)));
         record.waiver = record.waiver.or(waiver.map(|waiver| (routine, waiver)));
         while record.ending == Ending::Returned {
-            let allowed = limit.saturating_sub(self.machine.instructions());
+            let allowed = limit.saturating_sub(self.instructions());
             let stop = match after_step.as_deref_mut() {
                 Some(after_step) => self.step_until_stop(allowed, after_step),
                 None => self.machine.run_observed(allowed, &mut self.watch),

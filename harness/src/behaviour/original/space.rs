@@ -5,6 +5,7 @@ use std::ops::Range;
 use anyhow::Result;
 use vaxeq_vax::cpu::PAGE_SIZE;
 use vaxeq_vax::link::{self, Image};
+use vaxeq_vax::vms::system_symbol;
 
 use crate::behaviour::contract::Contract;
 use crate::behaviour::trial::{MOST_BUFFERS, MOST_LEAD, Pointer, Region, Value};
@@ -99,10 +100,12 @@ impl Space {
         for (range, external) in externals.iter_mut().zip(&contract.externals) {
             let start = next + gap % PAGE_SIZE;
             *range = start..start + external.data.map_or(0, |(size, _)| size);
-            options
-                .externals
-                .entry(external.name.clone())
-                .or_insert(start);
+            if external.c_name.is_some() || system_symbol(&external.name).is_none() {
+                options
+                    .externals
+                    .entry(external.name.clone())
+                    .or_insert(start);
+            }
             next = (range.end + PAGE_SIZE).next_multiple_of(PAGE_SIZE);
         }
         options.base = (next + 2 * PAGE_SIZE).next_multiple_of(PAGE_SIZE);

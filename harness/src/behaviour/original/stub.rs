@@ -5,7 +5,7 @@ use vaxeq_vax::isa::{AP, SP};
 
 use super::{Ending, Event, Fault, Junk, Original, Passed, Record, Seen, Target, bits_of};
 use crate::behaviour::condition::{Expression, extend};
-use crate::behaviour::contract::{External, Kind, Parameter, Scalar, runs_for_real};
+use crate::behaviour::contract::{External, Kind, Parameter, Scalar};
 use crate::behaviour::trial::{Occasion, Source, Trial};
 use crate::pair::{Partner, Style};
 
@@ -44,7 +44,10 @@ impl Original<'_> {
         };
         let (first_passed, first_target) = (record.passed.len(), record.targets.len());
         self.record_arguments(external, called, record)?;
-        self.record_targets(external, first_passed, called, record);
+        let kept = record.bytes.len();
+        self.record_targets(external, first_passed, record);
+        self.watch.bytes_moved += 4 * (record.bytes.len() - kept) as u64;
+        self.calls_made += 1;
         self.watch.note(|| Seen::External(record.events.len()));
         record.events.push(Event {
             occasion,
@@ -82,9 +85,7 @@ impl Original<'_> {
         let beside_caller = matches!(external.defined, Some(Partner::Function(function)) if Some(functions[function].unit) == caller);
         let in_list = |parameter: &Parameter| matches!(parameter.from, Expression::Argument(_));
         let registers_unknown = !called && external.parameters.iter().any(in_list);
-        !beside_caller
-            && !registers_unknown
-            && !external.c_name.as_deref().is_some_and(runs_for_real)
+        !beside_caller && !registers_unknown && !external.is_real
     }
 
     fn record_arguments(
@@ -183,7 +184,7 @@ impl Original<'_> {
     }
 
     fn fill_outputs(&mut self, trial: &Trial, occasion: Occasion, targets: &[Target]) {
-        for patch in &trial.patches {
+        for patch in trial.outputs(occasion) {
             let Some(target) = targets.iter().find(|target| target.takes(occasion, patch)) else {
                 continue;
             };

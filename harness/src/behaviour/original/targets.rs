@@ -14,7 +14,18 @@ pub const MOST_TARGETS: usize = 64;
 const LONGEST_TARGET: u32 = 4096;
 /// How far into a target of no known type other addresses are looked for.
 const SCANNED_BYTES: usize = 128;
+/// A descriptor or an I/O status block, whose parts often have labels of their own.
+const QUADWORD: u32 = 8;
 const ITEM_SIZE: usize = 12;
+
+/// How much an external may look at, when nothing gives a type and one of these may be a length.
+fn stated(lengths: &[u32]) -> u32 {
+    lengths
+        .iter()
+        .copied()
+        .filter(|&length| length <= LONGEST_TARGET)
+        .fold(QUADWORD, u32::max)
+}
 
 impl Original<'_> {
     /// Records what each argument points at, and what any addresses in there point at.
@@ -22,18 +33,10 @@ impl Original<'_> {
         &self,
         external: &External,
         first_passed: usize,
-        called: bool,
         record: &mut Record,
     ) {
         let first = record.targets.len();
         let passed = first_passed..record.passed.len();
-        // What the subroutine's caller pushed lies above the return address, or above the frame of a CALLx.
-        let frame = self.machine.registers()[usize::from(FP)];
-        let frame = if called {
-            bits_of(self.bytes(frame + 12, 4)) as u32
-        } else {
-            frame
-        };
         for (argument, index) in passed.clone().enumerate() {
             let Passed { bits, scalar } = record.passed[index];
             let typed = argument < external.parameters.len();
@@ -46,7 +49,7 @@ impl Original<'_> {
             let lengths: SmallVec<[u32; 2]> = neighbours
                 .map(|each| record.passed[each].bits as u32)
                 .collect();
-            let Some(target) = self.target(bits as u32, scalar, frame, &lengths, record) else {
+            let Some(target) = self.target(bits as u32, scalar, &lengths, record) else {
                 continue;
             };
             let parent = record.targets.len() - first;
@@ -56,7 +59,7 @@ impl Original<'_> {
                 ..target
             });
             for (offset, address, scalar, length) in inner {
-                let found = self.target(address, scalar, frame, length.as_slice(), record);
+                let found = self.target(address, scalar, length.as_slice(), record);
                 let parent = Some((parent, offset));
                 record.targets.extend(found.map(|target| Target {
                     argument: argument as u8,
@@ -168,7 +171,6 @@ impl Original<'_> {
         &self,
         address: u32,
         scalar: Scalar,
-        frame: u32,
         lengths: &[u32],
         record: &mut Record,
     ) -> Option<Target> {
@@ -179,15 +181,8 @@ impl Original<'_> {
         let on_stack =
             (self.machine.registers()[usize::from(SP)]..self.space.stack_top).contains(&address);
         let (extent, writable) = match on_stack {
-            true => (
-                if address < frame {
-                    frame
-                } else {
-                    self.space.stack_top
-                } - address,
-                true,
-            ),
-            false => self.extent(address, !shape.is_plain())?,
+            true => (self.locals_from(address), true),
+            false => self.extent(address, !shape.is_plain(), lengths)?,
         };
         let bytes = self.bytes(address, extent.min(LONGEST_TARGET));
         let (element, certain) = (
@@ -199,7 +194,13 @@ impl Original<'_> {
             },
         );
         let length = match (on_stack, ours) {
-            (true, true) => self.before_return_address(bytes),
+            (false, true) => self.before_cut_address(address, bytes.len()),
+            (true, true) => {
+                let likely = self
+                    .items(bytes)
+                    .map_or(stated(lengths) as usize, |items| ITEM_SIZE * items + 4);
+                self.before_cut_address(address, likely.min(bytes.len()))
+            }
             (true, false) => certain,
             (false, _) if shape.open_ended => bytes.len(),
             // What follows one of VMS's structures in the same object is not laid out like it.
@@ -216,7 +217,7 @@ impl Original<'_> {
             _ if !writable => 0,
             Kind::Pointer { to_const: true, .. } => 0,
             // The C's own may be no bigger than it is declared to be.
-            _ if on_stack || !shape.is_plain() => length as u32,
+            _ if !ours && (on_stack || !shape.is_plain()) => length as u32,
             _ => extent,
         };
         Some(Target {
@@ -231,7 +232,7 @@ impl Original<'_> {
     }
 
     /// How many bytes a buffer or static object has from this address on, and whether it is writable on both sides.
-    fn extent(&self, address: u32, structured: bool) -> Option<(u32, bool)> {
+    fn extent(&self, address: u32, structured: bool, lengths: &[u32]) -> Option<(u32, bool)> {
         let pointer = self.space.pointer(address)?;
         if let Region::Buffer(index) = pointer.0 {
             let range = self
@@ -251,6 +252,16 @@ impl Original<'_> {
         });
         // Bytes are only known to lie in the same order within one mapping.
         let end = match mapping {
+            // One of our own objects can be a whole psect, which no external is meant to have.
+            Some(mapping) if self.contract.ours() => {
+                let label = pointer
+                    .location()
+                    .map_or(0, |at| self.contract.code.labelled(at).1.end as i32);
+
+                label
+                    .max(pointer.1 + stated(lengths) as i32)
+                    .min(mapping.end().1)
+            }
             Some(mapping) if !structured => mapping.end().1,
             None if self.contract.ours() || is_code => return None,
             _ => self.contract.object_around(pointer).end,
@@ -261,16 +272,42 @@ impl Original<'_> {
         ))
     }
 
-    /// Translated code need not keep return addresses, so what lies past one may lie elsewhere.
-    fn before_return_address(&self, stack: &[u8]) -> usize {
-        let returns_here = |longword: &[u8]| {
-            let address = bits_of(longword) as u32;
-            self.step_at(address).is_some() || address == HOST_RETURN
+    /// A length that does not end in the middle of an address.
+    fn before_cut_address(&self, start: u32, length: usize) -> usize {
+        let is_cut =
+            |&offset: &usize| self.is_address(bits_of(self.bytes(start + offset as u32, 4)) as u32);
+        (length.saturating_sub(3)..length)
+            .find(is_cut)
+            .unwrap_or(length)
+    }
+
+    /// How many bytes of stack lie between an address and the next call frame or return address.
+    fn locals_from(&self, address: u32) -> u32 {
+        let saved = |&frame: &u32| {
+            Some(bits_of(self.bytes(frame.wrapping_add(12), 4)) as u32)
+                .filter(|&outer| outer > frame)
         };
-        stack
+        let mut frames =
+            std::iter::successors(Some(self.machine.registers()[usize::from(FP)]), saved);
+        let end = frames
+            .find(|&frame| frame >= address)
+            .map_or(self.space.stack_top, |frame| {
+                frame.min(self.space.stack_top)
+            });
+        let locals = self.bytes(address, (end - address).min(LONGEST_TARGET));
+        locals
             .windows(4)
-            .position(returns_here)
-            .unwrap_or(stack.len())
+            .position(|longword| self.is_return_address(bits_of(longword) as u32))
+            .unwrap_or(locals.len()) as u32
+    }
+
+    fn is_return_address(&self, value: u32) -> bool {
+        value == HOST_RETURN
+            || self.space.statics.contains(&value)
+                && self
+                    .space
+                    .location(value)
+                    .is_some_and(|at| self.contract.code.follows_call(at))
     }
 
     /// What a pointer result leads to, if the C has no object for that.
@@ -290,7 +327,7 @@ impl Original<'_> {
         if self.contract.statics.containing(pointer).is_some() {
             return None;
         }
-        let target = self.target(result, scalar, 0, &[], record)?;
+        let target = self.target(result, scalar, &[], record)?;
         record.targets.push(target);
         Some(record.targets.len() - 1)
     }

@@ -349,7 +349,7 @@ impl Encoder<'_> {
                 script,
             )?;
         }
-        for patch in &self.trial.patches {
+        for patch in self.trial.outputs(event.occasion) {
             let Some(index) = targets
                 .iter()
                 .position(|target| target.takes(event.occasion, patch))

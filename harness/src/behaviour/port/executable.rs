@@ -223,7 +223,8 @@ impl Executable {
             symbols.insert(name.to_owned(), range);
         }
         data.sort_by_key(|(range, name, _)| (range.start, !own.contains(*name)));
-        data.dedup_by(|later, earlier| later.0.end <= earlier.0.end);
+        // An alias for a place inside an object has the whole object's size.
+        data.dedup_by(|later, earlier| later.0.start < earlier.0.end);
         let mut writable: Vec<Range<u64>> = Vec::new();
         for (index, (range, _, section)) in data
             .iter()

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use super::protocol::stub_number;
-use crate::behaviour::contract::{Contract, External, Interface, Kind, Scalar, runs_for_real};
+use crate::behaviour::contract::{Contract, External, Interface, Kind, Scalar};
 use crate::behaviour::original::CALLER_LOCALS;
 use crate::pair::{Partner, Style};
 
@@ -28,7 +28,7 @@ pub fn replaced<'a>(contract: &'a Contract) -> impl Iterator<Item = (usize, &'a 
         .filter_map(|(index, external)| {
             let name = external.c_name.as_deref()?;
             let is_own_data = matches!(external.defined, Some(Partner::Object(_)));
-            (!external.is_callback && !is_own_data && !runs_for_real(name)).then_some((index, name))
+            (!external.is_callback && !is_own_data && !external.is_real).then_some((index, name))
         })
 }
 
@@ -56,6 +56,9 @@ pub fn write(contract: &Contract) -> String {
     {
         text += &stand_in(contract, index, external);
     }
+    if contract.ours() {
+        text += &callable_data(contract);
+    }
     let mut thunks = Vec::new();
     for (index, interface) in contract.interfaces.iter().enumerate() {
         thunks.push(match interface.routine.style {
@@ -73,6 +76,22 @@ pub fn write(contract: &Contract) -> String {
         "vaxeq_thunk *const vaxeq_thunks[] = {{ {} }};\n",
         thunks.join(", ")
     )
+}
+
+/// Alone, a module cannot tell that an external whose address it only takes is a routine.
+fn callable_data(contract: &Contract) -> String {
+    let data = replaced(contract)
+        .map(|(index, _)| index)
+        .filter(|&index| contract.externals[index].data.is_some());
+    let (mut text, mut labels) = (String::new(), String::new());
+    for (name, number) in data.map(|index| (symbol(index), stub_number(index, false))) {
+        let _ = writeln!(text, "static void call_{name}(void) {{ stub({number}); }}");
+        let _ = writeln!(
+            labels,
+            "vax_add_labels(&(struct vax_label){{ {name}, call_{name} }}, 1);"
+        );
+    }
+    format!("{text}static void add_labels(void) {{\n{labels}}}\n")
 }
 
 fn c_type(scalar: Scalar) -> String {

@@ -12,9 +12,12 @@ static void unhandled(enum vax_exception exception)
     vaxeq_trap(vax_exception_name(exception));
 }
 
+static void add_labels(void);
+
 uintptr_t vaxeq_start(void)
 {
     vax_init();
+    add_labels();
     vax_on_exception = unhandled;
     return vax_base;
 }
