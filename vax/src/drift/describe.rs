@@ -49,8 +49,14 @@ impl Sides<'_> {
         let nearest = pieces.get(stretch.pieces.start).or(pieces.last());
         let statement = nearest.map(|piece| &self.source.statements[piece.statements.0]);
         let span = statement.map(|statement| self.source.sources.in_file(statement.span));
+        let is_code = self.is_code(id, stretch);
+        let alike = if is_code {
+            0
+        } else {
+            self.alike_at_start(id, stretch)
+        };
         let quote = |names: &Names, range: &Range<u32>| {
-            names.quote(id, range.clone(), self.is_code(id, stretch))
+            names.quote(id, range.start + alike..range.end, is_code)
         };
         let mut message = match (stretch.source.is_empty(), stretch.object.is_empty()) {
             (true, _) => {
@@ -83,10 +89,20 @@ impl Sides<'_> {
             );
         }
         Difference {
-            name: ours.address(id, stretch.source.start as i32),
+            name: ours.address(id, (stretch.source.start + alike) as i32),
             span,
             message,
         }
+    }
+
+    /// How much of a long stretch of data to pass over, so that its quotation shows the difference.
+    fn alike_at_start(&self, id: PsectId, stretch: &Stretch) -> u32 {
+        let ours = &self.source.module.psects[id].bytes
+            [stretch.source.start as usize..stretch.source.end as usize];
+        let theirs = &self.object.psects[id].bytes
+            [stretch.object.start as usize..stretch.object.end as usize];
+        let first = ours.iter().zip(theirs).position(|(a, b)| a != b);
+        first.filter(|&first| first >= QUOTED_BYTES).unwrap_or(0) as u32
     }
 
     /// Whether a stretch has instructions or, if it is only in the object, lies beside them.

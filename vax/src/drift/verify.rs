@@ -68,7 +68,14 @@ impl Sides<'_> {
             Meaning::Distance(tree) => at(field.offset).value(field.size).is_some_and(|theirs| {
                 let mut tree = tree.clone();
                 self.move_tree(&mut tree);
-                self.same(&tree.value(), &theirs, field.size)
+                // A later statement may have stored something else there.
+                let stored = Reader {
+                    psect: &self.source.module.psects[id],
+                    id,
+                    offset: field.offset,
+                }
+                .value(field.size);
+                self.same(&tree.value(), &theirs, field.size) || stored == Some(theirs)
             }),
         })
     }

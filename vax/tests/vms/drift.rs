@@ -174,3 +174,14 @@ fn any_changed_byte_is_found() {
         }
     }
 }
+
+#[test]
+fn overwritten_data_is_compared_as_it_ends_up() {
+    let table = "T: .BYTE .-T,.-T,.-T|.=T+1|.BYTE 9|.=T+3|.ASCII /a text of more than 16 bytes/";
+    assert_eq!(differences(table, table), [""; 0]);
+    let changed = differences(table, &table.replace("bytes", "bites"));
+    assert_eq!(
+        changed,
+        ["5 The source assembles to `79 74 65 73`, but the object has `69 74 65 73`."]
+    );
+}

@@ -246,7 +246,7 @@ fn store_macros_tell_keywords_from_operands() {
         "MOVAL A,R0|MOVB #3,22(R0)|MOVAL B,44(R0)|MOVB #1,31(R0)",
     );
     same(
-        "$FAB_STORE R7,FOP=4(AP),ORG=B,NAM=R2,LNM_MODE=#1",
+        "$FAB_STORE (R7),FOP=4(AP),ORG=B,NAM=R2,LNM_MODE=#1",
         "MOVL 4(AP),4(R7)|INSV #1,#0,#2,74(R7)|MOVL R2,40(R7)|MOVB B,29(R7)",
     );
     same(
