@@ -198,9 +198,12 @@ uint32_t vax_callg(vax_code *entry, uint32_t list)
 
 uint32_t vax_call_list(vax_code *entry, const uint32_t *arguments, uint32_t count)
 {
-    for (uint32_t i = count; i > 0; i--)
-        vax_push(arguments[i - 1]);
-    return vax_calls(entry, count);
+    uint32_t list = SP -= 4 + 4 * count;
+    struct vax_long *longword = vax_ptr(list);
+    longword->value = count;
+    for (uint32_t i = 0; i < count; i++)
+        (++longword)->value = arguments[i];
+    return call(entry, VAX_BY_CALLS, list);
 }
 
 void vax_jsb(vax_code *entry)
@@ -224,6 +227,10 @@ void vax_end(void)
 #define MASK_DV 0x8000u
 #define FRAME_BY_CALLS (1u << 29)
 
+struct VAX_PACKED frame {
+    uint32_t handler, status, ap, fp, pc, registers[];
+};
+
 void vax_enter(uint32_t mask)
 {
     /* A jump past the mask carries on in the frame that is there. */
@@ -234,18 +241,19 @@ void vax_enter(uint32_t mask)
     uint32_t status = SP << 30 | (mask & MASK_REGISTERS) << 16 | (vax.psw & 0xFFE0);
     if (vax.linkage == VAX_BY_CALLS)
         status |= FRAME_BY_CALLS;
-    SP &= ~3u;
+    struct vax_long *saved = vax_ptr(SP & ~3u);
     for (uint32_t left = mask & MASK_REGISTERS; left;) {
         int highest = 31 - __builtin_clz(left);
-        vax_push(vax.r[highest]);
+        (--saved)->value = vax.r[highest];
         left ^= 1u << highest;
     }
-    vax_push(vax.return_address);
-    vax_push(FP);
-    vax_push(AP);
-    vax_push(status);
-    vax_push(0); /* no condition handler */
-    FP = SP;
+    struct frame *frame = (struct frame *)saved - 1;
+    frame->handler = 0;
+    frame->status = status;
+    frame->ap = AP;
+    frame->fp = FP;
+    frame->pc = vax.return_address;
+    FP = SP = vax_addr(frame);
     AP = vax.arguments;
     vax.psw = (vax.psw & VAX_T) | (mask & MASK_IV ? VAX_IV : 0) | (mask & MASK_DV ? VAX_DV : 0);
     vax.linkage = VAX_BY_JUMP;
@@ -253,20 +261,17 @@ void vax_enter(uint32_t mask)
 
 void vax_ret(void)
 {
-    uint32_t status = VAX_LONG(FP + 4);
+    const struct frame *frame = vax_ptr(FP);
+    uint32_t status = frame->status, count = 0;
     if (status & 0xFF00)
         vax_fault(VAX_RESERVED_OPERAND);
-    SP = FP + 8;
-    AP = vax_pop();
-    FP = vax_pop();
-    PC = vax_pop();
     for (uint32_t left = status >> 16 & MASK_REGISTERS; left; left &= left - 1)
-        vax.r[__builtin_ctz(left)] = vax_pop();
-    SP += status >> 30;
-    if (status & FRAME_BY_CALLS) {
-        uint32_t count = vax_pop() & 0xFF;
-        SP += 4 * count;
-    }
+        vax.r[__builtin_ctz(left)] = frame->registers[count++];
+    uint32_t top = FP + sizeof *frame + 4 * count + (status >> 30);
+    SP = status & FRAME_BY_CALLS ? top + 4 + 4 * VAX_BYTE(top) : top;
+    AP = frame->ap;
+    FP = frame->fp;
+    PC = frame->pc;
     vax.psw = status & 0xFF;
     vax.linkage = VAX_BY_JUMP;
 }

@@ -135,3 +135,9 @@ TIDE::  CASEL   R0,#EBB,#2
         assert!(c.contains(label), "{c}");
     }
 }
+
+#[test]
+fn an_external_that_is_called_through_a_register_is_a_routine() {
+    let source = ".ENTRY GO,^M<R11>\n MOVAB G^HELPER,R11\n CALLS #0,(R11)\n RET";
+    assert!(function(source, "go").contains("r11 = vax_addr(helper_entry);"));
+}

@@ -12,7 +12,7 @@ use super::operand::{
     fixed_address, is_immediate, is_indirect, is_unused_address, is_written, place_of,
 };
 use super::returns::Returns;
-use super::{Control, Layout, Target};
+use super::{Control, Layout, Node, Target, pointers};
 use crate::name_map::Place;
 
 pub fn explore<'a, 'i>(
@@ -31,6 +31,7 @@ pub fn explore<'a, 'i>(
     explorer.follow();
     explorer.computed_targets();
     explorer.fragments();
+    explorer.externals_called_by_pointer();
     explorer.refuse_rewriting();
     let mut graph = explorer.graph;
     if graph.errors.is_empty() {
@@ -311,41 +312,27 @@ impl Explorer<'_, '_> {
         self.graph.errors.extend(errors);
     }
 
-    /// Where `MOVAB CODE,Rn` is soon followed by a write through Rn: that code and that write.
-    fn write_by_pointer(&self, node: &super::Node) -> Option<(Place, usize)> {
-        const LOOK_AHEAD: usize = 16;
-        let load = node.instruction.as_deref()?;
-        let (Operation::MoveAddress, [source, pointer]) =
-            (load.opcode.operation(), &load.operands[..])
-        else {
-            return None;
-        };
-        let (place, Mode::Register(register)) = (place_of(fixed_address(source)?)?, pointer.mode)
-        else {
-            return None;
-        };
-        let anchor = self.anchor(source.expression.as_ref()?)?;
-        let mut node = Some(node).filter(|_| self.graph.layout.holds_code(anchor))?;
-        for _ in 0..LOOK_AHEAD {
-            node = &self.graph.nodes[*node.next.first()?];
-            let instruction = node.instruction.as_deref()?;
-            for (index, operand) in instruction.operands.iter().enumerate() {
-                if !is_written(instruction, index) || is_indirect(operand) {
-                    continue;
-                }
-                if super::operand::span(operand).contains(&register) {
-                    return None;
-                }
-                if super::operand::base(operand) == Some(register) {
-                    let is_before = matches!(operand.mode, Mode::Decrement(_));
-                    let offset = super::operand::displacement(operand)? - i32::from(is_before);
-                    return Some((place.plus(offset as u32), node.statement));
-                }
-            }
-            if node.control != Control::Run || super::registers_written(instruction) != 0 {
-                return None;
+    /// Where `MOVAB CODE,Rn` leads to a write through Rn: that code, and the write's statement.
+    fn write_by_pointer(&self, node: &Node) -> Option<(Place, usize)> {
+        let (source, register) = pointers::load(node)?;
+        let address = source.expression.as_ref()?;
+        self.anchor(address)
+            .filter(|&anchor| self.graph.layout.holds_code(anchor))?;
+        let (offset, statement) = pointers::write(&self.graph.nodes, node, register)?;
+        Some((place_of(&address.value)?.plus(offset as u32), statement))
+    }
+
+    /// Compilers load an external routine's address into a register, and call it from there.
+    fn externals_called_by_pointer(&mut self) {
+        let Graph { nodes, called, .. } = &mut self.graph;
+        for node in nodes.iter() {
+            if let Some((source, register)) = pointers::load(node)
+                && let Some(&Value::External { symbol, offset: 0 }) = fixed_address(source)
+                && !called.contains(&symbol)
+                && pointers::is_called(nodes, node, register)
+            {
+                called.insert(symbol);
             }
         }
-        None
     }
 }

@@ -235,7 +235,9 @@ impl<'a, 'i> Graph<'a, 'i> {
         let statement = &assembly.statements[index];
         let is_written_as_code = match &statement.kind {
             StatementKind::Instruction(written) => {
-                if statement.offset == place.offset && !written.operands.iter().any(names_pc) {
+                let is_as_written =
+                    !self.layout.is_patched(index) && !written.operands.iter().any(names_pc);
+                if statement.offset == place.offset && is_as_written {
                     return Ok((index, Cow::Borrowed(written), statement.size));
                 }
                 true

@@ -26,6 +26,8 @@ pub struct Layout<'a> {
 enum Role {
     Other,
     Instruction,
+    /// An instruction that `.=` has let something else be assembled over.
+    Patched,
     Mask,
     CaseTable,
 }
@@ -69,8 +71,9 @@ impl<'a> Layout<'a> {
                 layout.add(index, statement);
             }
         }
-        for statements in &mut layout.sized {
-            statements.sort_by_key(|&index| assembly.statements[index].offset);
+        for psect in 0..psects.len() {
+            layout.sized[psect].sort_by_key(|&index| assembly.statements[index].offset);
+            layout.settle_overlaps(psect);
         }
         layout.find_labels();
         layout.find_case_tables();
@@ -89,6 +92,36 @@ impl<'a> Layout<'a> {
             StatementKind::Entry { .. } => self.roles[index] = Role::Mask,
             _ => {}
         }
+    }
+
+    /// Where statements share bytes with an instruction, leaves only the instruction there.
+    fn settle_overlaps(&mut self, psect: usize) {
+        let statements = &self.assembly.statements;
+        let end = |index: usize| statements[index].offset + statements[index].size;
+        let is_instruction = |index: usize| instruction_of(&statements[index]).is_some();
+        let code: Vec<usize> = self.sized[psect]
+            .iter()
+            .copied()
+            .filter(|&index| is_instruction(index))
+            .collect();
+        self.sized[psect].retain(|&index| {
+            let first = code.partition_point(|&other| end(other) <= statements[index].offset);
+            let overlaps = |&&other: &&usize| statements[other].offset < end(index);
+            let mut others = code[first..]
+                .iter()
+                .take_while(overlaps)
+                .filter(|&&other| other != index)
+                .peekable();
+            let is_kept = is_instruction(index) || others.peek().is_none();
+            let stores = !matches!(
+                statements[index].kind,
+                StatementKind::Block { .. } | StatementKind::Origin { .. }
+            );
+            if stores {
+                others.for_each(|&other| self.roles[other] = Role::Patched);
+            }
+            is_kept
+        });
     }
 
     /// Of several labels at one place, an entry point wins, then a global, then any with a name.
@@ -214,6 +247,11 @@ impl<'a> Layout<'a> {
 
     pub(super) fn is_code(&self, statement: usize) -> bool {
         self.roles[statement] != Role::Other
+    }
+
+    /// Whether only the final bytes say what an instruction is.
+    pub(super) fn is_patched(&self, statement: usize) -> bool {
+        self.roles[statement] == Role::Patched
     }
 
     pub fn holds_code(&self, place: Place) -> bool {

@@ -14,6 +14,7 @@ mod liveness;
 pub mod operand;
 mod order;
 mod partition;
+mod pointers;
 mod returns;
 mod set;
 mod stack;

@@ -6,7 +6,7 @@ use super::naming::Names;
 use super::remarks::Remarks;
 use super::structure;
 use crate::c::{Expr, Function, Name, Parameter, Stmt, Storage, Type};
-use crate::front::flow::{Cell, Flow, Routine, RoutineId};
+use crate::front::flow::{Cell, Flow, Routine, RoutineId, Step};
 use crate::module::Scope;
 
 /// `void name(void)`
@@ -40,6 +40,11 @@ pub fn functions(
     let mut functions = Vec::new();
     if !routine.traits.general {
         let returns = locals::returns_r0(routine);
+        let ends = |step: &Step| step.next.is_empty();
+        // gcc warns of an endless loop that is all there is to a function with a result.
+        if returns && !flow.steps[routine.steps.clone()].iter().any(ends) {
+            body.push(Expr::call("vax_not_reached", []).into());
+        }
         functions.push(Function {
             storage: Storage::Static,
             result: if returns { Type::U32 } else { Type::Void },
