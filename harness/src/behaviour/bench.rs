@@ -55,6 +55,11 @@ impl<'a> Bench<'a> {
         })
     }
 
+    /// All that has been done, in units of about one instruction.
+    pub fn work(&self) -> u64 {
+        self.explorer.work + self.judge.cost()
+    }
+
     /// Runs one trial on the C, and gives the judge to `then` if the trial shows anything.
     fn ask<T>(
         &mut self,

@@ -14,17 +14,16 @@ pub struct Coverage {
 }
 
 impl Coverage {
-    pub fn add(&mut self, code: &Code, space: &Space, feature: Feature) {
-        let Feature::Block { first, last, next } = feature else {
-            return;
-        };
-        let Some(start) = space.location(first) else {
-            return;
-        };
-        let steps = code.steps_between(start, start.offset + (last - first));
-        self.branches
-            .extend(steps.clone().last().zip(space.location(next)));
-        self.steps.extend(steps);
+    /// Whether it adds an instruction.
+    pub fn add(&mut self, code: &Code, space: &Space, feature: Feature) -> bool {
+        let known = self.steps.len();
+        if let Feature::Block { first, last, next } = feature {
+            let steps = space.steps(code, first, last);
+            self.branches
+                .extend(steps.clone().last().zip(space.location(next)));
+            self.steps.extend(steps);
+        }
+        self.steps.len() > known
     }
 
     pub fn merge(&mut self, other: &Self) {

@@ -19,6 +19,7 @@ mod replay;
 mod search;
 mod settings;
 mod shrink;
+mod tally;
 mod trial;
 mod verdict;
 
@@ -34,8 +35,9 @@ use explain::Explanation;
 use inputs::pools;
 use original::Space;
 use port::{Executable, Support};
-use search::{Budget, Group, Search, Standing, Tally};
+use search::{Budget, Search};
 pub use settings::{Options, ResultKind, RoutineSettings, Settings, Waiver};
+use tally::{Group, Standing, Tally};
 use verdict::{Assessor, Example};
 
 /// The default budget of one routine, and of all those of a case.
@@ -43,6 +45,7 @@ const TRIALS: u64 = 100_000;
 const WORK: u64 = 20_000_000;
 const LEAST_WORK: u64 = 2_000_000;
 const CASE_WORK: u64 = 80_000_000;
+const MOST_CASE_WORK: u64 = 360_000_000;
 /// What each trial that the user asks for adds to the budget.
 const WORK_PER_TRIAL: u64 = 5000;
 
@@ -109,11 +112,13 @@ fn budget(options: &Options, routines: usize) -> Budget {
             work: trials
                 .saturating_mul(WORK_PER_TRIAL)
                 .clamp(LEAST_WORK, u64::MAX / 8),
+            most_work: 0,
             exact: true,
         },
         None => Budget {
             trials: TRIALS,
             work,
+            most_work: (MOST_CASE_WORK / routines as u64).min(MOST_CASE_WORK / 2),
             exact: false,
         },
     }

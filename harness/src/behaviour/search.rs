@@ -1,18 +1,16 @@
 //! The search for differences in one routine: batches of trials, judged and tallied.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::ops::ControlFlow;
 
 use anyhow::Result;
 
 use super::bench::Bench;
-use super::contract::{Contract, Interface};
-use super::coverage::Coverage;
-use super::explain::{self, Class};
-use super::inputs::Misbehaviour;
-use super::judge::{Dependence, Difference, Judge, Spot, Void};
+use super::contract::Interface;
+use super::explain::Class;
+use super::judge::{Difference, Void};
 use super::port::{Death, Ran};
-use super::trial::{Buffer, Call, Trial};
+use super::tally::{Group, Standing, Tally, standing};
+use super::trial::Trial;
 
 const LARGEST_BATCH: usize = 384;
 /// How much longer than usual the C gets to show that it was only slow.
@@ -20,9 +18,7 @@ const PATIENCE_WITH_HANGS: u64 = 12;
 /// A search stops when the deaths of the C have cost this much. A plain crash costs one.
 const MOST_DEATHS: u64 = 60;
 const DEATH_WORK: u64 = 50_000;
-const MOST_CLASSES: usize = 12;
-/// How many trials are kept to be run again on the untouched object.
-const SAMPLE: usize = 1024;
+const MOST_TRIES: u8 = 4;
 
 /// When a search stops. Both limits count work and not time, so that a seed gives one report.
 #[derive(Clone, Copy)]
@@ -30,49 +26,10 @@ pub struct Budget {
     pub trials: u64,
     /// In units of about one instruction.
     pub work: u64,
+    /// The limit while new code is still being reached.
+    pub most_work: u64,
     /// The user chose the number of trials.
     pub exact: bool,
-}
-
-/// What a difference means for the verdict.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Standing {
-    Fails,
-    /// It needs overlapping buffers, which natural C may assume away.
-    Overlap,
-    /// It needs a short argument list, which a fixed prototype cannot be given.
-    ShortList,
-    /// A buffer of no C type holds pointers, so where the C expects them is not known.
-    Untyped,
-    /// By this routine's waiver with this index.
-    Waived(usize, usize),
-}
-
-/// The trials that differ in one way.
-pub struct Group {
-    pub class: Class,
-    pub standing: Standing,
-    pub trials: u64,
-    pub example: Ran,
-}
-
-#[derive(Default)]
-pub struct Tally {
-    /// Those that differ too.
-    pub compared: u64,
-    pub groups: Vec<Group>,
-    pub voids: BTreeMap<Void, u64>,
-    pub faults: BTreeMap<Misbehaviour, u64>,
-    /// The trials in which each value could not be compared.
-    pub excused: BTreeMap<(String, Dependence), u64>,
-    /// The trials in which not even the lowest byte of the result could be.
-    pub resultless: u64,
-    pub unpaired_write: Option<u32>,
-    pub set_statics: bool,
-    pub floats: bool,
-    pub coverage: Coverage,
-    pub unrepeated: Option<Death>,
-    pub sample: Vec<Trial>,
 }
 
 pub struct Search<'a> {
@@ -83,7 +40,10 @@ pub struct Search<'a> {
     /// For each trial of the batch, its features that no compared trial has shown.
     uncredited: Vec<Vec<u32>>,
     credited: Vec<bool>,
+    tries: Vec<u8>,
     deaths: u64,
+    /// How much work had been done when a compared trial last reached a new instruction.
+    last_progress: u64,
     hang_confirmed: bool,
     /// A difference that did not show again alone. Another trial's wild write can cause that.
     unconfirmed: Option<Group>,
@@ -103,7 +63,9 @@ impl<'a> Search<'a> {
             batch,
             uncredited,
             credited: Vec::new(),
+            tries: Vec::new(),
             deaths: 0,
+            last_progress: 0,
             hang_confirmed: false,
             unconfirmed: None,
         }
@@ -140,7 +102,7 @@ impl<'a> Search<'a> {
                 .missed(&self.interface.reach)
                 .next()
                 .is_none();
-            let work = self.bench.explorer.work + self.bench.judge.cost();
+            let work = self.bench.work();
             let (trials, most_work) = match (budget.exact, fails, covered) {
                 (false, false, true)
                     if self.tally.coverage.branches_taken(&self.interface.reach)
@@ -150,6 +112,9 @@ impl<'a> Search<'a> {
                 }
                 (true, ..) | (_, false, true) => (budget.trials, budget.work),
                 (_, true, _) => (budget.trials / 5, budget.work / 2),
+                (_, false, false) if work < (3 * self.last_progress).min(budget.most_work) => {
+                    (u64::MAX, u64::MAX)
+                }
                 (_, false, false) => (3 * budget.trials, 3 * budget.work),
             };
             if self.tally.compared >= trials || work >= most_work {
@@ -169,12 +134,17 @@ impl<'a> Search<'a> {
             self.bench
                 .explorer
                 .allow_slow((budget.work / 12).min(work) / replays.max(1));
+            // While replays take most of the work, it is better spent on reaching new code.
+            let compares_all =
+                budget.exact || covered || 2 * self.bench.judge.cost() <= self.bench.explorer.work;
             let size = (trials - self.tally.compared)
                 .min(self.tally.compared.max(32))
                 .min(LARGEST_BATCH as u64) as usize;
             let (mut count, enough) = (0, self.bench.explorer.work + budget.work / 16);
             while count < size && self.bench.explorer.work < enough {
-                if self.bench.explorer.next(&mut self.batch[count]) {
+                if self.bench.explorer.next(&mut self.batch[count])
+                    && (compares_all || self.is_worth_comparing())
+                {
                     self.stage(&mut count);
                 }
             }
@@ -209,6 +179,17 @@ impl<'a> Search<'a> {
                 .map(|entry| entry.trial.clone()),
         );
         tally
+    }
+
+    /// Whether the original's last run went where no compared trial has, and few have tried to.
+    fn is_worth_comparing(&mut self) -> bool {
+        let watch = &self.bench.explorer.original.watch;
+        self.tries.resize(watch.features.len(), 0);
+        let mut shown = watch.shown.iter().map(|&feature| feature as usize);
+        let wanted = shown.find(|&feature| {
+            self.credited.get(feature) != Some(&true) && self.tries[feature] < MOST_TRIES
+        });
+        wanted.map(|feature| self.tries[feature] += 1).is_some()
     }
 
     /// Adds the trial that the original has just run to the batch.
@@ -296,11 +277,14 @@ impl<'a> Search<'a> {
         let original = &self.bench.explorer.original;
         for &feature in &self.uncredited[index] {
             if !std::mem::replace(&mut self.credited[feature as usize], true) {
-                self.tally.coverage.add(
-                    &self.bench.contract.code,
-                    original.space,
-                    original.watch.features[feature as usize],
-                );
+                let feature = original.watch.features[feature as usize];
+                if self
+                    .tally
+                    .coverage
+                    .add(&self.bench.contract.code, original.space, feature)
+                {
+                    self.last_progress = self.bench.work();
+                }
             }
         }
     }
@@ -383,114 +367,5 @@ impl<'a> Search<'a> {
             return Ok(None);
         }
         Ok(self.bench.class(&earlier)?.map(|class| (earlier, class)))
-    }
-}
-
-pub fn standing(contract: &Contract, Ran { trial, record }: &Ran) -> Standing {
-    let interfaces = || {
-        trial
-            .calls
-            .iter()
-            .map(|call| (call, &contract.interfaces[call.routine]))
-    };
-    let is_short = |(call, interface): (&Call, &Interface)| {
-        interface.is_natural()
-            && !interface.is_told_count()
-            && call.arguments.len() < interface.declared_arguments()
-    };
-    let hides_pointers =
-        |buffer: &Buffer| !buffer.links.is_empty() && contract.shapes[buffer.shape].vax_size == 1;
-    match record.waiver {
-        Some((routine, waiver)) => Standing::Waived(routine, waiver),
-        None if contract.ours() => Standing::Fails,
-        None if trial.overlap && !interfaces().any(|(_, interface)| interface.settings.overlap) => {
-            Standing::Overlap
-        }
-        None if interfaces().any(is_short) => Standing::ShortList,
-        None if contract.subject.compiler.pointer_size > 4
-            && contract.registers.is_empty()
-            && trial.buffers.iter().any(hides_pointers) =>
-        {
-            Standing::Untyped
-        }
-        None => Standing::Fails,
-    }
-}
-
-impl Tally {
-    fn agree(&mut self, contract: &Contract, ran: &Ran, judge: &Judge) {
-        self.compared += 1;
-        self.unpaired_write = self.unpaired_write.or(ran.record.unpaired_write);
-        self.set_statics |= !ran.record.preset.is_empty();
-        if self.sample.len() < SAMPLE && self.compared.is_multiple_of(8) {
-            self.sample.push(ran.trial.clone());
-        }
-        if judge.excused.is_empty() {
-            return;
-        }
-        let mut last = None;
-        let spots = judge
-            .excused
-            .iter()
-            .filter(|(mismatch, _)| last.replace(mismatch.spot) != Some(mismatch.spot));
-        let named: BTreeSet<_> = spots
-            .map(|(mismatch, dependence)| {
-                (explain::general_name(contract, ran, mismatch), *dependence)
-            })
-            .collect();
-        named
-            .into_iter()
-            .for_each(|key| *self.excused.entry(key).or_default() += 1);
-        let mut results = judge.excused.iter().filter(|(mismatch, _)| {
-            mismatch.spot
-                == Spot::Result {
-                    call: ran.trial.last_call(),
-                }
-        });
-        self.resultless +=
-            u64::from(results.any(|(mismatch, _)| mismatch.vax as u8 != mismatch.c as u8));
-    }
-
-    fn index_of(&self, class: &Class, standing: Standing) -> Option<usize> {
-        self.groups
-            .iter()
-            .position(|group| group.class == *class && group.standing == standing)
-    }
-
-    /// Whether a trial would become its group's example.
-    fn would_keep(&self, class: &Class, standing: Standing, ran: &Ran) -> bool {
-        let size = |ran: &Ran| ran.record.instructions + ran.record.bytes.len() as u64;
-        match self.index_of(class, standing) {
-            Some(index) => size(ran) < size(&self.groups[index].example),
-            None => {
-                self.groups
-                    .iter()
-                    .filter(|group| group.standing == standing)
-                    .count()
-                    < MOST_CLASSES
-            }
-        }
-    }
-
-    fn group(&mut self, class: Class, standing: Standing, ran: &Ran) {
-        let example = self.would_keep(&class, standing, ran).then(|| ran.clone());
-        match (
-            self.index_of(&class, standing)
-                .map(|index| &mut self.groups[index]),
-            example,
-        ) {
-            (Some(group), example) => {
-                group.trials += 1;
-                example
-                    .into_iter()
-                    .for_each(|example| group.example = example);
-            }
-            (None, example) => self.groups.extend(example.map(|example| Group {
-                class,
-                standing,
-                trials: 1,
-                example,
-            })),
-        }
     }
 }

@@ -8,7 +8,7 @@ use super::bench::Bench;
 use super::explain::Class;
 use super::inputs::Site;
 use super::port::Ran;
-use super::search::{Standing, standing};
+use super::tally::{Standing, standing};
 use super::trial::{Buffer, Trial, Value};
 
 /// How much trying is allowed, where a trial costs one, a crash ten, and a hang a tenth of it all.

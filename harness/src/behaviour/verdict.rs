@@ -5,8 +5,8 @@ use super::coverage::Coverage;
 use super::inputs::Misbehaviour;
 use super::judge::Void;
 use super::original::Space;
-use super::search::{Standing, Tally};
 use super::settings::Options;
+use super::tally::{Standing, Tally};
 use crate::pair::Style;
 use crate::report::{
     self, Counterexample, Finding, Kind, SetAside, SourceLine, Verdict, toml_key, toml_string,

@@ -13,6 +13,8 @@ pub struct RegisterUse {
     pub indexes: u16,
     /// Those that an autoincrement or autodecrement moves, and nothing else writes.
     pub stepped: u16,
+    /// Some operand is reached through a pointer in memory.
+    pub defers: bool,
     /// Those loaded from the stack, as when a routine restores what it saved.
     pub pops: u16,
     /// Those copied to the stack.
@@ -27,6 +29,12 @@ impl RegisterUse {
         };
         for operand in &instruction.operands {
             found.indexes |= operand.index.map_or(0, |index| 1 << index);
+            found.defers |= matches!(
+                operand.mode,
+                Mode::IncrementDeferred(_)
+                    | Mode::Displacement { deferred: true, .. }
+                    | Mode::Relative { deferred: true, .. }
+            );
             match operand.mode {
                 Mode::Register(first) => {
                     let registers =

@@ -223,7 +223,7 @@ pub(super) fn add_callbacks_and_strangers(
     }
     for name in link::undefined(&[subject.original()]) {
         if !externals.iter().any(|external| external.name == name) {
-            externals.push(External::new(&name, None, style(subject)));
+            externals.push(External::new(name, None, style(subject)));
         }
     }
 }

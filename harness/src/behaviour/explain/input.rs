@@ -1,7 +1,7 @@
 //! Writes out a trial's input for people.
 
 use super::names::Names;
-use super::{bytes, shown};
+use super::numbers::{bytes, shown};
 use crate::behaviour::condition::Expression;
 use crate::behaviour::contract::Scalar;
 use crate::behaviour::original::bits_of;

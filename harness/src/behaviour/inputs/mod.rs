@@ -1,6 +1,7 @@
 //! Finds inputs for a routine. Only the original guides the search, so the C cannot steer it away.
 
 mod conform;
+mod entries;
 mod lists;
 mod mutate;
 pub mod pools;
@@ -18,7 +19,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::contract::{Contract, Interface};
 use super::original::{Fault, Feature, Junk, Original, Record, Space};
 use super::port::Ran;
-use super::trial::{Call, Source, Trial, Value};
+use super::trial::{Call, Trial, Value};
 use mutate::Risk;
 pub use site::Site;
 use survey::{Input, Survey};
@@ -29,7 +30,6 @@ const QUICK: u64 = 4000;
 const SLOW: u64 = 1_500_000;
 const SLOWEST: u64 = 100_000_000;
 const LONGEST_LOG: usize = 20_000;
-const MOST_ENTRIES: usize = 2000;
 
 /// A trial that showed something new, kept to make others from.
 pub struct Entry {
@@ -282,29 +282,6 @@ impl<'a> Explorer<'a> {
         self.work = work;
     }
 
-    fn choose_parent(&mut self) -> Option<Arc<Entry>> {
-        if self.entries.is_empty() || self.values.one_in(200) && 4 * self.repair_work <= self.work {
-            return None;
-        }
-        // Each entry gets about the same share of the work, so a costly one is chosen less often.
-        let count = self.entries.len();
-        let first = if self.values.one_in(4) {
-            count - count.div_ceil(4)
-        } else {
-            0
-        };
-        let mut chosen = &self.entries[self.cheapest];
-        let fair = 3 * chosen.cost;
-        for _ in 0..8 {
-            let entry = &self.entries[self.values.rng.usize(first..count)];
-            if self.values.rng.u64(..entry.cost) < fair.max(self.usual_cost) {
-                chosen = entry;
-                break;
-            }
-        }
-        Some(Arc::clone(chosen))
-    }
-
     /// Small distinct numbers, so that a fault's address shows which one was taken for a pointer.
     fn start_afresh(&mut self, trial: &mut Trial) {
         let arguments = (0..self.interface.arguments() as u32).map(|index| {
@@ -388,41 +365,6 @@ impl<'a> Explorer<'a> {
         ran
     }
 
-    /// Whether the last run showed a feature more or less often than any entry does.
-    fn is_new(&mut self, trial: &Trial) -> bool {
-        let watch = &self.original.watch;
-        self.seen.resize(watch.features.len(), 0);
-        let only_if_unseen =
-            trial.calls.len() > 1 && !self.stateful || self.entries.len() >= MOST_ENTRIES;
-        let mut is_new = false;
-        for &feature in &watch.shown {
-            let (seen, count) = (
-                &mut self.seen[feature as usize],
-                watch.counts[feature as usize],
-            );
-            let count = if matches!(watch.features[feature as usize], Feature::Near { .. }) {
-                1
-            } else {
-                count
-            };
-            let bit = 1
-                << if count <= 3 {
-                    count - 1
-                } else {
-                    count.ilog2().min(6) + 1
-                };
-            if *seen & bit != 0 || only_if_unseen && *seen != 0 {
-                continue;
-            }
-            if trial.overlap {
-                is_new |= *seen == 0 && self.seen_with_overlap.insert(feature);
-            } else {
-                (*seen, is_new) = (*seen | bit, true);
-            }
-        }
-        is_new
-    }
-
     fn survey(&mut self, trial: &Trial, record: &mut Record) -> Survey {
         self.original.watch.log_room = LONGEST_LOG;
         let _ = self.original.run(trial, self.limit, record);
@@ -435,85 +377,5 @@ impl<'a> Explorer<'a> {
             record,
             self.sets_globals,
         )
-    }
-
-    /// Keeps a trial, and leaves the original as if it had just run it.
-    fn adopt(&mut self, trial: &mut Trial, record: &mut Record) -> Result<(), Fault> {
-        let mut kept = trial.clone();
-        kept.prune();
-        self.settle(&mut kept, record)?;
-        let path = self.original.watch.path();
-        let survey = self.survey(&kept, record);
-        survey
-            .strings
-            .iter()
-            .flatten()
-            .for_each(|word| self.values.learn_word(word));
-        // What the original reads of junk that it could have been given becomes part of the trial.
-        let before = kept.clone();
-        kept.patches.retain(|patch| {
-            !survey.is_whole || survey.inputs.iter().any(|input| input.takes(patch))
-        });
-        for input in &survey.inputs {
-            let is_unset = match input.site {
-                Site::Register { call, number } => kept.calls[call].register(number).is_none(),
-                Site::Patch {
-                    to: to @ Source::Output { .. },
-                    offset,
-                } => {
-                    input.size <= 4
-                        && kept
-                            .patches
-                            .iter()
-                            .all(|patch| patch.to != to || patch.offset.abs_diff(offset) >= 4)
-                }
-                _ => false,
-            };
-            if input.unset && is_unset && input.value.number().is_some() {
-                input.site.set(&mut kept, input.size, input.value);
-            }
-        }
-
-        if self.settle(&mut kept, record).is_err() || self.original.watch.path() != path {
-            kept = before;
-            self.settle(&mut kept, record)?;
-        }
-        let space = self.original.space;
-        let result = record.returns.last().map(|returned| returned.registers[0]);
-        self.entries.push(Arc::new(Entry {
-            trial: kept.clone(),
-            reads_buffers: survey
-                .inputs
-                .iter()
-                .any(|input| matches!(input.site, Site::Buffer { .. })),
-            survey,
-            cost: self.original.cost(),
-            path: self.original.watch.path(),
-            result: result.map(|bits| {
-                space
-                    .pointer(bits)
-                    .map_or(Value::Number(bits), Value::Pointer)
-            }),
-            writes_statics: !record.written.is_empty() || record.unpaired_write.is_some(),
-        }));
-        let mut costs: Vec<(u64, usize)> = self
-            .entries
-            .iter()
-            .map(|entry| entry.cost)
-            .zip(0..)
-            .collect();
-        costs.sort_unstable();
-        (self.cheapest, self.usual_cost) = (costs[0].1, costs[costs.len() / 4].0);
-        *trial = kept;
-        Ok(())
-    }
-
-    /// Lets global data be set from now on.
-    pub fn open_globals(&mut self) {
-        self.sets_globals = true;
-        self.limit = SLOWEST;
-        for entry in std::mem::take(&mut self.entries) {
-            let _ = self.adopt(&mut entry.trial.clone(), &mut Record::default());
-        }
     }
 }

@@ -272,13 +272,13 @@ impl Explorer<'_> {
     /// Equal strings and keys.
     fn copy_buffer(&mut self, trial: &mut Trial) {
         let [from, to] = [(); 2].map(|()| self.values.rng.usize(..trial.buffers.len().max(1)));
-        if let Ok([from, to]) = trial.buffers.get_disjoint_mut([from, to]) {
-            if from.shape == to.shape {
-                to.bytes
-                    .iter_mut()
-                    .zip(&from.bytes)
-                    .for_each(|(byte, new)| *byte = *new);
-            }
+        if let Ok([from, to]) = trial.buffers.get_disjoint_mut([from, to])
+            && from.shape == to.shape
+        {
+            to.bytes
+                .iter_mut()
+                .zip(&from.bytes)
+                .for_each(|(byte, new)| *byte = *new);
         }
     }
 
@@ -424,7 +424,7 @@ impl Explorer<'_> {
         let result = earlier.result.filter(|result| {
             result
                 .pointer()
-                .is_none_or(|pointer| pointer.buffer().is_none())
+                .is_none_or(|pointer| self.contract.statics.containing(pointer).is_some())
         });
         let shared = if self.values.rng.bool() {
             result

@@ -196,7 +196,7 @@ impl Surveyor<'_> {
         let event = &self.record.events[index];
         let external = &self.contract.externals[usize::from(event.occasion.external)];
         let count = match external.style {
-            _ if !external.returns => 0,
+            _ if !event.returns => 0,
             Style::Natural => external
                 .result
                 .map_or(1, |scalar| scalar.vax_size as usize / 4),
@@ -221,12 +221,10 @@ impl Surveyor<'_> {
 
     fn block(&mut self, first: u32, last: u32) {
         let (code, space) = (&self.contract.code, self.original.space);
-        let Some(start) = space.location(first) else {
-            return;
-        };
+
         let call = &self.trial.calls[self.call];
         let interface = &self.contract.interfaces[call.routine];
-        for step in &code.steps[code.steps_between(start, start.offset + (last - first))] {
+        for step in &code.steps[space.steps(code, first, last)] {
             let mut fresh = step.registers.reads
                 & !self.settled
                 & if interface.is_procedure() {
@@ -272,14 +270,23 @@ impl Surveyor<'_> {
         }
     }
 
-    fn read(&mut self, touch: Touch) {
+    fn read(&mut self, mut touch: Touch) {
+        let step = self
+            .original
+            .step_at(touch.pc)
+            .map(|step| &self.contract.code.steps[step]);
+        // BLBS reads a longword of what is often a byte.
+        if step.is_some_and(|step| {
+            step.instruction.opcode.operation() == Operation::BranchOnLowBit
+                && self.original.space.statics.contains(&touch.address)
+                && !step.registers.defers
+        }) {
+            touch.length = 1;
+        }
         let Some((site, bits)) = self.site(touch).filter(|_| touch.length > 0) else {
             return;
         };
-        let step = self.original.step_at(touch.pc);
-        let sort = step.map_or(Sort::Integer, |step| {
-            sort(&self.contract.code.steps[step], touch.length)
-        });
+        let sort = step.map_or(Sort::Integer, |step| sort(step, touch.length));
         let input = Input {
             site,
             size: touch.length,

@@ -117,6 +117,28 @@ impl Spot {
         }
     }
 
+    /// The same thing in a replay, which may have found other targets.
+    pub fn in_replay(self, record: &Record, replay: &Record) -> Self {
+        let Self::Target(index) = self else {
+            return self;
+        };
+        let Some(event) = record
+            .events
+            .iter()
+            .position(|event| event.targets.contains(&index))
+        else {
+            return self;
+        };
+        let source = |record: &Record, index: usize| {
+            record.targets[index].source(record.events[event].occasion)
+        };
+        let same = replay.events[event]
+            .targets
+            .clone()
+            .find(|&other| source(replay, other) == source(record, index));
+        Self::Target(same.unwrap_or(usize::MAX))
+    }
+
     /// The VAX address of a byte of it, if it is memory.
     pub fn address(
         self,

@@ -254,10 +254,10 @@ impl<'a> Replayer<'a> {
     fn depends_on_junk(&self, ran: &Ran, mismatch: &Mismatch) -> bool {
         let record = &ran.record;
         let [inverted, zero] = &self.records;
+        let spots =
+            [record, inverted, zero].map(|each| (mismatch.spot.in_replay(record, each), each));
         // The bits that are junk, and whether they are more than a copy of it.
-        let taint = |offset: i32| match [record, inverted, zero]
-            .map(|record| mismatch.spot.byte(record, offset))
-        {
+        let taint = |offset: i32| match spots.map(|(spot, record)| spot.byte(record, offset)) {
             [Some(usual), Some(inverted), Some(zero)] => {
                 let bits = usual ^ inverted | usual ^ zero;
                 (bits, zero & bits != 0 || usual ^ inverted != bits)
@@ -292,11 +292,12 @@ impl<'a> Replayer<'a> {
     ) -> bool {
         let record = &ran.record;
         let (spot, moved) = (mismatch.spot, &self.records[0]);
-        let changed = |offset: i32| spot.byte(record, offset) != spot.byte(moved, offset);
-        let pointer = |space: &Space, record, offset| space.pointer(spot.longword(record, offset)?);
+        let there = spot.in_replay(record, moved);
+        let changed = |offset: i32| spot.byte(record, offset) != there.byte(moved, offset);
+
         let same_pointer = |offset| {
-            pointer(self.usual, record, offset)
-                .filter(|&usual| Some(usual) == pointer(space, moved, offset))
+            let usual = self.usual.pointer(spot.longword(record, offset)?)?;
+            (space.pointer(there.longword(moved, offset)?)? == usual).then_some(usual)
         };
         let comparable =
             |offset| same_pointer(offset).is_some_and(|pointer| addresses.has_counterpart(pointer));

@@ -4,6 +4,7 @@ mod compare;
 mod difference;
 mod excuse;
 mod stray;
+mod values;
 
 use anyhow::Result;
 

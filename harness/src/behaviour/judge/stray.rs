@@ -164,9 +164,9 @@ impl Tracer<'_> {
     /// The address of an operand that is not deferred.
     fn address_of(&self, operand: &Operand) -> Option<u32> {
         let size = operand.kind.data.size();
-        let value = || match operand_value(operand)? {
-            &ObjectValue::Absolute(number) => Some(number as u32),
-            &ObjectValue::Relative { psect, offset } => Some(
+        let value = || match *operand_value(operand)? {
+            ObjectValue::Absolute(number) => Some(number as u32),
+            ObjectValue::Relative { psect, offset } => Some(
                 self.space
                     .address(Pointer(Region::Psect(psect as u16), offset)),
             ),

@@ -60,6 +60,7 @@ pub struct Event {
     pub occasion: Occasion,
     /// By CALLS or CALLG.
     pub called: bool,
+    pub returns: bool,
     /// Indices into the record's lists.
     pub passed: Range<usize>,
     pub targets: Range<usize>,

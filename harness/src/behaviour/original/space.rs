@@ -7,6 +7,7 @@ use vaxeq_vax::cpu::PAGE_SIZE;
 use vaxeq_vax::link::{self, Image};
 use vaxeq_vax::vms::system_symbol;
 
+use crate::behaviour::code::Code;
 use crate::behaviour::contract::Contract;
 use crate::behaviour::trial::{MOST_BUFFERS, MOST_LEAD, Pointer, Region, Value};
 use crate::pair::Location;
@@ -221,6 +222,13 @@ impl Space {
 
     pub fn location(&self, address: u32) -> Option<Location> {
         self.pointer(address)?.location()
+    }
+
+    /// The indices of the instructions from one address to another.
+    pub fn steps(&self, code: &Code, first: u32, last: u32) -> Range<usize> {
+        self.location(first).map_or(0..0, |start| {
+            code.steps_between(start, start.offset + (last - first))
+        })
     }
 
     pub fn has(&self, region: Region) -> bool {

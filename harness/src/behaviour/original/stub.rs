@@ -1,13 +1,13 @@
 //! Stands in for an external routine on the VAX: records what it is given, and answers from the trial.
 
 use vaxeq_vax::cpu::Observer;
-use vaxeq_vax::isa::{AP, SP};
+use vaxeq_vax::isa::{AP, FP, SP};
 
 use super::{Ending, Event, Fault, Junk, Original, Passed, Record, Seen, Target, bits_of};
 use crate::behaviour::condition::{Expression, extend};
 use crate::behaviour::contract::{External, Kind, Parameter, Scalar};
 use crate::behaviour::trial::{Occasion, Source, Trial};
-use crate::pair::{Partner, Style};
+use crate::pair::{Linkage, Partner, Style};
 
 /// More external calls than this in one trial are a runaway.
 const MOST_EVENTS: usize = 300;
@@ -33,6 +33,7 @@ impl Original<'_> {
         if !self.can_stub(routine, external, called) {
             return Err(Fault::Unstubbed(index));
         }
+        let returns = external.returns && !self.returns_into_data(routine, called);
         let earlier = record
             .events
             .iter()
@@ -52,12 +53,13 @@ impl Original<'_> {
         record.events.push(Event {
             occasion,
             called,
+            returns,
             passed: first_passed..record.passed.len(),
             targets: first_target..record.targets.len(),
             registers: self.registers(),
             answer: self.answer(trial, occasion),
         });
-        if !external.returns {
+        if !returns {
             record.ending = Ending::Left;
             return Ok(());
         }
@@ -74,6 +76,23 @@ impl Original<'_> {
         };
         self.spoil(before..self.machine.registers()[usize::from(SP)]);
         finished.map_err(|kind| self.fault(kind))
+    }
+
+    /// Where data or another procedure follows a call, its author knew that it never returns.
+    fn returns_into_data(&self, routine: usize, called: bool) -> bool {
+        let registers = self.machine.registers();
+        let saved = if called {
+            registers[usize::from(FP)] + 16
+        } else {
+            registers[usize::from(SP)]
+        };
+        let Some(at) = self.space.location(bits_of(self.bytes(saved, 4)) as u32) else {
+            return false;
+        };
+        let is_last = at.offset == self.contract.code.assembly.module.psects[at.psect].size;
+        let ends_fragment =
+            is_last && self.contract.interfaces[routine].routine.linkage == Linkage::Fragment;
+        !ends_fragment && self.contract.code.step_at(at).is_none()
     }
 
     fn can_stub(&self, routine: usize, external: &External, called: bool) -> bool {

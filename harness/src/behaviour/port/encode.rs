@@ -338,7 +338,7 @@ impl Encoder<'_> {
         if external.style == Style::Register && !event.called {
             self.peek_registers(script);
         }
-        if !external.returns {
+        if !event.returns {
             script.put(&[OP_ABANDON]);
             return Ok(());
         }

@@ -1,0 +1,154 @@
+//! Keeps the trials that show something new, and chooses which to build on.
+
+use std::sync::Arc;
+
+use super::{Entry, Explorer, SLOWEST, Site};
+use crate::behaviour::original::{Fault, Feature, Record};
+use crate::behaviour::trial::{Source, Trial, Value};
+
+const MOST_ENTRIES: usize = 2000;
+
+impl Explorer<'_> {
+    pub(super) fn choose_parent(&mut self) -> Option<Arc<Entry>> {
+        if self.entries.is_empty() || self.values.one_in(200) && 4 * self.repair_work <= self.work {
+            return None;
+        }
+        // Each entry gets about the same share of the work, so a costly one is chosen less often.
+        let count = self.entries.len();
+        let first = if self.values.one_in(4) {
+            count - count.div_ceil(4)
+        } else {
+            0
+        };
+        let mut chosen = &self.entries[self.cheapest];
+        let fair = 3 * chosen.cost;
+        for _ in 0..8 {
+            let entry = &self.entries[self.values.rng.usize(first..count)];
+            if self.values.rng.u64(..entry.cost) < fair.max(self.usual_cost) {
+                chosen = entry;
+                break;
+            }
+        }
+        Some(Arc::clone(chosen))
+    }
+
+    /// Whether the last run showed a feature more or less often than any entry does.
+    pub(super) fn is_new(&mut self, trial: &Trial) -> bool {
+        let watch = &self.original.watch;
+        self.seen.resize(watch.features.len(), 0);
+        let only_if_unseen =
+            trial.calls.len() > 1 && !self.stateful || self.entries.len() >= MOST_ENTRIES;
+        let mut is_new = false;
+        for &feature in &watch.shown {
+            let (seen, count) = (
+                &mut self.seen[feature as usize],
+                watch.counts[feature as usize],
+            );
+            let count = if matches!(watch.features[feature as usize], Feature::Near { .. }) {
+                1
+            } else {
+                count
+            };
+            let bit = 1
+                << if count <= 3 {
+                    count - 1
+                } else {
+                    count.ilog2().min(6) + 1
+                };
+            if *seen & bit != 0 || only_if_unseen && *seen != 0 {
+                continue;
+            }
+            if trial.overlap {
+                is_new |= *seen == 0 && self.seen_with_overlap.insert(feature);
+            } else {
+                (*seen, is_new) = (*seen | bit, true);
+            }
+        }
+        is_new
+    }
+
+    /// Keeps a trial, and leaves the original as if it had just run it.
+    pub(super) fn adopt(&mut self, trial: &mut Trial, record: &mut Record) -> Result<(), Fault> {
+        let mut kept = trial.clone();
+        kept.prune();
+        self.settle(&mut kept, record)?;
+        let path = self.original.watch.path();
+        let survey = self.survey(&kept, record);
+        survey
+            .strings
+            .iter()
+            .flatten()
+            .for_each(|word| self.values.learn_word(word));
+        // What the original reads of junk that it could have been given becomes part of the trial.
+        let before = kept.clone();
+        kept.patches.retain(|patch| {
+            !survey.is_whole || survey.inputs.iter().any(|input| input.takes(patch))
+        });
+        for input in &survey.inputs {
+            let is_unset = match input.site {
+                Site::Register { call, number } => kept.calls[call].register(number).is_none(),
+                Site::Patch {
+                    to: to @ Source::Output { .. },
+                    offset,
+                } => {
+                    input.size <= 4
+                        && kept
+                            .patches
+                            .iter()
+                            .all(|patch| patch.to != to || patch.offset.abs_diff(offset) >= 4)
+                }
+                _ => false,
+            };
+            if input.unset && is_unset && input.value.number().is_some() {
+                input.site.set(&mut kept, input.size, input.value);
+            }
+        }
+
+        if self.settle(&mut kept, record).is_err() || self.original.watch.path() != path {
+            kept = before;
+            self.settle(&mut kept, record)?;
+        }
+        let space = self.original.space;
+        let gives_result = !self.interface.is_natural() || self.interface.result.is_some();
+        let result = record
+            .returns
+            .last()
+            .filter(|_| gives_result)
+            .map(|returned| returned.registers[0]);
+        self.entries.push(Arc::new(Entry {
+            trial: kept.clone(),
+            reads_buffers: survey
+                .inputs
+                .iter()
+                .any(|input| matches!(input.site, Site::Buffer { .. })),
+            survey,
+            cost: self.original.cost(),
+            path: self.original.watch.path(),
+            result: result.map(|bits| {
+                space
+                    .pointer(bits)
+                    .map_or(Value::Number(bits), Value::Pointer)
+            }),
+            writes_statics: !record.written.is_empty() || record.unpaired_write.is_some(),
+        }));
+        let mut costs: Vec<(u64, usize)> = self
+            .entries
+            .iter()
+            .map(|entry| entry.cost)
+            .zip(0..)
+            .collect();
+        costs.sort_unstable();
+        (self.cheapest, self.usual_cost) = (costs[0].1, costs[costs.len() / 4].0);
+        *trial = kept;
+        Ok(())
+    }
+
+    /// Lets global data be set from now on.
+    pub fn open_globals(&mut self) {
+        self.sets_globals = true;
+        self.limit = SLOWEST;
+        for entry in std::mem::take(&mut self.entries) {
+            let _ = self.adopt(&mut entry.trial.clone(), &mut Record::default());
+        }
+    }
+}

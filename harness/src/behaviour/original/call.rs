@@ -1,0 +1,186 @@
+//! Makes one call of a trial, and runs it to its end.
+
+use vaxeq_vax::cpu::{Exception, ExceptionKind, Machine, Stop};
+use vaxeq_vax::isa::{AP, FP, PC, SP};
+
+use super::{
+    AfterStep, CALLER_LOCALS, Ending, Fault, Junk, Original, Record, Return, STACK_MOVEMENT, Seen,
+    bits_of,
+};
+use crate::behaviour::condition::Inputs;
+use crate::behaviour::contract::Interface;
+use crate::behaviour::trial::Trial;
+use crate::pair::Style;
+
+/// A call that has been set up, for conditions to look at.
+struct Entered<'a> {
+    original: &'a Original<'a>,
+    trial: &'a Trial,
+    call: usize,
+}
+
+impl Inputs for Entered<'_> {
+    fn argument(&self, index: usize) -> Option<u32> {
+        let value = self.trial.calls[self.call].arguments.get(index)?;
+        Some(self.original.space.bits(*value))
+    }
+
+    fn register(&self, number: u8) -> u32 {
+        self.original.machine.registers()[usize::from(number)]
+    }
+
+    fn count(&self) -> usize {
+        self.trial.calls[self.call].arguments.len()
+    }
+
+    fn load(&self, address: u32, size: u32) -> Option<u32> {
+        Some(bits_of(self.original.machine.read(address, size).ok()?) as u32)
+    }
+}
+
+impl Original<'_> {
+    /// Sets up a call. Gives the stack pointer that a subroutine which leaves the stack alone returns with.
+    fn enter(
+        &mut self,
+        trial: &Trial,
+        index: usize,
+        interface: &Interface,
+    ) -> Result<u32, ExceptionKind> {
+        let call = &trial.calls[index];
+        let space = self.space;
+        // Only natural C is not given the registers, so only there are they junk.
+        let junk = if interface.is_natural() {
+            self.register_junk
+        } else {
+            Junk::Usual
+        };
+        self.machine.set_psw(0);
+        let registers = self.machine.registers_mut();
+        for number in 0..12 {
+            registers[usize::from(number)] = junk.from(trial.junk_register(index, number));
+        }
+        (
+            registers[usize::from(AP)],
+            registers[usize::from(FP)],
+            registers[usize::from(SP)],
+        ) = (0, 0, space.stack_top);
+        if interface.is_framed() {
+            self.machine.start_call(space.caller, &[])?;
+            self.machine.registers_mut()[usize::from(SP)] -= CALLER_LOCALS;
+        }
+        for &(number, value) in &call.registers {
+            self.machine.registers_mut()[usize::from(number)] = space.bits(value);
+        }
+        let arguments = call.arguments.iter().map(|&value| space.bits(value));
+        let entry = space.address_of(interface.routine.at);
+        if interface.is_procedure() {
+            self.machine
+                .start_call(entry, &arguments.collect::<smallvec::SmallVec<[u32; 16]>>())?;
+            return Ok(space.stack_top);
+        }
+        self.machine
+            .set_psw(self.contract.codes_on_entry(trial, index) as u16);
+        arguments
+            .rev()
+            .try_for_each(|argument| self.machine.push(argument))?;
+        let balanced = self.machine.registers()[usize::from(SP)];
+        self.machine.start_subroutine(entry)?;
+        Ok(balanced)
+    }
+
+    pub(super) fn call(
+        &mut self,
+        trial: &Trial,
+        index: usize,
+        limit: u64,
+        record: &mut Record,
+        mut after_step: Option<&mut AfterStep>,
+    ) -> Result<(), Fault> {
+        let routine = trial.calls[index].routine;
+        let interface = &self.contract.interfaces[routine];
+        self.watch.note(|| Seen::Call(index));
+        let balanced = self
+            .enter(trial, index, interface)
+            .map_err(|kind| self.fault(kind))?;
+        let inputs = Entered {
+            original: self,
+            trial,
+            call: index,
+        };
+        if !interface
+            .assume
+            .iter()
+            .all(|condition| condition.holds(&inputs))
+        {
+            return Err(Fault::Excluded);
+        }
+        let waiver = interface
+            .waivers
+            .iter()
+            .position(|when| when.as_ref().is_some_and(|when| when.holds(&inputs)));
+        record.waiver = record.waiver.or(waiver.map(|waiver| (routine, waiver)));
+        while record.ending == Ending::Returned {
+            let allowed = limit.saturating_sub(self.instructions());
+            let stop = match after_step.as_deref_mut() {
+                Some(after_step) => self.step_until_stop(allowed, after_step),
+                None => self.machine.run_observed(allowed, &mut self.watch),
+            };
+            match stop {
+                Stop::Returned => break,
+                Stop::Limit => return Err(Fault::Runaway),
+                Stop::Gate { address, called } => match self.space.external_at(address) {
+                    Some(external) => self.stub(trial, routine, external, called, record)?,
+                    None => self
+                        .machine
+                        .finish_subroutine()
+                        .map_err(|kind| self.fault(kind))?,
+                },
+                Stop::Exception(exception) => record.ending = self.trap(exception, interface)?,
+            }
+        }
+        if record.ending == Ending::Returned {
+            let mut registers = self.registers();
+            let stack_pointer = self.machine.registers()[usize::from(SP)];
+            registers[STACK_MOVEMENT] = stack_pointer.wrapping_sub(balanced);
+            let target = self.result_target(interface, registers[0], record);
+            record.returns.push(Return {
+                registers,
+                events: record.events.len(),
+                target,
+            });
+        }
+        Ok(())
+    }
+
+    fn step_until_stop(&mut self, allowed: u64, after_step: &mut AfterStep) -> Stop {
+        let stack_pointer = |machine: &Machine| machine.registers()[usize::from(SP)];
+        for _ in 0..allowed {
+            let (pc, before) = (
+                self.machine.registers()[usize::from(PC)],
+                stack_pointer(&self.machine),
+            );
+            let stop = self.machine.run_observed(1, &mut self.watch);
+            after_step(&self.machine, &mut self.watch, pc);
+            self.spoil(before..stack_pointer(&self.machine));
+            if !matches!(stop, Stop::Limit) {
+                return stop;
+            }
+        }
+        Stop::Limit
+    }
+
+    /// Our own C must raise what the original does; other C has no way to.
+    fn trap(&self, exception: Exception, interface: &Interface) -> Result<Ending, Fault> {
+        let is_instruction = self.step_at(exception.pc).is_some();
+        match exception.kind {
+            ExceptionKind::AccessViolation { address, .. } => Err(Fault::Access {
+                pc: exception.pc,
+                address,
+            }),
+            _ if interface.routine.style == Style::Ours && is_instruction => {
+                Ok(Ending::Trap(exception))
+            }
+            _ => Err(Fault::Exception(exception)),
+        }
+    }
+}

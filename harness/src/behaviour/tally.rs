@@ -1,0 +1,166 @@
+//! What the trials of one routine add up to.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::contract::{Contract, Interface};
+use super::coverage::Coverage;
+use super::explain::{self, Class};
+use super::inputs::Misbehaviour;
+use super::judge::{Dependence, Judge, Spot, Void};
+use super::port::{Death, Ran};
+use super::trial::{Buffer, Call, Trial};
+
+const MOST_CLASSES: usize = 12;
+
+/// How many trials are kept to be run again on the untouched object.
+const SAMPLE: usize = 1024;
+
+/// What a difference means for the verdict.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Standing {
+    Fails,
+    /// It needs overlapping buffers, which natural C may assume away.
+    Overlap,
+    /// It needs a short argument list, which a fixed prototype cannot be given.
+    ShortList,
+    /// A buffer of no C type holds pointers, so where the C expects them is not known.
+    Untyped,
+    /// By this routine's waiver with this index.
+    Waived(usize, usize),
+}
+
+/// The trials that differ in one way.
+pub struct Group {
+    pub class: Class,
+    pub standing: Standing,
+    pub trials: u64,
+    pub example: Ran,
+}
+
+#[derive(Default)]
+pub struct Tally {
+    /// Those that differ too.
+    pub compared: u64,
+    pub groups: Vec<Group>,
+    pub voids: BTreeMap<Void, u64>,
+    pub faults: BTreeMap<Misbehaviour, u64>,
+    /// The trials in which each value could not be compared.
+    pub excused: BTreeMap<(String, Dependence), u64>,
+    /// The trials in which not even the lowest byte of the result could be.
+    pub resultless: u64,
+    pub unpaired_write: Option<u32>,
+    pub set_statics: bool,
+    pub floats: bool,
+    pub coverage: Coverage,
+    pub unrepeated: Option<Death>,
+    pub sample: Vec<Trial>,
+}
+
+pub fn standing(contract: &Contract, Ran { trial, record }: &Ran) -> Standing {
+    let interfaces = || {
+        trial
+            .calls
+            .iter()
+            .map(|call| (call, &contract.interfaces[call.routine]))
+    };
+    let is_short = |(call, interface): (&Call, &Interface)| {
+        interface.is_natural()
+            && !interface.is_told_count()
+            && call.arguments.len() < interface.declared_arguments()
+    };
+    let hides_pointers =
+        |buffer: &Buffer| !buffer.links.is_empty() && contract.shapes[buffer.shape].vax_size == 1;
+    match record.waiver {
+        Some((routine, waiver)) => Standing::Waived(routine, waiver),
+        None if contract.ours() => Standing::Fails,
+        None if trial.overlap && !interfaces().any(|(_, interface)| interface.settings.overlap) => {
+            Standing::Overlap
+        }
+        None if interfaces().any(is_short) => Standing::ShortList,
+        None if contract.subject.compiler.pointer_size > 4
+            && contract.registers.is_empty()
+            && trial.buffers.iter().any(hides_pointers) =>
+        {
+            Standing::Untyped
+        }
+        None => Standing::Fails,
+    }
+}
+
+impl Tally {
+    pub(super) fn agree(&mut self, contract: &Contract, ran: &Ran, judge: &Judge) {
+        self.compared += 1;
+        self.unpaired_write = self.unpaired_write.or(ran.record.unpaired_write);
+        self.set_statics |= !ran.record.preset.is_empty();
+        if self.sample.len() < SAMPLE && self.compared.is_multiple_of(8) {
+            self.sample.push(ran.trial.clone());
+        }
+        if judge.excused.is_empty() {
+            return;
+        }
+        let mut last = None;
+        let spots = judge
+            .excused
+            .iter()
+            .filter(|(mismatch, _)| last.replace(mismatch.spot) != Some(mismatch.spot));
+        let named: BTreeSet<_> = spots
+            .map(|(mismatch, dependence)| {
+                (explain::general_name(contract, ran, mismatch), *dependence)
+            })
+            .collect();
+        named
+            .into_iter()
+            .for_each(|key| *self.excused.entry(key).or_default() += 1);
+        let mut results = judge.excused.iter().filter(|(mismatch, _)| {
+            mismatch.spot
+                == Spot::Result {
+                    call: ran.trial.last_call(),
+                }
+        });
+        self.resultless +=
+            u64::from(results.any(|(mismatch, _)| mismatch.vax as u8 != mismatch.c as u8));
+    }
+
+    fn index_of(&self, class: &Class, standing: Standing) -> Option<usize> {
+        self.groups
+            .iter()
+            .position(|group| group.class == *class && group.standing == standing)
+    }
+
+    /// Whether a trial would become its group's example.
+    pub(super) fn would_keep(&self, class: &Class, standing: Standing, ran: &Ran) -> bool {
+        let size = |ran: &Ran| ran.record.instructions + ran.record.bytes.len() as u64;
+        match self.index_of(class, standing) {
+            Some(index) => size(ran) < size(&self.groups[index].example),
+            None => {
+                self.groups
+                    .iter()
+                    .filter(|group| group.standing == standing)
+                    .count()
+                    < MOST_CLASSES
+            }
+        }
+    }
+
+    pub(super) fn group(&mut self, class: Class, standing: Standing, ran: &Ran) {
+        let example = self.would_keep(&class, standing, ran).then(|| ran.clone());
+        match (
+            self.index_of(&class, standing)
+                .map(|index| &mut self.groups[index]),
+            example,
+        ) {
+            (Some(group), example) => {
+                group.trials += 1;
+                example
+                    .into_iter()
+                    .for_each(|example| group.example = example);
+            }
+            (None, example) => self.groups.extend(example.map(|example| Group {
+                class,
+                standing,
+                trials: 1,
+                example,
+            })),
+        }
+    }
+}
