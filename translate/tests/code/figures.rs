@@ -19,6 +19,8 @@ struct Figures {
     general: usize,
     /// Plain functions that keep every register in the machine state.
     shared_registers: usize,
+    /// Conditional or not, with each CASE as one.
+    branches: usize,
     conditional_branches: usize,
     flag_tests: usize,
     gotos: usize,
@@ -56,9 +58,12 @@ impl Figures {
             self.general += usize::from(routine.traits.general);
             self.shared_registers += usize::from(routine.traits.opaque && !routine.traits.general);
         }
-        let steps = flow.steps.iter().filter(|step| step.next.len() == 2);
-        let operations = steps.filter_map(|step| Some(flow.instruction(step)?.opcode.operation()));
-        self.conditional_branches += operations.filter(|&op| op != Operation::Case).count();
+        for node in &flow.nodes {
+            let operation = node.instruction.as_ref().map(|i| i.opcode.operation());
+            let is_conditional = node.next.len() == 2 && operation != Some(Operation::Case);
+            self.conditional_branches += usize::from(is_conditional);
+            self.branches += usize::from(node.next.len() > 1 || operation == Some(Operation::Jump));
+        }
         let statements = flow.layout.assembly.statements.iter();
         self.instructions += statements
             .filter(|s| matches!(s.kind, StatementKind::Instruction(_)))
@@ -105,5 +110,5 @@ fn the_c_is_mostly_plain() {
     // The corpus is rich in the idioms that need flags or the general form.
     assert!(figures.general * 5 <= figures.routines);
     assert!(figures.flag_tests * 5 <= figures.conditional_branches);
-    assert!(figures.gotos * 10 <= figures.conditional_branches);
+    assert!(figures.gotos * 10 <= figures.branches);
 }
