@@ -107,6 +107,29 @@ int vax_main(vax_code *entry, int argc, char **argv)
     return status & 1 ? 0 : 1;
 }
 
+/* ---- Probes ---- */
+
+/* The kernel reports a bad address where touching it would raise a signal. */
+static bool is_accessible(uint32_t address, bool for_writing)
+{
+    int ends[2];
+    if (pipe(ends) != 0) {
+        perror("cannot probe memory");
+        exit(1);
+    }
+    void *byte = vax_ptr(address);
+    bool passed = write(ends[1], byte, 1) == 1 && (!for_writing || read(ends[0], byte, 1) == 1);
+    close(ends[0]);
+    close(ends[1]);
+    return passed;
+}
+
+unsigned vax_probe(uint16_t length, uint32_t address, bool for_writing)
+{
+    uint32_t last = address + length - 1;
+    return is_accessible(address, for_writing) && is_accessible(last, for_writing) ? 0 : VAX_Z;
+}
+
 /* ---- Code addresses ---- */
 
 static struct vax_label *labels; /* in order of address */
