@@ -3,7 +3,8 @@
 use criterion::{BenchmarkId, Criterion, Throughput, criterion_group, criterion_main};
 use vaxeq_translate::front::{self, Linkage};
 use vaxeq_translate::module::{self, Globals};
-use vaxeq_translate::{back, translate};
+use vaxeq_translate::rules::Edits;
+use vaxeq_translate::{Input, back, translate};
 use vaxeq_vax::asm::{self, Options};
 
 const SIZES: [usize; 3] = [1_000, 10_000, 100_000];
@@ -80,14 +81,20 @@ fn translator(criterion: &mut Criterion) {
             let text = format!("{start}{}{end}.END\n", copies.collect::<String>());
             let assembly =
                 asm::assemble("bench.mar", text.as_bytes(), &Options::default()).unwrap();
-            let linkage = Linkage::new([&assembly]);
+            let edits = Edits::default();
+            let linkage = Linkage::new(&[Input {
+                assembly: &assembly,
+                stem: "bench",
+                edits: &edits,
+            }]);
             let globals = Globals::new(&linkage);
-            let tree = front::analyse(&assembly, &linkage).unwrap();
+
+            let tree = front::analyse(&assembly, &linkage, &edits).unwrap();
             let unit = module::translate(&tree, "bench", &globals).unwrap();
 
             group.throughput(Throughput::Elements(lines as u64));
             group.bench_function(BenchmarkId::new("front", lines), |b| {
-                b.iter(|| front::analyse(&assembly, &linkage))
+                b.iter(|| front::analyse(&assembly, &linkage, &edits))
             });
             group.bench_function(BenchmarkId::new("module", lines), |b| {
                 b.iter(|| module::translate(&tree, "bench", &globals))

@@ -37,6 +37,8 @@ pub struct Settings {
     pub libraries: Vec<PathBuf>,
     /// Object files and libraries that hold the modules as they were shipped.
     pub objects: Vec<PathBuf>,
+    /// Scripts and modules that extend the translator.
+    pub rules: Vec<PathBuf>,
     /// Sources and folders in which to look first for the constants of other modules.
     pub link: Vec<PathBuf>,
     pub defines: BTreeMap<String, i64>,
@@ -137,6 +139,7 @@ impl Settings {
         self.include.splice(..0, other.include);
         self.libraries.extend(other.libraries);
         self.objects.splice(..0, other.objects);
+        self.rules.extend(other.rules);
         self.link.extend(other.link);
         self.defines.extend(other.defines);
         self.pair.extend(other.pair);
@@ -166,6 +169,7 @@ impl Settings {
             &mut self.include,
             &mut self.libraries,
             &mut self.objects,
+            &mut self.rules,
             &mut self.link,
         ]
         .into_iter()

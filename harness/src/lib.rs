@@ -18,3 +18,4 @@ pub mod output;
 pub mod pair;
 mod project;
 pub mod report;
+pub mod rules;

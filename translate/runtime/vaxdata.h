@@ -23,7 +23,11 @@
 #define VAX_COMMON __attribute__((common))
 
 /* A psect that lies as on the VAX: the modules' parts end to end, and sections in the order named. */
+#if __has_attribute(no_reorder)
+#define VAX_SECTION(name) __attribute__((section(name), used, no_reorder))
+#else
 #define VAX_SECTION(name) __attribute__((section(name), used))
+#endif
 #define VAX_NEXT_SECTION(name) __asm__(".pushsection " name ",\"aw\"\n.popsection")
 
 /* A global label that lies inside an object, for other modules to link to. */
@@ -62,6 +66,18 @@ static inline uint32_t vax_link_shift(uint32_t value, uint32_t count)
     if ((int32_t)count >= 0)
         return count > 31 ? 0 : value << count;
     return (uint32_t)((int32_t)value >> (-count > 31 ? 31 : -count));
+}
+
+/* A call that a rule adds: the count of arguments, then each. It gives R0 as its value, and
+   leaves the machine's registers and flags as they were. */
+#define vax_call_aside(entry, ...) vax_call_list_aside(entry, (const uint32_t[]){__VA_ARGS__})
+
+static inline uint32_t vax_call_list_aside(vax_code *entry, const uint32_t *list)
+{
+    uint32_t r0 = vax.r[0], r1 = vax.r[1], psw = vax.psw;
+    uint32_t result = vax_call_list(entry, list + 1, list[0]);
+    vax.r[0] = r0, vax.r[1] = r1, vax.psw = psw;
+    return result;
 }
 
 /* A VAX address is not a constant in C, so each module lists the longwords that hold one. */

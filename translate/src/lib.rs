@@ -1,7 +1,8 @@
 //! Translates MACRO-32 to C. It runs nothing, starts no process and touches no file.
 //!
 //! There are three stages: [`front`] makes a tree of an assembly, [`module`] makes a [`c`] tree of
-//! that, and [`back`] prints it. [`translate`] and [`translate_all`] run all three.
+//! that, and [`back`] prints it. [`translate`] and [`translate_all`] run all three, and
+//! [`rules`] is how users change what they do.
 
 pub mod back;
 pub mod c;
@@ -10,6 +11,7 @@ pub mod library;
 pub mod makefile;
 pub mod module;
 pub mod name_map;
+pub mod rules;
 pub mod runtime;
 
 use vaxeq_vax::asm::Assembly;
@@ -18,6 +20,7 @@ use vaxeq_vax::diagnostic::Diagnostic;
 use front::Linkage;
 use module::Globals;
 use name_map::NameMap;
+use rules::Edits;
 use runtime::RuntimeFile;
 
 /// One module in C.
@@ -34,30 +37,46 @@ pub struct Translation {
     pub is_program: bool,
 }
 
-/// Translates a module on its own. `stem` is the name of its file, without the extension.
+/// A module to translate.
+#[derive(Clone, Copy)]
+pub struct Input<'a> {
+    pub assembly: &'a Assembly,
+    /// The name of its file, without the extension.
+    pub stem: &'a str,
+    pub edits: &'a Edits,
+}
+
+/// Translates a module on its own, with no rules.
 pub fn translate(assembly: &Assembly, stem: &str) -> Result<Translation, Vec<Diagnostic>> {
-    let linkage = Linkage::new([assembly]);
-    translate_linked(assembly, stem, &linkage, &Globals::new(&linkage))
+    translate_all(&[Input {
+        assembly,
+        stem,
+        edits: &Edits::default(),
+    }])
+    .remove(0)
 }
 
 /// Translates modules that will be linked together, in this order.
-pub fn translate_all(modules: &[(&Assembly, &str)]) -> Vec<Result<Translation, Vec<Diagnostic>>> {
-    let linkage = Linkage::new(modules.iter().map(|&(assembly, _)| assembly));
+pub fn translate_all(modules: &[Input]) -> Vec<Result<Translation, Vec<Diagnostic>>> {
+    let linkage = Linkage::new(modules);
     let globals = Globals::new(&linkage);
     modules
         .iter()
-        .map(|(assembly, stem)| translate_linked(assembly, stem, &linkage, &globals))
+        .map(|&module| translate_linked(module, &linkage, &globals))
         .collect()
 }
 
 fn translate_linked(
-    assembly: &Assembly,
-    stem: &str,
+    Input {
+        assembly,
+        stem,
+        edits,
+    }: Input,
     linkage: &Linkage,
     globals: &Globals,
 ) -> Result<Translation, Vec<Diagnostic>> {
     let stem = safe_stem(stem);
-    let tree = front::analyse(assembly, linkage)?;
+    let tree = front::analyse(assembly, linkage, edits)?;
     let unit = module::translate(&tree, &stem, globals)?;
     Ok(Translation {
         stem,

@@ -6,7 +6,8 @@ use vaxeq_vax::isa::{Access, FP};
 use vaxeq_vax::vms::library::{self, EXIT, RAISE};
 
 use crate::makefile::Target;
-use crate::{Translation, runtime, translate_all};
+use crate::rules::Edits;
+use crate::{Input, Translation, runtime, translate_all};
 
 /// The header of the host procedures, whose source refers to [`RAISE`] and [`EXIT`].
 const HOST: &str = "vaxhost.h";
@@ -44,17 +45,12 @@ fn sets_handler(assembly: &Assembly) -> bool {
 
 /// As [`translate_all`], and also gives the library's modules. A program that calls none of the
 /// library and sets no handler gets none of it.
-pub fn translate_with_library(
-    modules: &[(&Assembly, &str)],
-) -> (Vec<Translated>, Vec<(Translation, Target)>) {
-    let own: Vec<_> = modules
-        .iter()
-        .map(|(assembly, _)| &assembly.module)
-        .collect();
+pub fn translate_with_library(modules: &[Input]) -> (Vec<Translated>, Vec<(Translation, Target)>) {
+    let own: Vec<_> = modules.iter().map(|input| &input.assembly.module).collect();
     let is_needed = vaxeq_vax::link::undefined(&own)
         .into_iter()
         .any(library::provides)
-        || modules.iter().any(|(assembly, _)| sets_handler(assembly));
+        || modules.iter().any(|input| sets_handler(input.assembly));
     let entries = [RAISE, EXIT].map(str::to_owned);
     let needed = if is_needed {
         library::needed(&own, entries.clone())
@@ -65,17 +61,22 @@ pub fn translate_with_library(
         let mut stem = name.to_owned();
         while modules
             .iter()
-            .any(|(_, own)| own.eq_ignore_ascii_case(&stem))
+            .any(|own| own.stem.eq_ignore_ascii_case(&stem))
         {
             stem.push('_');
         }
         stem
     };
     let stems: Vec<_> = needed.iter().map(|(source, _)| stem(source.name)).collect();
+    let edits = &Edits::default();
     let added = needed
         .iter()
         .zip(&stems)
-        .map(|((_, assembly), stem)| (assembly, stem.as_str()));
+        .map(|((_, assembly), stem)| Input {
+            assembly,
+            stem,
+            edits,
+        });
     let mut translations = translate_all(&modules.iter().copied().chain(added).collect::<Vec<_>>());
     let library = translations
         .split_off(modules.len())

@@ -6,6 +6,7 @@ mod subject;
 
 use std::cell::RefCell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -25,6 +26,7 @@ use crate::case::Case;
 use crate::config::{Settings, did_you_mean};
 use crate::load::{self, AssemblyOptions};
 use crate::report::{self, CSource, CompilerUsed, Input, Origin, Report, Role, Run, Shard};
+use crate::rules::Rules;
 
 /// Types are read recursively, and a large program's refer to each other in long chains.
 const STACK_SIZE: usize = 64 << 20;
@@ -56,6 +58,7 @@ pub struct Options {
 pub struct Checker {
     options: Options,
     compilers: Mutex<FxHashMap<CompilerOptions, Result<Arc<Compiler>, String>>>,
+    rules: Mutex<FxHashMap<Vec<PathBuf>, Result<Rules, String>>>,
     cache: Option<Cache>,
     linked: Linked,
 }
@@ -66,6 +69,7 @@ impl Checker {
         Self {
             options,
             compilers: Mutex::default(),
+            rules: Mutex::default(),
             linked: Linked::default(),
             cache,
         }
@@ -130,6 +134,12 @@ impl Checker {
             origin: case.origin,
             files: files.collect(),
         });
+        for path in &case.settings.rules {
+            let file = load::read(path)?;
+            report
+                .inputs
+                .push(Input::new(file.name, Role::Rules, &file.bytes));
+        }
         let compiler = self.compiler(&case.settings)?;
         report.compiler = Some(CompilerUsed {
             version: compiler.version.clone(),
@@ -151,7 +161,8 @@ impl Checker {
             *report = kept;
             return Ok(());
         }
-        let subject = Subject::prepare(case, assembly, shipped, compiler, report)?;
+        let rules = self.rules(&case.settings, &compiler)?;
+        let subject = Subject::prepare(case, assembly, shipped, &rules, compiler, report)?;
         report.inputs.extend(subject.c_inputs()?);
         report.findings.splice(..0, constants.ambiguous);
         report.notes.extend(constants.notes);
@@ -180,6 +191,22 @@ impl Checker {
             assembly = assemble(case, &options, report)?;
         }
         Ok((assembly, constants))
+    }
+
+    /// Rule modules run on this machine, so a cross compiler does not build them.
+    fn rules(&self, settings: &Settings, compiler: &Compiler) -> Result<Rules> {
+        let cc = if settings.runner.is_some() {
+            &[][..]
+        } else {
+            &compiler.options.cc
+        };
+        let mut loaded = self.rules.lock().unwrap_or_else(PoisonError::into_inner);
+        let rules = loaded
+            .entry(settings.rules.clone())
+            .or_insert_with_key(|paths| {
+                Rules::load(paths, cc).map_err(|error| format!("{error:#}"))
+            });
+        rules.clone().map_err(|message| anyhow!(message))
     }
 
     fn compiler(&self, settings: &Settings) -> Result<Arc<Compiler>> {

@@ -3,12 +3,11 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use rustc_hash::FxHashSet;
 use vaxeq_translate::Translation;
 use vaxeq_translate::name_map::NameMap;
 use vaxeq_vax::asm::Assembly;
-use vaxeq_vax::diagnostic::render_all;
 use vaxeq_vax::object::Module;
 
 use super::shipped::Shipped;
@@ -21,6 +20,7 @@ use crate::load::{self, VmsName};
 use crate::outline::Outline;
 use crate::pair::{self, Guide, Pairing};
 use crate::report::{self, Input, Role};
+use crate::rules::Rules;
 
 /// Both sides of a case, ready to run.
 pub struct Subject {
@@ -80,8 +80,9 @@ impl Subject {
     /// Puts the layout and its findings in `report`.
     pub(super) fn prepare(
         case: &Case,
-        mut assembly: Assembly,
+        assembly: Assembly,
         shipped: Option<Shipped>,
+        rules: &Rules,
         compiler: Arc<Compiler>,
         report: &mut report::Case,
     ) -> Result<Self> {
@@ -104,9 +105,11 @@ impl Subject {
             .iter()
             .find_map(Survey::runtime_folder)
             .map(Path::to_owned);
+        let assembly = Arc::new(assembly);
         let mut translation = (surveys.is_empty() || runtime.is_some())
-            .then(|| translate(&assembly, &case.source))
+            .then(|| rules.translate(&assembly, &case.source))
             .transpose()?;
+        let mut assembly = Arc::unwrap_or_clone(assembly);
         if let Some(translation) = translation.as_ref().filter(|_| surveys.is_empty()) {
             surveys.push(write_translation(translation, scratch.path())?);
         }
@@ -193,16 +196,6 @@ fn survey(build: &Build, files: &[&PathBuf], headers: &[&PathBuf]) -> Result<Vec
         "the only C given is the translator's run-time"
     );
     Ok(surveys)
-}
-
-fn translate(assembly: &Assembly, source: &Path) -> Result<Translation> {
-    vaxeq_translate::translate(assembly, &load::stem(source)).map_err(|errors| {
-        anyhow!(
-            "{} cannot be translated\n\n{}",
-            source.display(),
-            render_all(&errors, &assembly.sources)
-        )
-    })
 }
 
 fn write_translation(translation: &Translation, scratch: &Path) -> Result<Survey> {

@@ -29,6 +29,9 @@ pub struct CaseArgs {
     /// The command that runs what a cross compiler builds, such as qemu-aarch64
     #[arg(long, value_name = "COMMAND")]
     runner: Option<String>,
+    /// A .rhai script or a .mar module that extends the translator
+    #[arg(long, value_name = "FILE")]
+    rules: Vec<PathBuf>,
     #[command(flatten)]
     assembly: AssemblyOptions,
 }
@@ -39,6 +42,7 @@ impl CaseArgs {
         settings.c.clone_from(&self.c);
         settings.objects.clone_from(&self.objects);
         settings.cc.clone_from(&self.cc);
+        settings.rules.clone_from(&self.rules);
         settings.runner.clone_from(&self.runner);
         settings.cflags = Some(self.cflags.join(" "));
         settings.libraries.clone_from(&self.assembly.libraries);
@@ -68,6 +72,7 @@ impl CaseArgs {
                 .iter()
                 .map(|runner| ("--runner", runner.clone())),
         );
+        given.extend(paths("--rules", &self.rules));
         given.extend(paths("--library", &self.assembly.libraries));
         given.extend(
             self.assembly

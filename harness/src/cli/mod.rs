@@ -1,6 +1,7 @@
 //! The command line. Each subcommand has a file, with its `Args` and a `run`.
 
 mod asm;
+mod bootstrap;
 mod cases;
 mod check;
 mod init;
@@ -49,6 +50,8 @@ enum Command {
     Report(report::Args),
     /// Write a first vaxeq.toml from the files in a tree
     Init(init::Args),
+    /// Grow the translator with its modules in MACRO-32, and prove each step
+    Bootstrap(bootstrap::Args),
     /// Print a script that completes these commands in a shell
     Completions(manual::CompletionsArgs),
     /// Print the manual page
@@ -75,6 +78,7 @@ fn run(cli: Cli) -> Result<ExitCode> {
         Command::Check(args) => check::run(args, cli.format),
         Command::Layout(args) => layout::run(args, cli.format),
         Command::Asm(args) => asm::run(args, cli.format),
+        Command::Bootstrap(args) => bootstrap::run(args, cli.format),
         Command::Translate(args) => translate::run(args, cli.format),
         Command::Run(args) => run::run(args, cli.format),
         Command::Report(args) => report::run(args, cli.format),

@@ -5,20 +5,20 @@ use std::fmt::Write as _;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use rayon::prelude::*;
 use serde::Serialize;
 use vaxeq_translate::library::translate_with_library;
 use vaxeq_translate::makefile::{self, Target};
-use vaxeq_translate::{Translation, safe_stem};
-use vaxeq_vax::asm::Assembly;
-use vaxeq_vax::diagnostic::render_all;
+use vaxeq_translate::{Input, Translation, safe_stem};
 
 use super::{Format, print, print_json};
 use crate::load::{self, AssemblyOptions};
-use crate::output;
 use crate::report::Verdict;
+use crate::rules::{self, Rules};
+use crate::{cleanup, output};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -28,6 +28,9 @@ pub struct Args {
     /// The folder to write the C and its Makefile in
     #[arg(short, long, value_name = "DIR")]
     output: PathBuf,
+    /// A .rhai script or a .mar module that extends the translator
+    #[arg(long, value_name = "FILE")]
+    rules: Vec<PathBuf>,
     #[command(flatten)]
     assembly: AssemblyOptions,
 }
@@ -107,38 +110,39 @@ type Outcomes<'a> = Vec<(&'a PathBuf, Result<Module, String>)>;
 /// Each file's translation or why it has none, and the modules of the VMS library that they need.
 fn translate_files(args: &Args) -> Result<(Outcomes<'_>, Vec<Module>)> {
     let stems = distinct_stems(&args.files)?;
-    let assemble =
-        |file: &PathBuf| load::assemble(file, &args.assembly).map_err(|error| format!("{error:#}"));
-    let assemblies: Vec<Result<Assembly, String>> = args.files.par_iter().map(assemble).collect();
-    let assembled = assemblies
-        .iter()
-        .zip(&stems)
-        .filter_map(|(assembly, stem)| Some((assembly.as_ref().ok()?, stem.as_str())));
-    let (translations, library) = translate_with_library(&assembled.collect::<Vec<_>>());
-    let mut translations = translations.into_iter();
-    let mut outcomes = Vec::new();
-    for (file, assembly) in args.files.iter().zip(&assemblies) {
-        match assembly {
-            Ok(assembly) => outcomes.extend(translations.next().map(|result| match result {
-                Ok(translation) => {
-                    let target = Target::new(assembly, &translation);
-                    (file, Ok((translation, target)))
-                }
-                Err(diagnostics) => {
-                    let reasons = render_all(&diagnostics, &assembly.sources);
-                    (
-                        file,
-                        Err(format!(
-                            "{} cannot be translated\n\n{reasons}",
-                            file.display()
-                        )),
-                    )
-                }
-            })),
-            Err(message) => outcomes.push((file, Err(message.clone()))),
-        }
+    if !args.rules.is_empty() {
+        cleanup::on_signals()?;
     }
-    Ok((outcomes, library))
+    let rules = Rules::load(&args.rules, &[])?;
+    let prepare = |file: &PathBuf| {
+        let assembly = Arc::new(load::assemble(file, &args.assembly)?);
+        let edits = rules.edits(&assembly)?;
+        Ok((assembly, edits))
+    };
+    let prepared: Vec<Result<_>> = args.files.par_iter().map(prepare).collect();
+    let inputs = prepared.iter().zip(&stems).filter_map(|(prepared, stem)| {
+        let (assembly, edits) = prepared.as_ref().ok()?;
+        Some(Input {
+            assembly,
+            stem,
+            edits,
+        })
+    });
+    let (translations, library) = translate_with_library(&inputs.collect::<Vec<_>>());
+    let mut translations = translations.into_iter();
+    let outcomes = args.files.iter().zip(prepared).map(|(file, prepared)| {
+        let outcome = prepared.and_then(|(assembly, _)| {
+            let translation = translations
+                .next()
+                .expect("one for each module that was prepared");
+            let translation =
+                translation.map_err(|errors| rules::refusal(file, &assembly, &errors))?;
+            let target = Target::new(&assembly, &translation);
+            Ok((translation, target))
+        });
+        (file, outcome.map_err(|error| format!("{error:#}")))
+    });
+    Ok((outcomes.collect(), library))
 }
 
 fn distinct_stems(files: &[PathBuf]) -> Result<Vec<String>> {

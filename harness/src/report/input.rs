@@ -23,6 +23,7 @@ pub enum Role {
     Source,
     Library,
     Object,
+    Rules,
     C,
 }
 
@@ -33,7 +34,7 @@ impl Input {
                 Some(String::from_utf8_lossy(&vaxeq_vax::source::clean(bytes)).into_owned())
             }
             Role::C => Some(String::from_utf8_lossy(bytes).into_owned()),
-            Role::Library | Role::Object => None,
+            Role::Library | Role::Object | Role::Rules => None,
         };
         Self {
             path,

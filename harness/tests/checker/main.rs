@@ -17,6 +17,7 @@ mod objects;
 mod pairs;
 mod projects;
 mod reports;
+mod rules;
 mod running;
 mod shards;
 mod support;

@@ -5,7 +5,8 @@ use std::fmt::Write;
 use super::Printer;
 use super::expression::Level;
 use crate::c::{
-    Aggregate, AggregateKind, Expr, File, Function, Item, Member, Storage, Type, Variable,
+    Aggregate, AggregateKind, Enumerator, Expr, File, Function, Item, Member, Name, Storage, Type,
+    Variable,
 };
 
 fn keyword(kind: AggregateKind) -> &'static str {
@@ -51,6 +52,7 @@ impl Printer {
             Item::Aggregate(aggregate) => {
                 self.aggregate_line(aggregate);
             }
+            Item::Enum { tag, enumerators } => self.enumeration(tag.as_ref(), enumerators),
             Item::Variable(variable, comment) => {
                 self.variable(variable);
                 self.put(";");
@@ -147,6 +149,32 @@ impl Printer {
             self.put(" = ");
             self.operand(value, Level::Assignment);
         }
+    }
+
+    fn enumeration(&mut self, tag: Option<&Name>, enumerators: &[Enumerator]) {
+        self.put("enum ");
+        if let Some(tag) = tag {
+            _ = write!(self.out, "{tag} ");
+        }
+        self.put("{");
+        self.newline();
+        for Enumerator {
+            name,
+            value,
+            comment,
+        } in enumerators
+        {
+            self.pad_to(super::INDENT);
+            self.put(name);
+            if let Some(value) = value {
+                self.put(" = ");
+                self.operand(value, Level::Conditional);
+            }
+            self.put(",");
+            self.end_line(comment.as_deref());
+        }
+        self.put("};");
+        self.newline();
     }
 
     fn aggregate_line(&mut self, aggregate: &Aggregate) {

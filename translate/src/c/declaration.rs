@@ -22,6 +22,10 @@ pub enum Item {
         comment: Option<String>,
     },
     Aggregate(Aggregate),
+    Enum {
+        tag: Option<Name>,
+        enumerators: Vec<Enumerator>,
+    },
     Variable(Variable, Option<String>),
     Function(Function),
     /// A macro used as a declaration, such as an assertion.
@@ -58,6 +62,13 @@ impl Variable {
             value,
         }
     }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Enumerator {
+    pub name: Name,
+    pub value: Option<Expr>,
+    pub comment: Option<String>,
 }
 
 /// The definition of a packed struct or union.

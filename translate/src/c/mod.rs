@@ -9,7 +9,9 @@ mod statement;
 mod types;
 mod walk;
 
-pub use declaration::{Aggregate, File, Function, Item, Member, Parameter, Storage, Variable};
+pub use declaration::{
+    Aggregate, Enumerator, File, Function, Item, Member, Parameter, Storage, Variable,
+};
 pub use expression::{BinaryOp, Designator, Expr, Initializer, UnaryOp};
 pub use name::Name;
 pub use statement::{Case, Stmt, StmtKind};

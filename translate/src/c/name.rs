@@ -4,7 +4,7 @@ use std::borrow::Borrow;
 use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::ops::Deref;
-use std::rc::Rc;
+use std::sync::Arc;
 
 /// Made from a `&'static str` without allocating, or from a `String`.
 #[derive(Clone)]
@@ -13,7 +13,7 @@ pub struct Name(Text);
 #[derive(Clone)]
 enum Text {
     Fixed(&'static str),
-    Shared(Rc<str>),
+    Shared(Arc<str>),
 }
 
 impl Name {

@@ -11,6 +11,12 @@ impl Item {
             Self::Comment(_) | Self::Blank | Self::Include(_) => {}
             Self::Define { value: expr, .. } | Self::Invocation(expr) => expr.each_name(visit),
             Self::Aggregate(aggregate) => aggregate.each_name(visit),
+            Self::Enum { enumerators, .. } => {
+                enumerators
+                    .iter()
+                    .flat_map(|each| &each.value)
+                    .for_each(|value| value.each_name(visit));
+            }
             Self::Variable(variable, _) => variable.each_name(visit),
             Self::Function(function) => {
                 function.result.each_name(visit);

@@ -6,6 +6,7 @@ use vaxeq_vax::asm::{Assembly, Statement, StatementKind};
 
 use super::flow::Flow;
 use super::symbols::{Author, Symbols};
+use crate::rules::Edits;
 
 /// A comment alone on its line, and at least this far in, continues the one above it.
 const CONTINUATION_COLUMN: usize = 16;
@@ -60,6 +61,7 @@ enum Role {
 
 pub struct Comments<'a> {
     assembly: &'a Assembly,
+    edits: &'a Edits,
     roles: Vec<Role>,
     /// For each statement, the first of those before it whose comments go with it.
     leaders: Vec<usize>,
@@ -82,22 +84,16 @@ fn is_subject(index: usize, statement: &Statement, symbols: &Symbols) -> bool {
 }
 
 impl<'a> Comments<'a> {
-    pub fn new(assembly: &'a Assembly, flow: &Flow, symbols: &Symbols) -> Self {
+    pub fn new(assembly: &'a Assembly, flow: &Flow, symbols: &Symbols<'a>) -> Self {
         let count = assembly.statements.len();
         let mut comments = Self {
             assembly,
+            edits: symbols.edits,
             roles: vec![Role::Banner; count],
             leaders: (0..count).collect(),
             in_code: (0..count).map(|index| flow.is_code(index)).collect(),
         };
-        let mut waiting = comments.banner_length(symbols);
-        for (index, statement) in assembly.statements.iter().enumerate() {
-            if is_subject(index, statement, symbols) {
-                comments.roles[waiting..=index].fill(Role::For(index));
-                comments.leaders[index] = waiting;
-                waiting = index + 1;
-            }
-        }
+        comments.assign_subjects(symbols);
         for index in 0..count {
             if symbols.author(index) != Author::User {
                 comments.roles[index] = Role::Hidden;
@@ -106,6 +102,32 @@ impl<'a> Comments<'a> {
             }
         }
         comments
+    }
+
+    fn assign_subjects(&mut self, symbols: &Symbols) {
+        let statements = &self.assembly.statements;
+        let mut waiting = self.banner_length(symbols);
+        // A call that makes code keeps its comments for the code, even if it makes data first.
+        let mut kept = 0..0;
+        for (index, statement) in statements.iter().enumerate() {
+            if is_subject(index, statement, symbols) {
+                if self.in_code[index] {
+                    self.roles[std::mem::take(&mut kept)].fill(Role::For(index));
+                }
+                self.roles[waiting..=index].fill(Role::For(index));
+                self.leaders[index] = waiting;
+                waiting = index + 1;
+            } else if statement.call.is_none() && index >= waiting && self.makes_code(index) {
+                (kept, waiting) = (waiting..index + 1, index + 1);
+            }
+        }
+    }
+
+    fn makes_code(&self, call: usize) -> bool {
+        let statements = &self.assembly.statements;
+        let mut inside =
+            (call + 1..statements.len()).take_while(|&inner| statements[inner].call.is_some());
+        inside.any(|inner| self.in_code[inner])
     }
 
     /// The lines that head the file: up to the last directive or system macro call that comes
@@ -155,6 +177,9 @@ impl<'a> Comments<'a> {
 
     /// One statement's own comment, less any marker.
     fn line(&self, index: usize) -> Option<String> {
+        if let Some(text) = self.edits.comments.get(&index) {
+            return (!text.is_empty()).then(|| format!(" {text}"));
+        }
         let span = self.assembly.statements[index].comment?;
         let sources = &self.assembly.sources;
         let text = sources.text(span);

@@ -9,6 +9,8 @@ use vaxeq_vax::object::{Operator, Psect, PsectId, SymbolKind, Value};
 
 use super::flow::Conventions;
 use super::symbols::{Symbols, each_expression, place_of};
+use crate::Input;
+use crate::rules::Edits;
 
 /// What a global symbol turns out to be.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,14 +54,16 @@ pub struct Linkage<'a> {
 
 impl<'a> Linkage<'a> {
     /// The modules are in link order.
-    pub fn new(assemblies: impl IntoIterator<Item = &'a Assembly>) -> Self {
-        let assemblies = Vec::from_iter(assemblies);
+    pub fn new(modules: &[Input<'a>]) -> Self {
         let mut linkage = Self {
-            conventions: Conventions::of(&assemblies),
+            conventions: Conventions::of(modules),
             ..Self::default()
         };
-        for assembly in assemblies {
-            let contents = Contents::of(assembly);
+        for &Input {
+            assembly, edits, ..
+        } in modules
+        {
+            let contents = Contents::of(assembly, edits);
             linkage.add_globals(assembly, &contents);
             linkage.add_psects(assembly, &contents);
         }
@@ -181,13 +185,13 @@ struct Contents {
 }
 
 impl Contents {
-    fn of(assembly: &Assembly) -> Self {
+    fn of(assembly: &Assembly, edits: &Edits) -> Self {
         let module = &assembly.module;
         let mut contents = Self {
             psects: vec![PsectFacts::default(); module.psects.len()],
             instructions: FxHashSet::default(),
         };
-        let symbols = Symbols::new(assembly);
+        let symbols = Symbols::new(assembly, edits);
         let mut previous: Option<&Statement> = None;
         let mut is_labelled = false;
         let mut distances = Vec::new();

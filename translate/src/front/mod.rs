@@ -14,12 +14,14 @@ use vaxeq_vax::asm::Assembly;
 use vaxeq_vax::diagnostic::Diagnostic;
 
 use crate::name_map::Place;
+use crate::rules::Edits;
 pub use linkage::Linkage;
 
 /// One module, understood.
 pub struct Tree<'a> {
     pub assembly: &'a Assembly,
     pub linkage: &'a Linkage<'a>,
+    pub edits: &'a Edits,
     pub flow: flow::Flow<'a>,
     pub symbols: symbols::Symbols<'a>,
     pub comments: comments::Comments<'a>,
@@ -54,15 +56,17 @@ impl Tree<'_> {
 pub fn analyse<'a>(
     assembly: &'a Assembly,
     linkage: &'a Linkage<'a>,
+    edits: &'a Edits,
 ) -> Result<Tree<'a>, Vec<Diagnostic>> {
-    let flow = flow::analyse(assembly, &linkage.conventions)?;
-    let symbols = symbols::Symbols::new(assembly);
+    let flow = flow::analyse(assembly, &linkage.conventions, edits)?;
+    let symbols = symbols::Symbols::new(assembly, edits);
     let comments = comments::Comments::new(assembly, &flow, &symbols);
     let mut objects = data::objects(assembly, &flow, &symbols, linkage)?;
     let records = records::recover(assembly, &symbols, &mut objects);
     Ok(Tree {
         assembly,
         linkage,
+        edits,
         flow,
         symbols,
         comments,

@@ -4,6 +4,7 @@ use vaxeq_vax::asm::{Assembly, Expr, Expression, Piece, Statement, StatementKind
 use vaxeq_vax::object::{Operator, SymbolId, SymbolKind, Value};
 
 use crate::name_map::Place;
+use crate::rules::Edits;
 
 /// The system macros with which users declare symbols of their own.
 const DECLARING_MACROS: [&str; 7] = [
@@ -30,6 +31,7 @@ pub struct Anchor {
 
 pub struct Symbols<'a> {
     assembly: &'a Assembly,
+    pub edits: &'a Edits,
     authors: Vec<Author>,
     /// The statement that last defined each symbol.
     definitions: Vec<Option<usize>>,
@@ -90,10 +92,11 @@ pub fn each_term<'a>(expr: &'a Expr, visit: &mut impl FnMut(&'a Expr)) {
 }
 
 impl<'a> Symbols<'a> {
-    pub fn new(assembly: &'a Assembly) -> Self {
+    pub fn new(assembly: &'a Assembly, edits: &'a Edits) -> Self {
         let count = assembly.module.symbols.len();
         let mut symbols = Self {
             assembly,
+            edits,
             authors: Vec::with_capacity(assembly.statements.len()),
             definitions: vec![None; count],
             anchors: vec![None; count],
@@ -102,6 +105,10 @@ impl<'a> Symbols<'a> {
         for (index, statement) in assembly.statements.iter().enumerate() {
             symbols.note(index, statement);
         }
+        edits
+            .symbols
+            .values()
+            .for_each(|&symbol| symbols.used[symbol] = true);
         symbols
     }
 

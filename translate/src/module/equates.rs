@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 use vaxeq_vax::asm::Expr as Source;
 use vaxeq_vax::object::{Operator, SymbolId, SymbolKind};
 
-use super::constant::{Needs, Term};
+use super::constant::{Class, Needs, Term};
 use super::scope::Scope;
 use crate::c::{Expr, Item, Type};
 use crate::front::records::naming;
@@ -40,18 +40,28 @@ impl Scope<'_> {
                 .equated(id)
                 .filter(|_| self.tree.symbols.is_users(id));
             let is_measured = written.is_none_or(mentions_here);
-            self.numbers[id] = Some(match (lengths.get(&id), written) {
+            let term = match (lengths.get(&id), written) {
                 (Some(tag), _) if is_measured => Term::size(
                     Expr::Type(Type::structure(tag)).size_of(),
                     number,
                     Needs::default(),
                 ),
-                (_, Some(source)) if !self.is_stepped(id, source) => self.term(source),
+                (_, Some(source)) if !symbol.redefined && !self.is_stepped(id, source) => {
+                    self.term(source)
+                }
                 _ if naming::parse(&symbol.name).is_some_and(|parts| parts.letter == b'M') => {
                     Term::hex(number)
                 }
                 _ if symbol.kind == SymbolKind::External && number > 0xFFFF => Term::hex(number),
                 _ => Term::decimal(number),
+            };
+            // What a rule defines may be an enumerator, which is an `int` and cannot wait for an object.
+            let is_ruled = self.tree.edits.equates.contains_key(&id);
+            let is_int = term.class == Class::Int && term.needs == Needs::default();
+            self.numbers[id] = Some(if is_ruled && !is_int {
+                Term::decimal(number)
+            } else {
+                term
             });
         }
     }
@@ -80,6 +90,9 @@ impl Scope<'_> {
     /// A symbol's `#define`, with the comments above it if no record shows them.
     pub(super) fn define(&self, symbol: SymbolId, value: Expr, items: &mut Vec<Item>) {
         let tree = self.tree;
+        if self.numbers[symbol].is_some() && tree.edits.equates.contains_key(&symbol) {
+            return;
+        }
         let is_equate = tree.symbols.equated(symbol).is_some() && !tree.symbols.is_label(symbol);
         let shown =
             |&at: &usize| is_equate && !matches!(tree.symbols.author(at), Author::System(_));

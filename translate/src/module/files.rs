@@ -8,6 +8,7 @@ use super::constant::Needs;
 use super::declare::{Declarer, above};
 use super::names::upper;
 use super::objects::Defines;
+use super::ruled::Declared;
 use super::scope::{NamedRecord, Scope};
 use super::{Unit, objects};
 use crate::c::{Expr, File, Function, Item, Name, Parameter, StmtKind, Storage, Type, Variable};
@@ -43,6 +44,10 @@ pub fn assemble(scope: &mut Scope, stem: &str, code: Code) -> Unit {
     let mut names = NameMap::default();
     let mut mentions = Mentions::default();
     let mut data = objects::translate(scope, stem, sized_defines(scope, &symbols));
+    let Declared {
+        header: ruled,
+        source: mut helpers,
+    } = scope.declared_by_rules();
     mentions.add(
         [
             &code.exports,
@@ -51,14 +56,16 @@ pub fn assemble(scope: &mut Scope, stem: &str, code: Code) -> Unit {
             &code.definitions,
             &data.header,
             &data.source,
+            &helpers,
         ]
         .into_iter()
         .flatten(),
     );
     let addresses = address_defines(scope, &symbols, &mut mentions);
-    let declarations = users_declarations(scope, &symbols, &mentions);
+    let declarations = users_declarations(scope, &symbols, ruled, &mentions);
     mentions.add(&declarations);
     mark_unused(&mut data.source, &mentions);
+    mark_unused(&mut helpers, &mentions);
 
     let mut header = vec![Item::Include(runtime::DATA_HEADER.to_owned()), Item::Blank];
     header.extend(borrowed_declarations(scope, &symbols, &mentions));
@@ -83,6 +90,7 @@ pub fn assemble(scope: &mut Scope, stem: &str, code: Code) -> Unit {
         code.declarations,
         data.source,
         addresses,
+        helpers,
         code.tables,
         code.definitions,
     ] {
@@ -164,8 +172,14 @@ fn address_defines(scope: &Scope, symbols: &[SymbolId], mentions: &mut Mentions)
 }
 
 /// The module's own constants and records, in source order.
-fn users_declarations(scope: &Scope, symbols: &[SymbolId], mentions: &Mentions) -> Vec<Item> {
+fn users_declarations(
+    scope: &Scope,
+    symbols: &[SymbolId],
+    ruled: Vec<(usize, Item)>,
+    mentions: &Mentions,
+) -> Vec<Item> {
     let mut items = Vec::new();
+    let mut ruled = ruled.into_iter().peekable();
     let mut records = scope
         .records
         .iter()
@@ -191,8 +205,13 @@ fn users_declarations(scope: &Scope, symbols: &[SymbolId], mentions: &Mentions) 
         while let Some(named) = records.next_if(|named| is_over(named.record)) {
             record(scope, named, mentions, &mut items);
         }
+        items.extend(
+            std::iter::from_fn(|| ruled.next_if(|&(at, _)| Some(at) <= defined_at))
+                .map(|(_, item)| item),
+        );
         scope.define(symbol, term.expr.clone(), &mut items);
     }
+    items.extend(ruled.map(|(_, item)| item));
     records.for_each(|named| record(scope, named, mentions, &mut items));
     items
 }
@@ -270,11 +289,25 @@ fn record(scope: &Scope, named: &NamedRecord, mentions: &Mentions, items: &mut V
 
 fn mark_unused(items: &mut [Item], mentions: &Mentions) {
     for item in items {
-        if let Item::Variable(variable, _) = item
-            && variable.storage == Storage::Static
-            && mentions.0.get(&variable.name) != Some(&true)
+        if let Item::Variable(
+            Variable {
+                storage: Storage::Static,
+                name,
+                attributes,
+                ..
+            },
+            _,
+        )
+        | Item::Function(Function {
+            storage: Storage::Static,
+            name,
+            attributes,
+            ..
+        }) = item
+            && mentions.0.get(name) != Some(&true)
+            && !attributes.contains(&Expr::name("VAX_STARTUP"))
         {
-            variable.attributes.push(Expr::name("VAX_UNUSED"));
+            attributes.push(Expr::name("VAX_UNUSED"));
         }
     }
 }

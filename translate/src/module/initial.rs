@@ -38,6 +38,11 @@ impl<'a> Initialiser<'_, 'a> {
 
     /// None if it is all zero and the source says no more than that.
     pub fn value(&self, part: &Part) -> Option<Initializer> {
+        if let Some(&[only]) = part.node.map(|node| &node.statements[..])
+            && let Some(value) = self.scope.value_by_rule(only)
+        {
+            return Some(value.into());
+        }
         match &part.form {
             Form::Scalar(ty) => {
                 let written = self.written(part, ty);

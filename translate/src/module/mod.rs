@@ -13,6 +13,7 @@ mod initial;
 mod names;
 mod objects;
 mod part;
+mod ruled;
 mod scope;
 mod slots;
 

@@ -135,6 +135,10 @@ impl<'a> Namespace<'a> {
         self.taken.contains_key(name) || self.outer.is_some_and(|outer| outer.is_taken(name))
     }
 
+    pub fn reserve(&mut self, name: &str) {
+        self.taken.insert(name.to_owned().into(), 1);
+    }
+
     pub fn claim(&mut self, mut wanted: String) -> Name {
         if (self.is_reserved)(&wanted) || self.is_taken(&wanted) {
             wanted.push('_');

@@ -11,6 +11,7 @@ use crate::front::Tree;
 use crate::front::node::{Bits, Node, Role, Shape};
 use crate::front::records::naming;
 use crate::name_map::MemberName;
+use crate::rules::layouts;
 
 /// An object, a record, or a member of one.
 pub struct Part<'a> {
@@ -58,6 +59,16 @@ pub fn main_label(node: &Node, tree: &Tree) -> Option<SymbolId> {
         .rfind(|label| !is_local(label))
         .or(node.labels.last())
         .copied()
+}
+
+/// What a rule says of the node, if it is a structure that a rule declared.
+pub fn declared_structure<'a>(node: &Node, tree: &Tree<'a>) -> Option<&'a layouts::Structure> {
+    let Shape::Struct(Role::Labeled, members) = &node.shape else {
+        return None;
+    };
+    tree.edits
+        .structures
+        .get(members.first()?.statements.first()?)
 }
 
 /// The names of one struct's members.
@@ -193,7 +204,13 @@ impl<'a> Builder<'a, '_, '_> {
                 bits: Vec::new(),
             };
         }
+        let (declared, structure) = (
+            self.declared_member(node),
+            declared_structure(node, self.tree),
+        );
         let wanted = match (main_label(node, self.tree), &node.shape) {
+            _ if let Some(member) = declared => member.name.clone(),
+            _ if let Some(structure) = structure => structure.name.clone(),
             (Some(label), _) => self.member_name(label),
             (None, _) if let Some(start) = names.descriptor => {
                 descriptor_member(node.offset - start, node.size).to_owned()
@@ -205,11 +222,49 @@ impl<'a> Builder<'a, '_, '_> {
         };
         let name = names.namespace.claim(wanted);
         let is_labeled = matches!(node.shape, Shape::Struct(Role::Labeled, _));
-        let tag = is_labeled.then(|| self.tags.claim(tag_of(&name)));
-        self.part(node, Some(name), tag)
+        let tag = is_labeled.then(|| {
+            self.tags
+                .claim(structure.map_or_else(|| tag_of(&name), |declared| declared.tag.clone()))
+        });
+        let part = self.part(node, Some(name), tag);
+        match declared
+            .and_then(|member| member.storage.clone())
+            .filter(|storage| storage.size == node.size)
+        {
+            Some(storage) => {
+                let form = if storage.is_array {
+                    Form::Array
+                } else {
+                    Form::Scalar
+                };
+                Part {
+                    form: form(storage.element),
+                    children: Vec::new(),
+                    ..part
+                }
+            }
+            None => part,
+        }
+    }
+
+    fn declared_member(&self, node: &Node) -> Option<&'a layouts::Member> {
+        let edits = self.tree.edits;
+        match self.record {
+            Some(_) => node.labels.iter().find_map(|label| edits.fields.get(label)),
+            None => edits.members.get(node.statements.first()?),
+        }
     }
 
     fn member_name(&self, label: SymbolId) -> String {
+        if let Some(name) = self
+            .tree
+            .edits
+            .names
+            .get(&label)
+            .filter(|_| self.record.is_none())
+        {
+            return name.clone();
+        }
         let name = self.tree.symbols.name(label);
         lower(
             self.record

@@ -7,7 +7,7 @@ use vaxeq_vax::object::{SymbolId, SymbolKind};
 
 use super::constant::Term;
 use super::names::{Globals, Namespace, entry_of, lower, tag_of, upper};
-use super::part::{Builder, Form, Part, main_label};
+use super::part::{Builder, Form, Part, declared_structure, main_label};
 use crate::c::{Expr, Name, Type};
 use crate::front::Tree;
 use crate::front::data::{Object, Sharing};
@@ -47,6 +47,7 @@ pub struct Scope<'a> {
     pub(super) tree: &'a Tree<'a>,
     pub(super) globals: &'a Globals,
     pub(super) namespace: Namespace<'a>,
+    pub(super) tags: Namespace<'static>,
     /// A number's name is its `#define`. Symbols that C never mentions have none.
     pub(super) names: Vec<Option<Name>>,
     pub(super) objects: Vec<NamedObject<'a>>,
@@ -68,6 +69,7 @@ impl<'a> Scope<'a> {
             tree,
             globals,
             namespace: Namespace::of_file(Some(&globals.namespace)),
+            tags: Namespace::of_file(None),
             names: Vec::with_capacity(count),
             objects: Vec::new(),
             records: Vec::new(),
@@ -77,13 +79,15 @@ impl<'a> Scope<'a> {
             entries: Vec::new(),
             unaddressable: RefCell::default(),
         };
+        for name in &tree.edits.reserved {
+            scope.namespace.reserve(name);
+        }
         for symbol in 0..count {
             let name = scope.name_symbol(symbol);
             scope.names.push(name);
         }
-        let mut tags = Namespace::of_file(None);
-        scope.name_records(&mut tags);
-        scope.name_objects(stem, &mut tags);
+        scope.name_records();
+        scope.name_objects(stem);
         scope.define_numbers();
         scope
     }
@@ -96,12 +100,17 @@ impl<'a> Scope<'a> {
             .as_ref()
             .is_some_and(|value| value.absolute().is_some());
         let is_linked = symbol.global || symbol.kind == SymbolKind::External;
-        if let Some(name) = self
+        let global = self
             .globals
             .symbol(&symbol.name)
-            .filter(|_| is_linked && !is_number)
-        {
-            return Some(name.clone());
+            .filter(|_| is_linked && !is_number);
+        match (self.tree.edits.names.get(&id), global) {
+            _ if self.tree.edits.equates.get(&id) == Some(&false) && is_number => return None,
+            (Some(wanted), _) if global.is_none_or(|name| name.as_str() != wanted) => {
+                return Some(self.namespace.claim(wanted.clone()));
+            }
+            (_, Some(name)) => return Some(name.clone()),
+            _ => {}
         }
         if !is_number && symbols.is_label(id) {
             return Some(self.namespace.claim_label(&symbol.name));
@@ -111,11 +120,11 @@ impl<'a> Scope<'a> {
             .then(|| self.namespace.claim(upper(&symbol.name)))
     }
 
-    fn name_records(&mut self, tags: &mut Namespace) {
+    fn name_records(&mut self) {
         for (index, record) in self.tree.records.iter().enumerate() {
             let mut builder = Builder {
                 tree: self.tree,
-                tags,
+                tags: &mut self.tags,
                 record: Some(&record.name),
                 records: &[],
             };
@@ -139,7 +148,7 @@ impl<'a> Scope<'a> {
         }
     }
 
-    fn name_objects(&mut self, stem: &str, tags: &mut Namespace) {
+    fn name_objects(&mut self, stem: &str) {
         let (tree, module) = (self.tree, &self.tree.assembly.module);
         let mut exports = vec![Vec::new(); tree.objects.len()];
         for (id, symbol) in module
@@ -175,17 +184,25 @@ impl<'a> Scope<'a> {
                 .filter(|_| object.sharing == Sharing::Overlaid);
             let name = match overlay.or_else(|| self.names[label?].as_ref()) {
                 Some(name) => name.clone(),
+                None if let Some(declared) =
+                    declared_structure(&object.node, tree).filter(|_| !public) =>
+                {
+                    declared.name.clone().into()
+                }
                 None => self
                     .namespace
                     .claim_label(&group_name(psect, public.then_some(stem))),
             };
             let part = Builder {
                 tree,
-                tags,
+                tags: &mut self.tags,
                 record: None,
                 records: &self.records,
             }
-            .whole(&object.node, || tag_of(&name));
+            .whole(&object.node, || {
+                declared_structure(&object.node, tree)
+                    .map_or_else(|| tag_of(&name), |declared| declared.tag.clone())
+            });
             self.objects.push(NamedObject {
                 object,
                 name,

@@ -6,6 +6,7 @@ use std::fs;
 use std::path::PathBuf;
 
 use vaxeq_translate::front::flow::{self, Conventions, Flow};
+use vaxeq_translate::rules::Edits;
 use vaxeq_translate::translate;
 use vaxeq_vax::asm::{self, Options, StatementKind};
 use vaxeq_vax::isa::Operation;
@@ -92,12 +93,13 @@ impl Figures {
 fn the_c_is_mostly_plain() {
     let mut figures = Figures::default();
     for path in modules() {
+        let edits = Edits::default();
         let Ok(assembly) = asm::assemble("m.mar", &fs::read(&path).unwrap(), &Options::default())
         else {
             continue;
         };
         if let (Ok(flow), Ok(translation)) = (
-            flow::analyse(&assembly, &Conventions::default()),
+            flow::analyse(&assembly, &Conventions::default(), &edits),
             translate(&assembly, "m"),
         ) {
             figures.modules += 1;

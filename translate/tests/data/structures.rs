@@ -60,6 +60,7 @@ fn code_names_the_members_of_records() {
             "link_record_at(r2)->link",
             "->rank =",
             "held : 1;",
+            "job_at(r3)->held",
         ],
     );
 }

@@ -43,7 +43,9 @@ pub fn collect(assembly: &Assembly, flow: &Flow, symbols: &Symbols) -> Vec<Field
             fields.waiting.clear();
             fields.waiting_at = statement.offset;
         }
-        fields.waiting.extend(symbols.labels(statement));
+        if !symbols.edits.unlabelled.contains(&index) {
+            fields.waiting.extend(symbols.labels(statement));
+        }
         if flow.is_code(index) {
             fields.add_code(statement);
         } else {

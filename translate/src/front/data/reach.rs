@@ -158,6 +158,14 @@ pub fn analyse(
     globals
         .filter_map(|symbol| place_of(symbol.value.as_ref()?))
         .for_each(|place| analysis.export(place));
+    let addressed = symbols
+        .edits
+        .addressed
+        .iter()
+        .map(|&symbol| &assembly.module.symbols[symbol]);
+    addressed
+        .filter_map(|symbol| symbol.value.as_ref())
+        .for_each(|value| analysis.give_away_value(value));
     analysis.unnamed_items();
     analysis.reaches
 }

@@ -42,8 +42,7 @@ pub fn find(
     flow: &Flow,
     symbols: &Symbols,
 ) -> Result<Vec<Vec<Structure>>, Vec<Diagnostic>> {
-    let psects = &assembly.module.psects;
-    let found = vec![Vec::new(); psects.len()];
+    let found = declared_by_rules(assembly, symbols);
     let mut finder = Finder {
         symbols,
         open: None,
@@ -87,6 +86,33 @@ pub fn find(
         return Err(finder.errors);
     }
     Ok(finder.found.into_iter().map(without_overlaps).collect())
+}
+
+fn declared_by_rules(assembly: &Assembly, symbols: &Symbols) -> Vec<Vec<Structure>> {
+    let mut found = vec![Vec::new(); assembly.module.psects.len()];
+    for (&first, declared) in &symbols.edits.structures {
+        let (psect, start) = (
+            assembly.statements[first].psect,
+            assembly.statements[first].offset,
+        );
+        let own = || {
+            assembly.statements[declared.statements.clone()]
+                .iter()
+                .filter(|each| each.psect == psect)
+        };
+        found[psect].push(Structure {
+            start,
+            end: own()
+                .map(|each| each.offset + each.size)
+                .max()
+                .unwrap_or(start),
+            first: own()
+                .filter(|each| each.offset == start)
+                .find_map(|each| each.labels.first().copied()),
+            marked: true,
+        });
+    }
+    found
 }
 
 impl<'a> Finder<'a> {

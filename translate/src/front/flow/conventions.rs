@@ -9,6 +9,7 @@ use vaxeq_vax::object::{SymbolId, SymbolKind};
 
 use super::order::Worklist;
 use super::{Control, Flow, Set, Step, Target, Traits};
+use crate::Input;
 
 /// What a routine's callers must allow for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -28,15 +29,17 @@ pub struct Conventions {
 
 impl Conventions {
     /// Starts from routines that do nothing, and analyses each module until nothing more is learnt.
-    pub fn of(modules: &[&Assembly]) -> Self {
+    pub fn of(modules: &[Input]) -> Self {
         let mut users: FxHashMap<&str, Vec<usize>> = FxHashMap::default();
-        for (index, assembly) in modules.iter().enumerate() {
+        for (index, Input { assembly, .. }) in modules.iter().enumerate() {
             let symbols = assembly.module.symbols.iter();
             for symbol in symbols.filter(|symbol| symbol.kind == SymbolKind::External) {
                 users.entry(&symbol.name).or_default().push(index);
             }
         }
-        let symbols = modules.iter().flat_map(|assembly| &assembly.module.symbols);
+        let symbols = modules
+            .iter()
+            .flat_map(|input| &input.assembly.module.symbols);
         let shared = symbols.filter(|symbol| {
             symbol.global && symbol.value.is_some() && users.contains_key(symbol.name.as_str())
         });
@@ -53,7 +56,8 @@ impl Conventions {
         });
         while let Some(index) = work.take() {
             // A module that is refused says so when its own turn comes.
-            let Ok(flow) = super::analyse(modules[index], &known) else {
+            let Ok(flow) = super::analyse(modules[index].assembly, &known, modules[index].edits)
+            else {
                 continue;
             };
             let enables = known.enables;

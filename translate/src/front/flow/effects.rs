@@ -93,10 +93,15 @@ pub fn record(flow: &mut Flow) {
     for id in 0..flow.steps.len() {
         let step = &flow.steps[id];
         if let Some(instruction) = flow.instruction(step) {
-            flow.steps[id].effects = Effects {
-                may_fault: has_handlers && instruction.operands.iter().any(may_miss),
-                ..Effects::of(instruction, step, &flow.routines[step.routine])
-            };
+            let mut effects = Effects::of(instruction, step, &flow.routines[step.routine]);
+            effects.may_fault = has_handlers && instruction.operands.iter().any(may_miss);
+            let node = &flow.nodes[step.node];
+            if let Some(replacement) = flow.layout.replacement(node.statement, node.place) {
+                // A rule's C may do anything to memory.
+                (effects.loads, effects.stores, effects.is_needed) = (true, true, true);
+                effects.define(Set::flags(if replacement.sets_flags { 14 } else { 0 }));
+            }
+            flow.steps[id].effects = effects;
         }
     }
 }

@@ -233,6 +233,13 @@ impl<'a, 'i> Graph<'a, 'i> {
         let assembly = self.layout.assembly;
         let index = self.layout.holder(place).ok_or(Control::End)?;
         let statement = &assembly.statements[index];
+        if let Some(replacement) = self.layout.replacement(index, place) {
+            return Ok((
+                index,
+                Cow::Borrowed(&replacement.instruction),
+                replacement.size,
+            ));
+        }
         let is_written_as_code = match &statement.kind {
             StatementKind::Instruction(written) => {
                 let is_as_written =

@@ -9,9 +9,11 @@ use vaxeq_vax::object::{Relocation, SymbolId, SymbolKind, Value};
 
 use super::operand::{constant, fixed_address, place_of};
 use crate::name_map::Place;
+use crate::rules::{Edits, Replacement};
 
 pub struct Layout<'a> {
     pub assembly: &'a Assembly,
+    pub edits: &'a Edits,
     /// For each psect, the statements that take up room, in order of offset.
     sized: Vec<Vec<usize>>,
     roles: Vec<Role>,
@@ -56,10 +58,11 @@ fn instruction_of(statement: &Statement) -> Option<&Instruction> {
 }
 
 impl<'a> Layout<'a> {
-    pub(super) fn new(assembly: &'a Assembly) -> Self {
+    pub(super) fn new(assembly: &'a Assembly, edits: &'a Edits) -> Self {
         let psects = &assembly.module.psects;
         let mut layout = Self {
             assembly,
+            edits,
             sized: vec![Vec::new(); psects.len()],
             roles: vec![Role::Other; assembly.statements.len()],
             code_ends: vec![0; psects.len()],
@@ -243,6 +246,14 @@ impl<'a> Layout<'a> {
         let index = self.holder(place)?;
         let statement = &self.assembly.statements[index];
         Some((index, instruction_of(statement)?)).filter(|_| statement.offset == place.offset)
+    }
+
+    /// What a rule puts in place of the code that starts at `place`, in this statement.
+    pub fn replacement(&self, statement: usize, place: Place) -> Option<&'a Replacement> {
+        self.edits
+            .code
+            .get(&statement)
+            .filter(|_| start_of(&self.assembly.statements[statement]) == place)
     }
 
     pub(super) fn is_code(&self, statement: usize) -> bool {

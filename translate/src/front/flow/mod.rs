@@ -39,6 +39,7 @@ pub use stack::{Arguments, StackUse};
 pub use traits::Traits;
 
 use crate::name_map::Place;
+use crate::rules::Edits;
 
 pub type StepId = usize;
 pub type RoutineId = usize;
@@ -125,8 +126,9 @@ impl Routine {
 pub fn analyse<'a>(
     assembly: &'a Assembly,
     conventions: &Conventions,
+    edits: &'a Edits,
 ) -> Result<Flow<'a>, Vec<Diagnostic>> {
-    let mut layout = Layout::new(assembly);
+    let mut layout = Layout::new(assembly, edits);
     let siblings = conventions.used_by(assembly);
     let mut returns = returns::Returns::new(&siblings);
     let mut flow = loop {
@@ -161,7 +163,7 @@ impl Flow<'_> {
 
     /// Whether an external symbol is known to be a routine.
     pub fn is_called(&self, symbol: SymbolId) -> bool {
-        self.called.contains(&symbol)
+        self.called.contains(&symbol) || self.layout.edits.called.contains(&symbol)
     }
 
     /// A tail call has none: the instruction that jumps comes before it.

@@ -19,7 +19,7 @@ fn offset_of(symbol: SymbolId, symbols: &Symbols) -> Option<u32> {
         .filter(|&offset| offset < LARGEST_OFFSET)
 }
 
-fn field(symbol: SymbolId, offset: u32, size: u32, shape: Shape, symbols: &Symbols) -> Node {
+pub fn field(symbol: SymbolId, offset: u32, size: u32, shape: Shape, symbols: &Symbols) -> Node {
     let mut field = Node::new(offset, size, shape);
     field.labels.push(symbol);
     field.statements.extend(symbols.definition(symbol));
@@ -213,7 +213,7 @@ fn run_record(run: &[(SymbolId, u32)], symbols: &Symbols, usage: &Usage) -> Opti
     Some(Record::new(name, fields.collect(), length, symbols))
 }
 
-fn integer(size: u32) -> Unit {
+pub fn integer(size: u32) -> Unit {
     match size {
         2 => Unit::Plain(DataType::Word),
         4 => Unit::Plain(DataType::Long),

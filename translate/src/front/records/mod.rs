@@ -15,8 +15,9 @@ use vaxeq_vax::asm::Assembly;
 use vaxeq_vax::object::SymbolId;
 
 use super::data::Object;
-use super::node::{Node, Role, arrange};
+use super::node::{Node, Role, arrange, shape_of};
 use super::symbols::Symbols;
+use crate::rules::layouts;
 pub use usage::offset_symbol;
 
 /// Offsets beyond this are taken for plain numbers.
@@ -37,6 +38,21 @@ pub struct Record {
 }
 
 impl Record {
+    fn of_rule(record: &layouts::Record, symbols: &Symbols) -> Self {
+        let fields = record.fields.iter().map(|&(symbol, offset, size)| {
+            equates::field(
+                symbol,
+                offset,
+                size,
+                shape_of(equates::integer(size), size),
+                symbols,
+            )
+        });
+        Self {
+            is_users: true,
+            ..Self::new(record.tag.clone(), fields.collect(), None, symbols)
+        }
+    }
     fn new(name: String, fields: Vec<Node>, length: Option<SymbolId>, symbols: &Symbols) -> Self {
         let named = || fields.iter().flat_map(|field| &field.labels).copied();
         let last_statement = named()
@@ -66,7 +82,12 @@ impl Record {
 pub fn recover(assembly: &Assembly, symbols: &Symbols, objects: &mut [Object]) -> Vec<Record> {
     let usage = usage::Usage::of(assembly, symbols);
     let mut taken = vec![false; assembly.module.symbols.len()];
-    let mut records = absolute::records(assembly, symbols);
+    let mut records: Vec<Record> = symbols
+        .edits
+        .records
+        .iter()
+        .map(|record| Record::of_rule(record, symbols))
+        .collect();
     let take = |records: &[Record], taken: &mut Vec<bool>| {
         for record in records {
             record
@@ -75,6 +96,17 @@ pub fn recover(assembly: &Assembly, symbols: &Symbols, objects: &mut [Object]) -
         }
     };
     take(&records, &mut taken);
+    let mut laid_out = absolute::records(assembly, symbols);
+    laid_out.retain(|record| {
+        record
+            .node
+            .children()
+            .iter()
+            .flat_map(|member| &member.labels)
+            .all(|&label| !taken[label])
+    });
+    take(&laid_out, &mut taken);
+    records.extend(laid_out);
     let instanced = blocks::mark_instances(assembly, symbols, objects);
     let by_convention = equates::by_convention(assembly, symbols, &usage, &taken, &instanced);
     take(&by_convention, &mut taken);

@@ -11,12 +11,14 @@ use super::store::Change;
 use super::value::{Kind, Value};
 use crate::c::{BinaryOp, Expr};
 use crate::front::flow::Cell;
-use crate::front::flow::operand::{self, field_end, is_indirect, stepping};
+use crate::front::flow::operand::{self, constant, field_end, is_indirect, stepping};
 
 enum Base {
     /// A register, a pair of them, or a named variable that the whole field lies in.
     Holder(Location, u32),
     Address(Value),
+    /// A bit field of a struct, which is the whole field.
+    Bits(Value),
 }
 
 struct Field {
@@ -58,6 +60,28 @@ impl<'a> Lowering<'a> {
         })
     }
 
+    /// The member that a record has for just this field.
+    fn named_bits(&self, position: &Operand, width: Option<u32>, base: &Operand) -> Option<Base> {
+        let register = operand::base(base);
+        let is_plain = !is_indirect(base)
+            && base.index.is_none()
+            && stepping(base).is_none()
+            && register < Some(AP);
+        constant(position)
+            .filter(|_| is_plain && !self.is_careful && !operand::is_immediate(base))?;
+        let (position, displacement) = (
+            &position.expression.as_ref()?.tree,
+            &base.expression.as_ref()?.tree,
+        );
+        let bits = self.scope.bit(
+            position,
+            width?,
+            displacement,
+            register.map(|number| self.register(number).expr),
+        )?;
+        Some(Base::Bits(bits.into()))
+    }
+
     fn base(&mut self, operand: &Operand, location: Location, end: Option<u32>) -> Base {
         match (operand.mode, location) {
             (Mode::Register(first), _) if end.is_none_or(|end| end > 32) => {
@@ -74,6 +98,7 @@ impl<'a> Lowering<'a> {
     fn extract(&mut self, field: &Field) -> Value {
         let (position, size) = (field.position.clone(), field.size.clone());
         let value = match &field.base {
+            Base::Bits(bits) => bits.clone(),
             Base::Holder(holder, _) => Value::call(
                 "vax_field",
                 [self.read(holder.clone()), position, size],
@@ -99,7 +124,11 @@ impl<'a> Lowering<'a> {
         let written = &instruction.operands[usize::from(inserted.is_some())..];
         let end = field_end(instruction);
         let [position, size] = [0; 2].map(|_| self.read(operands.remove(0)));
-        let base = self.base(&written[2], operands.remove(0), end);
+        let (location, bits) = (
+            operands.remove(0),
+            self.named_bits(&written[0], constant(&written[1]), &written[2]),
+        );
+        let base = bits.unwrap_or_else(|| self.base(&written[2], location, end));
         let size = size.fitted(Kind::Unsigned(1));
         let mut field = Field {
             position,
@@ -138,6 +167,15 @@ impl<'a> Lowering<'a> {
             base,
         } = field;
         match base {
+            Base::Bits(bits) => {
+                // Compilers question a constant that a bit field cuts short.
+                let mask = (1 << size.constant.unwrap_or(0)) - 1;
+                let value = source
+                    .constant
+                    .filter(|number| number & mask != *number)
+                    .map_or(source.expr, |number| Expr::Int(number & mask));
+                self.emit(bits.expr.assign(value));
+            }
             Base::Address(address) => {
                 self.emit(
                     Value::call(
@@ -188,6 +226,7 @@ impl<'a> Lowering<'a> {
         let end = field_end(instruction);
         let base = match written.mode {
             Mode::Register(_) => Base::Holder(location, 4),
+            _ if let Some(bit) = self.named_bits(&instruction.operands[0], Some(1), written) => bit,
             _ => match self.base(written, location, end) {
                 Base::Address(address) if end.is_some_and(|end| end <= 8) && address.is_pure => {
                     Base::Holder(Location::Memory(memory(address, 1), false), 1)
@@ -216,6 +255,7 @@ impl<'a> Lowering<'a> {
             Base::Holder(holder, _) => self
                 .read(holder)
                 .combine(BinaryOp::BitAnd, bit_mask(position)),
+            Base::Bits(bit) => bit,
             Base::Address(address) => Value::call("vax_bit_at", [address, position], Kind::INT),
         }
     }
@@ -225,6 +265,11 @@ impl<'a> Lowering<'a> {
         let truth = Value::new(Expr::name(if value { "true" } else { "false" }), Kind::INT);
         let is_tested = self.step.next[0] != self.step.next[1];
         let call = match base {
+            Base::Bits(bit) => {
+                let was_set = is_tested.then(|| self.spill(bit.clone()));
+                self.emit(bit.expr.assign(Expr::Int(value.into())));
+                return was_set;
+            }
             Base::Address(address) => {
                 Value::call("vax_change_bit_at", [address, position, truth], Kind::INT)
             }

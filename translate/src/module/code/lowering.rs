@@ -198,9 +198,15 @@ impl<'a> Lowering<'a> {
 
     fn instruction(&mut self, instruction: &'a Instruction) -> Choice {
         use Operation::*;
+        let node = &self.flow.nodes[self.step.node];
         let is_float = instruction.operands.iter().any(|o| o.kind.data.is_float());
         match instruction.opcode.operation() {
             _ if self.step.control != Control::Run => self.control(Some(instruction)),
+            Nop if let Some(replacement) =
+                self.flow.layout.replacement(node.statement, node.place) =>
+            {
+                self.replaced(replacement);
+            }
             _ if self.routine.has_slots && self.step.only_moves_sp() => {
                 self.move_over_slots(instruction)
             }

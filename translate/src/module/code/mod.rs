@@ -16,6 +16,7 @@ mod lowering;
 mod naming;
 mod operand;
 mod remarks;
+mod replaced;
 mod store;
 mod string;
 mod structure;

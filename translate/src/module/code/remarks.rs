@@ -31,12 +31,14 @@ impl<'a> Remarks<'a> {
         remarks
     }
 
-    /// The lines that lead up to a statement and take no room.
+    /// The lines that lead up to a statement and hold no code or data of their own.
     fn leaders(&self, index: usize) -> std::ops::Range<usize> {
-        let before = self.statements[..index].iter().rev();
-        let is_leader =
-            |line: &&Statement| line.size == 0 || matches!(line.kind, StatementKind::Align { .. });
-        index - before.take_while(is_leader).count()..index
+        let is_leader = |&at: &usize| {
+            let line = &self.statements[at];
+            let is_macros_data = line.call.is_some() && !self.flow.is_code(at);
+            line.size == 0 || matches!(line.kind, StatementKind::Align { .. }) || is_macros_data
+        };
+        index - (0..index).rev().take_while(is_leader).count()..index
     }
 
     /// The comment lines and blank lines above a statement, the first time that they are asked for.

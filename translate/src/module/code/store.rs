@@ -74,7 +74,7 @@ impl Lowering<'_> {
     }
 
     /// A register or slot, or just its low bytes if the rest is wanted later.
-    fn cell_lvalue(&self, cell: Cell, size: u32) -> Value {
+    pub fn cell_lvalue(&self, cell: Cell, size: u32) -> Value {
         let rest = Set::whole(cell) - Set::low(cell, size);
         let is_whole = size >= 4 || (!rest.is_empty() && !self.step.live.meets(rest));
         match size {

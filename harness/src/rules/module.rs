@@ -1,0 +1,159 @@
+//! Rules in MACRO-32: the module is translated and compiled once, and run for each source.
+
+use std::fs;
+use std::io::Write;
+use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
+use std::process::{Command, Output};
+use std::sync::Arc;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use rustix::process::Signal;
+use vaxeq_translate::Translation;
+use vaxeq_translate::name_map::Place;
+use vaxeq_translate::rules::Action;
+use vaxeq_vax::asm::{self, Assembly, File};
+use vaxeq_vax::object::Value;
+
+use super::{Rules, records};
+use crate::build::Compiler;
+use crate::cleanup::{Process, Scratch};
+
+const ENTRY: &str = "RULES";
+const NODE_WRITER: &str = "RULE$NODE";
+const PROGRAM: &str = "rules";
+
+/// A module is stopped after this much processor time, and a second more for so many statements.
+const SECONDS: usize = 2;
+const STATEMENTS_PER_SECOND: usize = 20_000;
+
+pub struct Module {
+    name: String,
+    scratch: Scratch,
+}
+
+pub fn assemble(file: &File) -> Result<Arc<Assembly>> {
+    let assembly = asm::assemble(&file.name, &file.bytes, &asm::Options::default());
+    assembly
+        .map(Arc::new)
+        .map_err(|report| anyhow!("{} does not assemble\n\n{report}", file.name))
+}
+
+impl Module {
+    /// `translator` is the version that the module is written for.
+    pub fn build(file: &File, translator: &Rules, compiler: &Compiler) -> Result<Self> {
+        let assembly = assemble(file)?;
+        let translation = translator.translate(&assembly, Path::new(&file.name))?;
+        let mut externals = translation.names.externals.iter();
+        if let Some(external) = externals.find(|external| external.symbol != NODE_WRITER) {
+            bail!(
+                "the rule module {} refers to {}; it may call only {NODE_WRITER}",
+                file.name,
+                external.symbol
+            );
+        }
+        ensure!(
+            !translation.is_program,
+            "the rule module {} must have no transfer address",
+            file.name
+        );
+        let entry = entry(&assembly, &translation)
+            .with_context(|| format!("the rule module {} has no `.ENTRY {ENTRY}`", file.name))?;
+
+        let scratch = Scratch::new().context("cannot make a scratch folder")?;
+        let (source, header) = (
+            format!("{}.c", translation.stem),
+            format!("{}.h", translation.stem),
+        );
+        let own = [
+            (&*source, &*translation.source),
+            (&header, &translation.header),
+            ("vax host.c", include_str!("host.c")),
+        ];
+        let mut command = compiler.command();
+        command
+            .args(["-O1", &format!("-DRULES_ENTRY={entry}"), "-o"])
+            .arg(scratch.path().join(PROGRAM));
+        for (name, text) in own.into_iter().chain(
+            translation
+                .runtime
+                .iter()
+                .map(|file| (file.name, file.text)),
+        ) {
+            let path = scratch.path().join(name);
+            fs::write(&path, text).context("cannot write to the scratch folder")?;
+            command.args(name.ends_with(".c").then_some(path));
+        }
+        compiler
+            .run(&mut command)
+            .with_context(|| format!("the rule module {} does not compile", file.name))?;
+        Ok(Self {
+            name: file.name.clone(),
+            scratch,
+        })
+    }
+
+    pub fn run(&self, assembly: &Assembly) -> Result<Vec<Action>> {
+        let mut input = tempfile::NamedTempFile::new_in(self.scratch.path())?;
+        input.write_all(&records::encode(assembly))?;
+        let seconds = SECONDS + assembly.statements.len() / STATEMENTS_PER_SECOND;
+        let mut command = Command::new(self.scratch.path().join(PROGRAM));
+        command
+            .arg(input.path())
+            .arg(seconds.to_string())
+            .current_dir(self.scratch.path());
+        let output = Process::output(&mut command)
+            .with_context(|| format!("cannot run the rule module {}", self.name))?;
+        let trees = if output.status.success() {
+            records::decode(&output.stdout)
+        } else {
+            Err(ending(&output, seconds))
+        };
+        let trees = trees.map_err(|reason| {
+            anyhow!(
+                "the rule module {} failed on {}: {reason}",
+                self.name,
+                assembly.module.name
+            )
+        })?;
+        Ok(trees
+            .into_iter()
+            .map(|node| Action {
+                node,
+                origin: self.name.clone(),
+            })
+            .collect())
+    }
+}
+
+/// The C name of the module's uniform entry.
+fn entry<'a>(assembly: &Assembly, translation: &'a Translation) -> Option<&'a str> {
+    let symbol = assembly
+        .module
+        .symbol(ENTRY)
+        .filter(|symbol| symbol.global)?;
+    let Value::Relative { psect, offset } = *symbol.value.as_ref()? else {
+        return None;
+    };
+    let place = Place {
+        psect,
+        offset: offset.cast_unsigned(),
+    };
+    let entry = translation
+        .names
+        .entries
+        .iter()
+        .find(|entry| entry.place == place && entry.callable)?;
+    Some(&entry.c_name)
+}
+
+fn ending(output: &Output, seconds: usize) -> String {
+    let message = String::from_utf8_lossy(&output.stderr);
+    match output.status.signal() {
+        Some(signal) if signal == Signal::XCPU.as_raw() => {
+            format!("it was still running after {seconds} s, and was stopped")
+        }
+        None if !message.trim().is_empty() => message.trim().to_owned(),
+        _ => format!("it crashed ({})", output.status),
+    }
+}

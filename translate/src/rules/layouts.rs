@@ -1,0 +1,170 @@
+//! The structures and records that rules declare.
+
+use std::ops::Range;
+
+use vaxeq_vax::object::SymbolId;
+
+use super::build::{Built, named_type};
+use super::edits::Reader;
+use super::node::{Kind, Node};
+use super::source::{Class, Source};
+use crate::c::Type;
+
+/// What a rule says about one member.
+#[derive(Clone, Debug)]
+pub struct Member {
+    pub name: String,
+    pub storage: Option<Storage>,
+}
+
+/// An integer or a character, or an array of them.
+#[derive(Clone, Debug)]
+pub struct Storage {
+    pub element: Type,
+    pub is_array: bool,
+    pub size: u32,
+}
+
+/// Data statements that make one object.
+#[derive(Clone, Debug)]
+pub struct Structure {
+    pub name: String,
+    pub tag: String,
+    /// From its first statement, which may be only a label, to its last.
+    pub statements: Range<usize>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Record {
+    pub tag: String,
+    /// Each offset symbol, with its value and the size of its member.
+    pub fields: Vec<(SymbolId, u32, u32)>,
+}
+
+const LARGEST: i64 = 1 << 20;
+
+fn storage(node: &Node) -> Built<Storage> {
+    let (element, count) = match (node.kind, &node.children[..]) {
+        (Kind::ArrayOf, [element, count]) => (element, Some(count.of_kind(Kind::Number)?.number)),
+        _ => (node, None),
+    };
+    let (element, size) = match named_type(element.of_kind(Kind::Type)?.identifier()?.into()) {
+        Type::Char if count.is_some() => (Type::Char, 1),
+        Type::Char => (Type::U8, 1),
+        ty @ Type::Int { bytes, .. } => (ty, u32::from(bytes)),
+        _ => {
+            return Err(
+                "a member's type must be char or one of int8_t to uint64_t, or an array of one"
+                    .to_owned(),
+            );
+        }
+    };
+    match count.unwrap_or(1) {
+        length @ 1..LARGEST => Ok(Storage {
+            element,
+            is_array: count.is_some(),
+            size: size * length as u32,
+        }),
+        length => Err(format!("an array cannot have {length} elements")),
+    }
+}
+
+impl Reader<'_> {
+    /// The first statement of a line, or of its expansion, that takes up room.
+    fn first_sized(&self, line: usize) -> Option<usize> {
+        (line..Source(self.assembly).expansion(line).end)
+            .find(|&at| self.assembly.statements[at].size > 0)
+    }
+
+    pub(super) fn structure(&mut self, start: usize, node: &Node) -> Built<()> {
+        let source = Source(self.assembly);
+        let (name, tag) = (
+            node.identifier()?,
+            node.children[0].of_kind(Kind::Name)?.identifier()?,
+        );
+        let mut end = start;
+        for part in &node.children[1..] {
+            let line = self.statement_of(part.of_kind(Kind::Part)?)?;
+            let at = self.first_sized(line).filter(|_| line >= start);
+            let at = at.ok_or_else(|| {
+                format!(
+                    "the part `{}` is not data that follow this statement",
+                    part.words()
+                )
+            })?;
+            let member = Member {
+                name: part.identifier()?,
+                storage: part.children.first().map(storage).transpose()?,
+            };
+            let size = source.statement(at).size;
+            if let Some(storage) = member
+                .storage
+                .as_ref()
+                .filter(|storage| storage.size != size)
+            {
+                return Err(format!(
+                    "the type of `{}` has {} bytes, and its statement {size}",
+                    member.name, storage.size
+                ));
+            }
+            self.edits.members.insert(at, member);
+            end = end.max(source.expansion(line).end);
+        }
+        let first = (start..end)
+            .find(|&at| source.statement(at).size > 0)
+            .unwrap_or(start);
+        let psect = source.statement(first).psect;
+        let is_code = |at: usize| {
+            source.statement(at).psect == psect && source.class(at) == Class::Instruction
+        };
+        if self.assembly.module.psects[psect].is_absolute() || (start..end).any(is_code) {
+            return Err(
+                "a structure must be data in a relocatable psect; for offsets, use `record`"
+                    .to_owned(),
+            );
+        }
+        match (start..=first).find_map(|at| source.statement(at).labels.first()) {
+            Some(&label) => _ = self.edits.names.insert(label, name.clone()),
+            None => self.edits.reserved.push(name.clone()),
+        }
+        self.edits.structures.insert(
+            first,
+            Structure {
+                name,
+                tag,
+                statements: start..end,
+            },
+        );
+        Ok(())
+    }
+
+    pub(super) fn record(&mut self, node: &Node) -> Built<()> {
+        let mut fields = Vec::new();
+        for offset in node.children.iter() {
+            let symbol = self.symbol_named(&offset.of_kind(Kind::Offset)?.words())?;
+            let defined = &self.assembly.module.symbols[symbol];
+            let value = defined
+                .value
+                .as_ref()
+                .and_then(|value| value.absolute())
+                .filter(|_| !defined.redefined);
+            let value = value.filter(|&value| (0..LARGEST).contains(&value.into()));
+            let value = value.ok_or_else(|| format!("{} is not a fixed offset", defined.name))?;
+            let field = offset.children[0].of_kind(Kind::Field)?;
+            let storage = storage(&field.children[0])?;
+            fields.push((symbol, value.cast_unsigned(), storage.size));
+            self.edits.fields.insert(
+                symbol,
+                Member {
+                    name: field.identifier()?,
+                    storage: Some(storage),
+                },
+            );
+        }
+        self.edits.records.push(Record {
+            tag: node.identifier()?,
+            fields,
+        });
+        Ok(())
+    }
+}

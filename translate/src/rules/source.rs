@@ -1,0 +1,200 @@
+//! A module's statements as rules see them.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use vaxeq_vax::asm::{Assembly, Piece, Statement, StatementKind, TextForm, Unit};
+use vaxeq_vax::isa::DataType;
+use vaxeq_vax::object::SymbolId;
+
+/// The numbers are part of the record form, and never change.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Class {
+    Empty = 0,
+    Instruction = 1,
+    Data = 2,
+    Equate = 3,
+    Macro = 4,
+    Directive = 5,
+}
+
+impl Class {
+    pub fn name(self) -> &'static str {
+        [
+            "empty",
+            "instruction",
+            "data",
+            "equate",
+            "macro",
+            "directive",
+        ][self as usize]
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Source<'a>(pub &'a Assembly);
+
+impl<'a> Source<'a> {
+    pub fn statement(self, index: usize) -> &'a Statement {
+        &self.0.statements[index]
+    }
+
+    pub fn class(self, index: usize) -> Class {
+        match self.statement(index).kind {
+            StatementKind::Empty => Class::Empty,
+            StatementKind::Instruction(_) | StatementKind::Specifiers { .. } => Class::Instruction,
+            StatementKind::Data { .. }
+            | StatementKind::Block { .. }
+            | StatementKind::Text { .. }
+            | StatementKind::Packed { .. } => Class::Data,
+            StatementKind::Equate { .. } => Class::Equate,
+            StatementKind::MacroCall(_) => Class::Macro,
+            _ => Class::Directive,
+        }
+    }
+
+    /// The opcode, directive or macro, in its standard spelling; `=` for an equate.
+    pub fn operator(self, index: usize) -> &'a str {
+        match &self.statement(index).kind {
+            StatementKind::Empty | StatementKind::Specifiers { .. } => "",
+            StatementKind::Instruction(instruction) => instruction.opcode.mnemonic(),
+            StatementKind::Data { unit, .. } => directives(*unit)[0],
+            StatementKind::Block { unit, .. } => directives(*unit)[1],
+            StatementKind::Text {
+                form: TextForm::Plain,
+                ..
+            } => ".ASCII",
+            StatementKind::Text {
+                form: TextForm::Terminated,
+                ..
+            } => ".ASCIZ",
+            StatementKind::Text {
+                form: TextForm::Counted,
+                ..
+            } => ".ASCIC",
+            StatementKind::Text {
+                form: TextForm::Described,
+                ..
+            } => ".ASCID",
+            StatementKind::Packed { .. } => ".PACKED",
+            StatementKind::Equate { .. } => "=",
+            StatementKind::Entry { .. } => ".ENTRY",
+            StatementKind::Psect => ".PSECT",
+            StatementKind::Align { .. } => ".ALIGN",
+            StatementKind::Origin { .. } => ".=",
+            StatementKind::MacroCall(call) => &call.name,
+            StatementKind::Directive(name) => name,
+        }
+    }
+
+    /// As written; a macro's in the order of its formals, and a string directive's characters.
+    pub fn operands(self, index: usize) -> Vec<Cow<'a, [u8]>> {
+        let statement = self.statement(index);
+        let written = self.0.sources.bytes(statement.span);
+        match &statement.kind {
+            StatementKind::Empty => Vec::new(),
+            StatementKind::MacroCall(call) => call.arguments.iter().map(Cow::from).collect(),
+            StatementKind::Equate { value, .. } => vec![self.0.sources.bytes(value.span).into()],
+            StatementKind::Text { pieces, .. } => {
+                let bytes = pieces.iter().flat_map(|piece| match piece {
+                    Piece::Characters(characters) => characters.clone(),
+                    Piece::Byte(byte) => vec![byte.value.absolute().unwrap_or(0) as u8],
+                });
+                vec![bytes.collect()]
+            }
+            _ => split_at_commas(after_operator(written)),
+        }
+    }
+
+    pub fn comment(self, index: usize) -> &'a [u8] {
+        self.statement(index)
+            .comment
+            .map_or(&[], |span| self.0.sources.bytes(span).trim_ascii())
+    }
+
+    pub fn line(self, index: usize) -> u32 {
+        self.0.sources.position(self.statement(index).span).line
+    }
+
+    /// The symbol that an equate assigns, or else the statement's first label.
+    pub fn symbol(self, index: usize) -> Option<SymbolId> {
+        match self.statement(index).kind {
+            StatementKind::Equate { symbol, .. } => Some(symbol),
+            _ => self.statement(index).labels.first().copied(),
+        }
+    }
+
+    /// The value of an equate, or the count of a block, if it is a number.
+    pub fn value(self, index: usize) -> Option<i32> {
+        match &self.statement(index).kind {
+            StatementKind::Equate { value, .. } | StatementKind::Block { count: value, .. } => {
+                value.value.absolute()
+            }
+            _ => None,
+        }
+    }
+
+    /// The statements that a macro call expands to, at any depth. They follow it.
+    pub fn expansion(self, index: usize) -> Range<usize> {
+        let inside = self.0.statements[index + 1..]
+            .iter()
+            .take_while(|inner| inner.call >= Some(index));
+        index + 1..index + 1 + inside.count()
+    }
+
+    /// For each statement, whether it comes from inside a system macro.
+    pub fn system_flags(self) -> Vec<bool> {
+        let mut flags: Vec<bool> = Vec::with_capacity(self.0.statements.len());
+        for statement in &self.0.statements {
+            let is_systems = |call: usize| {
+                flags[call]
+                    || matches!(&self.statement(call).kind, StatementKind::MacroCall(called) if called.system)
+            };
+            flags.push(statement.call.is_some_and(is_systems));
+        }
+        flags
+    }
+}
+
+/// The directive that stores a unit, and the one that reserves it.
+fn directives(unit: Unit) -> [&'static str; 2] {
+    match (unit, unit.data_type()) {
+        (Unit::Address, _) => [".ADDRESS", ".BLKA"],
+        (Unit::Signed(_), DataType::Byte) => [".SIGNED_BYTE", ".BLKB"],
+        (Unit::Signed(_), _) => [".SIGNED_WORD", ".BLKW"],
+        (_, DataType::Byte) => [".BYTE", ".BLKB"],
+        (_, DataType::Word) => [".WORD", ".BLKW"],
+        (_, DataType::Long) => [".LONG", ".BLKL"],
+        (_, DataType::Quad) => [".QUAD", ".BLKQ"],
+        (_, DataType::Octa) => [".OCTA", ".BLKO"],
+        (_, DataType::F) => [".F_FLOATING", ".BLKF"],
+        (_, DataType::D) => [".D_FLOATING", ".BLKD"],
+        (_, DataType::G) => [".G_FLOATING", ".BLKG"],
+        (_, DataType::H) => [".H_FLOATING", ".BLKH"],
+    }
+}
+
+fn after_operator(mut text: &[u8]) -> &[u8] {
+    loop {
+        let word = text
+            .iter()
+            .take_while(|byte| byte.is_ascii_alphanumeric() || b"$_.".contains(byte))
+            .count();
+        match text[word..].trim_ascii_start() {
+            [b':', b':', rest @ ..] | [b':', rest @ ..] => text = rest.trim_ascii_start(),
+            rest => return rest,
+        }
+    }
+}
+
+fn split_at_commas(text: &[u8]) -> Vec<Cow<'_, [u8]>> {
+    let mut depth = 0;
+    let parts = text.split(|&byte| {
+        depth += i32::from(byte == b'<') - i32::from(byte == b'>');
+        byte == b',' && depth <= 0
+    });
+    parts
+        .filter(|_| !text.is_empty())
+        .map(|part| part.trim_ascii().into())
+        .collect()
+}
