@@ -125,3 +125,53 @@ fn a_missing_routine_is_named_and_can_be_supplied() {
         ""
     );
 }
+
+#[test]
+fn the_programs_of_the_corpus_run_both_ways() {
+    let programs = [
+        ("upcase", "", "A LINE\n"),
+        (
+            "sales",
+            "",
+            "BOLTS   +0000000000750\nTOTAL   +0000000000750\n",
+        ),
+        ("tally", "add 5 ta 7", "Tally: -2\n"),
+        (
+            "shares",
+            "",
+            "2 get 50 each\n1 get 100 each\n0 cannot share\n",
+        ),
+        ("number", "", ""),
+        ("dueday", "15-feb-1996", "16-MAR-1996\n"),
+    ];
+    let source = |name| format!("{}/../corpus/{name}.mar", env!("CARGO_MANIFEST_DIR"));
+    let sources = programs.map(|(name, ..)| source(name));
+    let project = Project::new(&[
+        ("input", "a Line\n"),
+        ("list.txt", "x\n"),
+        ("sales.dat", "BOLTS   \0\x3C\0\0\x25\x0C"),
+    ]);
+    let out = build(&project, &sources.each_ref().map(String::as_str)).with_file_name("");
+    for (name, arguments, expected) in programs {
+        for mut command in [
+            project.command(&["run", &source(name), "--"]),
+            Command::new(out.join(name)),
+        ] {
+            let input = File::open(project.path().join("input")).unwrap();
+            let ended = outcome(
+                command
+                    .arg(arguments)
+                    .current_dir(project.path())
+                    .stdin(input),
+            );
+            assert_eq!(
+                (ended.stdout.as_str(), ended.status),
+                (expected, 0),
+                "{name}: {}",
+                ended.stderr
+            );
+        }
+    }
+    assert_eq!(project.read("list.txt"), "   1    1 x\n");
+    assert_eq!(project.read("list.txt;1"), "x\n");
+}

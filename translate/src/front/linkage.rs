@@ -36,7 +36,7 @@ pub struct SharedPsect<'a> {
     open_ended: bool,
     /// Whether the program counts on its distance from another psect.
     anchored: bool,
-    image_section: [bool; 3],
+    image_section: [bool; 4],
     /// Whether it must lie as the VAX linker would lay it, among its parts and its neighbours.
     pub is_section: bool,
 }

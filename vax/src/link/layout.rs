@@ -61,9 +61,16 @@ fn gather<'a>(modules: &[&'a Module]) -> Vec<Parts<'a>> {
     psects
 }
 
-/// Psects that agree in these attributes share an image section; sections lie in this order.
-pub fn image_section(psect: &Psect) -> [bool; 3] {
-    [Attributes::VEC, Attributes::EXE, Attributes::WRT].map(|each| psect.attributes.has(each))
+/// Psects that agree in these attributes share an image section; sections lie in this order. The
+/// VMS library's come last, as a shareable image does, so that a program's addresses stay small.
+pub fn image_section(psect: &Psect) -> [bool; 4] {
+    [
+        Attributes::LIB,
+        Attributes::VEC,
+        Attributes::EXE,
+        Attributes::WRT,
+    ]
+    .map(|each| psect.attributes.has(each))
 }
 
 /// Concatenates or overlays the parts from `start`, and returns where they end.

@@ -132,6 +132,10 @@ fn rms_calls_take_blocks_registers_or_the_argument_list() {
         "$GET RAB=R6,SUC=B",
         "PUSHAL B|PUSHL #0|PUSHL R6|CALLS #3,G^SYS$GET",
     );
+    same(
+        "$OPEN #A|$FAB_STORE #A,FNS=R1",
+        "PUSHL #A|CALLS #1,G^SYS$OPEN|MOVL #A,R0|MOVB R1,52(R0)",
+    );
     same("$CLOSE", "CALLG (AP),G^SYS$CLOSE");
     same(
         "$RENAME OLDFAB=A,NEWFAB=R2",
