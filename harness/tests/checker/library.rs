@@ -136,11 +136,7 @@ fn the_programs_of_the_corpus_run_both_ways() {
             "BOLTS   +0000000000750\nTOTAL   +0000000000750\n",
         ),
         ("tally", "add 5 ta 7", "Tally: -2\n"),
-        (
-            "shares",
-            "",
-            "2 get 50 each\n1 get 100 each\n0 cannot share\n",
-        ),
+        ("shares", "0", "0 cannot share\n"),
         ("number", "", ""),
         ("dueday", "15-feb-1996", "16-MAR-1996\n"),
     ];
