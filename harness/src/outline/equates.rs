@@ -1,6 +1,7 @@
 //! The module's named numbers, and how its code uses them.
 
 use rustc_hash::FxHashMap;
+use vaxeq_translate::front::comments::{Marker, find_marker};
 use vaxeq_vax::asm::{Assembly, Expr, Mode, StatementKind};
 use vaxeq_vax::isa::AP;
 use vaxeq_vax::object::{Operator, SymbolId, SymbolKind, Value};
@@ -99,7 +100,26 @@ fn uses(assembly: &Assembly) -> Vec<Uses> {
 
 pub(super) fn stated_ends(assembly: &Assembly) -> FxHashMap<Location, Vec<u32>> {
     let mut ends: FxHashMap<_, Vec<_>> = FxHashMap::default();
+    let mut marked = None;
     for statement in &assembly.statements {
+        let here = Location {
+            psect: statement.psect,
+            offset: statement.offset,
+        };
+        match statement
+            .comment
+            .and_then(|comment| find_marker(assembly.sources.bytes(comment)))
+        {
+            Some((Marker::Start, _)) => marked = Some(here),
+            Some((Marker::End, _)) => {
+                if let Some(first) = marked.take().filter(|first| first.psect == here.psect) {
+                    ends.entry(first)
+                        .or_default()
+                        .push(here.offset + statement.size);
+                }
+            }
+            None => {}
+        }
         if let StatementKind::Equate { value, .. } = &statement.kind
             && let Expr::Binary(Operator::Subtract, terms) = &value.tree
             && let [

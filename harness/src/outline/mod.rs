@@ -24,7 +24,7 @@ pub struct Outline<'a> {
     pub equates: Vec<Equate>,
     /// Global routines, then code that none of them reaches.
     pub entries: Vec<Entry>,
-    /// Each place that an equate such as `SIZE = .-FIRST` measures from, with where it stands.
+    /// The ends that `SIZE = .-FIRST` or LBLSTR markers give to what starts at a place.
     pub stated_ends: FxHashMap<Location, Vec<u32>>,
 }
 

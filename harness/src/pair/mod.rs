@@ -1,6 +1,7 @@
 //! Decides which piece of the C stands for which piece of the MACRO. It judges nothing.
 
 mod align;
+mod bit_fields;
 mod data;
 mod leaves;
 mod members;
@@ -17,9 +18,10 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashSet;
 use vaxeq_translate::name_map::NameMap;
 
+pub use bit_fields::BitField;
 pub use model::*;
 pub use names::{Names, key};
-pub use shape::{Basis, BitField, Row, Run, Shape};
+pub use shape::{Basis, Row, Run, Shape};
 pub use symbols::PairedEquate;
 
 use crate::inspect::Program;

@@ -2,10 +2,11 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::bit_fields::Placed;
 use super::leaves::{Part, parts};
 use super::members::{Match, matches};
 use super::offsets::{Symbol, groups};
-use super::{Basis, BitField, Extent, Guide, Paired, Partner, RecordLayout, Row, Run, Shape, key};
+use super::{Basis, Extent, Guide, Paired, Partner, RecordLayout, Row, Run, Shape};
 use crate::inspect::{Program, Record, TypeId, TypeKind, Types};
 use crate::outline::Outline;
 
@@ -85,7 +86,19 @@ impl Planner<'_> {
         let (mut extents, mut size) = self.narrowed(ty, record, &parts);
         if let Some(found) = self.matches.remove(&ty) {
             size = self.by_equates(record, &parts, &found, &mut extents);
-            self.add_bit_fields(ty, record, &parts, &found, &extents);
+            let exposed = found.certain || self.exposed.contains(&ty);
+            let placed = Placed {
+                outline: self.outline,
+                types,
+                ty,
+                group: found.group,
+                exposed,
+            };
+            for (part, extent) in parts.iter().zip(&extents) {
+                self.paired
+                    .bit_fields
+                    .extend(placed.bit_fields(record, part, extent.offset));
+            }
             if found.fields.iter().any(Option::is_some) {
                 let shape = self.shape(ty, record, &parts, &found, &extents, size);
                 self.paired.shapes.push(shape);
@@ -317,68 +330,6 @@ impl Planner<'_> {
                 .or_else(|| rows.iter().find_map(|row| row.vax_place.clone())),
             c_place: record.place.clone(),
             rows,
-        }
-    }
-
-    /// Pairs bit fields with the `V`, `S` and `M` equates of their names.
-    fn add_bit_fields(
-        &mut self,
-        ty: TypeId,
-        record: &Record,
-        parts: &[Part],
-        found: &Match,
-        extents: &[Extent],
-    ) {
-        for (part, extent) in parts.iter().zip(extents) {
-            // An equate counts bits from the start of the record, or of a field that holds them.
-            let starts = found
-                .group
-                .fields
-                .iter()
-                .map(Symbol::offset)
-                .filter(|&start| start >= extent.offset);
-            let bases: Vec<_> = [extent.offset]
-                .into_iter()
-                .chain(starts)
-                .chain([0])
-                .collect();
-            for member in &record.members[part.members.clone()] {
-                let Some(bits) = member.bits else { continue };
-                let bit = 8 * (extent.offset + member.offset - part.offset) + bits.position;
-                let mut positions: Vec<_> = bases
-                    .iter()
-                    .filter_map(|base| bit.checked_sub(8 * base))
-                    .collect();
-                positions.push(positions[0] % (8 * self.types[member.ty].size.max(1)));
-                let name = key(&member.name);
-                let field =
-                    found.group.others.iter().find(|symbol| {
-                        matches!(symbol.code, "V" | "M") && symbol.keys.contains(&name)
-                    });
-                let symbols = field
-                    .into_iter()
-                    .flat_map(|field| {
-                        ["V", "S", "M"].map(|code| found.group.other(code, field.field))
-                    })
-                    .flatten();
-                self.paired
-                    .bit_fields
-                    .extend(symbols.map(|symbol| BitField {
-                        equate: symbol.equate.name.clone(),
-                        code: symbol.code.to_owned(),
-                        value: symbol.offset(),
-                        c_name: format!(
-                            "{}.{}",
-                            self.types[ty].name.trim_start_matches("struct "),
-                            member.name
-                        ),
-                        positions: positions.clone(),
-                        width: bits.width,
-                        exposed: found.certain || self.exposed.contains(&ty),
-                        vax_place: self.outline.place_of(symbol.equate.statement),
-                        c_place: member.place.clone(),
-                    }));
-            }
         }
     }
 }

@@ -10,7 +10,7 @@ pub struct Shape {
     pub basis: Basis,
     pub vax_size: u32,
     pub c_size: u32,
-    /// An equate of the MACRO gives the size.
+    /// An equate or a marker gives the size.
     pub size_is_stated: bool,
     /// Whether the C is a struct, or an array of them, and not one scalar or array of scalars.
     pub has_members: bool,
@@ -62,21 +62,4 @@ impl Run {
     pub fn end(self) -> u32 {
         self.offset.saturating_add(self.bytes())
     }
-}
-
-/// A C bit field beside an equate that gives its position, size or mask.
-#[derive(Debug)]
-pub struct BitField {
-    pub equate: String,
-    /// `V`, `S` or `M`.
-    pub code: String,
-    pub value: u32,
-    pub c_name: String,
-    /// Its lowest bit, counted from each place that the equate could count from; the likeliest first.
-    pub positions: Vec<u32>,
-    pub width: u32,
-    /// As for [`Basis::Offsets`].
-    pub exposed: bool,
-    pub vax_place: Option<Place>,
-    pub c_place: Option<Place>,
 }

@@ -115,6 +115,17 @@ fn a_member_left_out_or_added() {
 }
 
 #[test]
+fn markers_say_where_a_structure_ends() {
+    let source = "; LBLSTR start\nS: .LONG 1\nLAST: .LONG 2 ; LBLSTR end\nOTHER: .LONG 3";
+    differs(
+        source,
+        "struct { int32_t first; } s = {1};",
+        &["size S 8 4"],
+        "4 bytes missing at the end",
+    );
+}
+
+#[test]
 fn arrays_and_scalars_of_the_wrong_size() {
     let source = "TABLE: .WORD 1,2\n .WORD 3,4\nSLOT: .BYTE 0\nBUF: .BLKB 16\nWIDE: .LONG 5";
     let c = "static int16_t table[] = {1, 2, 3}; static int slot; static char buf[8]; static int16_t wide = 5;";

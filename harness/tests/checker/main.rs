@@ -16,6 +16,7 @@ mod misbehaving;
 mod objects;
 mod pairs;
 mod projects;
+mod random_layouts;
 mod reports;
 mod rules;
 mod running;
