@@ -7,7 +7,7 @@ use vaxeq_vax::isa::{Access, Opcode, Operation};
 use super::{Content, Item, Label, Outline, each_symbol};
 use crate::pair::{Linkage, Location};
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Entry {
     pub name: String,
     pub at: Location,
@@ -80,7 +80,11 @@ fn candidates(outline: &Outline) -> Vec<Entry> {
                 psect,
                 offset: item.offset,
             };
-            (storage.next_label(item.offset) != item.offset)
+            // The jumps of a transfer vector only give a shareable image its fixed addresses.
+        let kind = item.statement.map(|index| &outline.assembly.statements[index].kind);
+        let is_vector = matches!(kind, Some(StatementKind::Instruction(jump)) if jump.opcode.operation() == Operation::Jump)
+            && item.offset.checked_sub(2).and_then(|mask| storage.item_at(mask)).is_some_and(|mask| !mask.is_code());
+        (storage.next_label(item.offset) != item.offset && !is_vector)
                 .then(|| entry(&outline.name_of(at), at, item, false))
         });
     labelled.chain(unlabelled).collect()

@@ -68,14 +68,7 @@ pub fn matches<'a>(
         let parts = parts(types, ty, record);
         let found = candidates.into_iter().filter_map(|index| {
             let is_named = named.contains(&index) && !groups[index].prefix.is_empty();
-            compare(
-                types,
-                record,
-                &parts,
-                &groups[index],
-                is_named,
-                guide.translated.is_some(),
-            )
+            compare(types, record, &parts, &groups[index], is_named)
         });
         matches.extend(
             found
@@ -122,7 +115,6 @@ fn compare<'a>(
     parts: &[Part],
     group: &'a Group<'a>,
     is_named: bool,
-    ours: bool,
 ) -> Option<Match<'a>> {
     let mut taken = FxHashSet::default();
     let mut whole_names = 0;
@@ -144,7 +136,7 @@ fn compare<'a>(
                 index,
             ))
         });
-        if let Some((rank, index)) = ranked.min().filter(|&(rank, _)| rank == 0 || !ours) {
+        if let Some((rank, index)) = ranked.min() {
             whole_names += usize::from(rank == 0 && group.fields[index].is_distinctive);
             taken.insert(index);
             *field = Some((index, true));
@@ -158,14 +150,12 @@ fn compare<'a>(
             .any(|symbol| symbol.code != "S" && symbol.keys.contains(&key(&member.name)))
     };
     let agreeing = taken.len() + bit_fields.filter(is_described).count();
-    let certain = whole_names > 0 || (is_named && !ours);
+    let certain = whole_names > 0 || is_named;
     let mostly = agreeing >= 2
         && (2 * agreeing > record.members.len() || 2 * taken.len() > group.fields.len());
-    if !ours {
-        pair_by_position(&mut fields, parts, group);
-    }
+    pair_by_position(&mut fields, parts, group);
     let any = agreeing > 0 || fields.iter().any(Option::is_some);
-    (any && (certain || (mostly && !ours))).then_some(Match {
+    (any && (certain || mostly)).then_some(Match {
         group,
         fields,
         certain,

@@ -10,6 +10,7 @@ mod names;
 mod offsets;
 mod pieces;
 mod records;
+mod recovered;
 mod shape;
 mod symbols;
 
@@ -25,11 +26,13 @@ pub use shape::{Basis, Row, Run, Shape};
 pub use symbols::PairedEquate;
 
 use crate::inspect::Program;
-use crate::outline::Outline;
+use crate::outline::{Content, Entry, Outline};
 
 /// What is known of the pairing before the C is read.
 pub struct Guide<'a> {
     pub names: Names,
+    /// Where the module is entered.
+    entries: Vec<Entry>,
     /// The translator's name map, when the C is its output or an edited copy.
     pub translated: Option<&'a NameMap>,
 }
@@ -57,14 +60,34 @@ impl<'a> Guide<'a> {
         translated: Option<&'a NameMap>,
     ) -> Self {
         let mut names = Names::new(stated);
+        let mut entries = outline.entries.clone();
         if let Some(map) = translated {
+            // A handler or AST routine has a uniform entry, so it can be checked on its own.
+            for at in map
+                .entries
+                .iter()
+                .filter(|uniform| uniform.callable)
+                .map(|uniform| Location::from(uniform.place))
+            {
+                let is_procedure = outline
+                    .item_at(at)
+                    .is_some_and(|item| item.content == Content::EntryMask);
+                if is_procedure && !entries.iter().any(|entry| entry.at == at) {
+                    entries.push(Entry {
+                        name: outline.name_of(at),
+                        at,
+                        linkage: Linkage::Call,
+                        global: false,
+                    });
+                }
+            }
             for external in &map.externals {
                 names.state(&external.symbol, &external.c_name);
             }
             for equate in &map.equates {
                 names.state(&equate.symbol, &equate.c_name);
             }
-            for entry in &outline.entries {
+            for entry in &entries {
                 let uniform = map
                     .entries
                     .iter()
@@ -72,7 +95,11 @@ impl<'a> Guide<'a> {
                 names.state(&entry.name, uniform.map_or("?", |uniform| &uniform.c_name));
             }
         }
-        Self { names, translated }
+        Self {
+            names,
+            entries,
+            translated,
+        }
     }
 
     /// The keys of all the C names that could pair with something.
@@ -80,7 +107,7 @@ impl<'a> Guide<'a> {
         let labels = outline.labels.iter().map(|label| &label.name);
         let names = labels.chain(outline.equates.iter().map(|equate| &equate.name));
         let mut keys: FxHashSet<_> = names
-            .chain(outline.entries.iter().map(|entry| &entry.name))
+            .chain(self.entries.iter().map(|entry| &entry.name))
             .map(|name| self.names.key(name))
             .collect();
         keys.extend(symbols::register_names().map(|(name, ..)| key(&name)));
@@ -102,7 +129,7 @@ pub fn pair(outline: &Outline, program: &Program, guide: &Guide) -> Paired {
     let registers = symbols::registers(program);
     let pairing = Pairing {
         ours: guide.translated.is_some(),
-        routines: symbols::routines(outline, program, guide, !registers.is_empty()),
+        routines: symbols::routines(program, guide, !registers.is_empty()),
         externals: symbols::externals(outline, program, &guide.names),
         registers,
         ..Pairing::default()
@@ -124,6 +151,11 @@ pub fn pair(outline: &Outline, program: &Program, guide: &Guide) -> Paired {
         .objects
         .extend(paired.equates.iter().filter_map(|equate| equate.object));
     records::lay_out(outline, program, guide, &mut paired);
+    for name in guide.translated.iter().flat_map(|map| &map.records) {
+        paired
+            .shapes
+            .extend(recovered::shape(&program.types, &paired.pairing, name));
+    }
     data::place(outline, program, guide, &pieces, &mut paired);
     paired
 }

@@ -12,7 +12,12 @@ use crate::outline::Outline;
 
 /// Fills `paired.pairing.records`, and adds a shape for each struct that offset equates describe.
 pub fn lay_out(outline: &Outline, program: &Program, guide: &Guide, paired: &mut Paired) {
-    let groups = groups(outline, &guide.names);
+    // The translator says which struct is which record, so nothing is inferred for its C.
+    let groups = if guide.translated.is_some() {
+        Vec::new()
+    } else {
+        groups(outline, &guide.names)
+    };
     let mut planner = Planner {
         outline,
         types: &program.types,
@@ -210,11 +215,7 @@ impl Planner<'_> {
                     .group
                     .other("S", symbol.field)
                     .filter(|_| symbol.code == "T" && own.size > 0);
-                let size = stated
-                    .map(Symbol::offset)
-                    .or(width)
-                    .filter(|_| !self.paired.pairing.ours)
-                    .unwrap_or(own.size);
+                let size = stated.map(Symbol::offset).or(width).unwrap_or(own.size);
                 Extent {
                     offset: symbol.offset(),
                     size: size.min(next_start(symbol.offset()) - symbol.offset()),

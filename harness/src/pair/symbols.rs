@@ -19,19 +19,14 @@ pub struct PairedEquate {
     pub object: Option<usize>,
 }
 
-pub(super) fn routines(
-    outline: &Outline,
-    program: &Program,
-    guide: &Guide,
-    has_registers: bool,
-) -> Vec<Routine> {
+pub(super) fn routines(program: &Program, guide: &Guide, has_registers: bool) -> Vec<Routine> {
     let mut functions: Vec<_> = (0..program.functions.len()).collect();
     functions.sort_by_key(|&index| !program.functions[index].global);
     let c_names: Vec<_> = functions
         .iter()
         .map(|&index| program.functions[index].name.as_str())
         .collect();
-    let entries: Vec<_> = outline
+    let entries: Vec<_> = guide
         .entries
         .iter()
         .filter(|entry| !guide.names.is_dropped(&entry.name))

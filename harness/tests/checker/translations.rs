@@ -76,3 +76,26 @@ fn an_edited_run_time_is_the_one_that_is_compiled() {
         "#error edited",
     );
 }
+
+#[test]
+fn a_recovered_record_is_compared_by_the_translators_names() {
+    let source = "R$L_ALL = 0\nR$W_LOW = 0\nR$W_HIGH = 2\nR$W_KIND = 4\nR$W_LAST = 6\n.ENTRY F,0\n MOVL 4(AP),R1\n MOVW R$W_HIGH(R1),R$W_LAST(R1)\n RET\n.END\n";
+    let project = Project::new(&[("m.mar", source)]);
+    let fresh = project.layout(&[]);
+    assert_eq!(
+        (fresh.verdict, fresh.layout.compared().0),
+        (Verdict::Equivalent, 1)
+    );
+}
+
+#[test]
+fn a_handler_is_a_routine_and_a_transfer_vector_is_not() {
+    let source = ".PSECT VECTOR\n.MASK F\n JMP F+2\n.PSECT CODE\n.ENTRY F,0\n PUSHAB AST\n CALLS #1,@4(AP)\n RET\nAST: .WORD 0\n RET\n.END\n";
+    let report = Project::new(&[("m.mar", source)]).report(&["check", "m.mar", "--trials=5"]);
+    let names: Vec<_> = report.cases[0]
+        .routines
+        .iter()
+        .map(|routine| routine.name.as_str())
+        .collect();
+    assert_eq!(names, ["F", "AST"]);
+}
