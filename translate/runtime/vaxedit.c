@@ -47,7 +47,7 @@ static void move_digit(struct edit *edit, bool floating)
     if (edit->digits_left == 0)
         vax_fault(VAX_RESERVED_OPERAND);
     unsigned digit = vax_wide_right(edit->number.digits, 4 * --edit->digits_left).low & 15;
-    if (digit) {
+    if (digit && !(floating && edit->significant)) {
         if (floating)
             end_float(edit);
         edit->significant = true;
@@ -59,8 +59,9 @@ static void move_digit(struct edit *edit, bool floating)
 /* Drops leading digits, or supplies leading zeros. */
 static void adjust_input(struct edit *edit, int length)
 {
-    if (edit->digits_left < 32)
-        edit->number.digits = vax_wide_keep(edit->number.digits, 4 * edit->digits_left);
+    if (length < 1 || length > 31)
+        vax_fault(VAX_RESERVED_OPERAND);
+    edit->number.digits = vax_wide_keep(edit->number.digits, 4 * edit->digits_left);
     if (vax_decimal_overflow(edit->number, (uint16_t)length)) {
         edit->overflow = edit->significant = true;
         edit->zero = false;

@@ -1,0 +1,101 @@
+//! The corpus's C under each compiler and set of flags: no warning, and equivalent.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+
+use tempfile::TempDir;
+
+use crate::workspace;
+
+const COMPILERS: [&str; 2] = ["gcc", "clang"];
+/// Enough to reach all the code; other tests cover the default search.
+const TRIALS: &str = "2000";
+const STRICT: &str = "-std=c11 -Wall -Wextra -Werror";
+
+/// Between them these use each file of the run-time, and both forms of routine.
+const SAMPLE: [&str; 6] = [
+    "bearing", "cheque", "deblock", "journal", "mailslot", "recode",
+];
+
+pub fn modules() -> Vec<PathBuf> {
+    let files = workspace().join("corpus").read_dir().unwrap();
+    let mut modules: Vec<_> = files.map(|file| file.unwrap().path()).collect();
+    modules.retain(|path| path.extension().is_some_and(|extension| extension == "mar"));
+    modules.sort();
+    modules
+}
+
+pub fn vaxeq() -> Command {
+    Command::new(env!("CARGO_BIN_EXE_vaxeq"))
+}
+
+pub fn succeed(command: &mut Command) {
+    let Output {
+        status,
+        stdout,
+        stderr,
+    } = command.output().unwrap();
+    let (stdout, stderr) = (
+        String::from_utf8_lossy(&stdout),
+        String::from_utf8_lossy(&stderr),
+    );
+    assert!(status.success(), "{command:?}: {status}\n{stdout}{stderr}");
+}
+
+/// Writes a module's C and its run-time to a folder, and gives the C file's path.
+pub fn translate(module: &Path, folder: &Path) -> PathBuf {
+    succeed(vaxeq().arg("translate").arg(module).arg("-o").arg(folder));
+    folder.join(module.file_name().unwrap()).with_extension("c")
+}
+
+fn assert_quiet(modules: &[PathBuf], compiler: &str, flags: &str) {
+    let folder = TempDir::new().unwrap();
+    for module in modules {
+        translate(module, folder.path());
+    }
+    let files = folder
+        .path()
+        .read_dir()
+        .unwrap()
+        .map(|file| file.unwrap().path());
+    let sources = files.filter(|path| path.extension().is_some_and(|extension| extension == "c"));
+    let flags = STRICT.split(' ').chain(flags.split(' '));
+    succeed(
+        Command::new(compiler)
+            .current_dir(&folder)
+            .args(flags)
+            .arg("-c")
+            .args(sources),
+    );
+}
+
+fn assert_equivalent(modules: &[PathBuf], compiler: &str, flags: &str, options: &[&str]) {
+    let cflags = format!("--cflags={flags}");
+    succeed(
+        vaxeq()
+            .arg("check")
+            .args(modules)
+            .args(["--no-cache", "--trials", TRIALS, "--cc", compiler, &cflags])
+            .args(options),
+    );
+}
+
+#[test]
+fn a_sample_is_quiet_and_equivalent_when_optimised() {
+    let sample = SAMPLE.map(|name| workspace().join(format!("corpus/{name}.mar")));
+    assert_quiet(&sample, "cc", "-O2");
+    assert_equivalent(&sample, "cc", "-O2", &[]);
+}
+
+#[test]
+#[ignore = "takes minutes, and needs gcc, clang, 32-bit libraries and the sanitizers"]
+fn the_corpus_is_quiet_and_equivalent_under_every_toolchain() {
+    let modules = modules();
+    for compiler in COMPILERS {
+        for flags in ["-O0", "-O2", "-O2 -m32"] {
+            assert_quiet(&modules, compiler, flags);
+            assert_equivalent(&modules, compiler, flags, &[]);
+        }
+        assert_equivalent(&modules, compiler, "-O1", &["--sanitize"]);
+    }
+}
