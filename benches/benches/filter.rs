@@ -6,6 +6,7 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
+use vaxeq_translate::Input;
 use vaxeq_translate::library::translate_with_library;
 use vaxeq_translate::makefile::Target;
 use vaxeq_vax::asm::{self, Options};
@@ -28,7 +29,11 @@ int main(void)
 
 fn build(folder: &Path) -> Result<()> {
     let assembly = asm::assemble("upcase.mar", MACRO, &Options::default())?;
-    let (mut own, mut modules) = translate_with_library(&[(&assembly, "upcase")]);
+    let (mut own, mut modules) = translate_with_library(&[Input {
+        assembly: &assembly,
+        stem: "upcase",
+        edits: &Default::default(),
+    }]);
     let translation = own.remove(0).expect("the corpus translates");
     let target = Target::new(&assembly, &translation);
     modules.push((translation, target));
