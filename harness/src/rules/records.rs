@@ -203,10 +203,13 @@ fn mode_and_register(mode: Mode) -> (u8, u8) {
     }
 }
 
+/// A node's kind, number and text, how many children it has, and those read so far.
+type Unfinished<'a> = (Kind, i64, &'a [u8], usize, Vec<Node>);
+
 /// The trees that a module wrote: each node as four longwords and its text, before its children.
 pub fn decode(mut bytes: &[u8]) -> Result<Vec<Node>, String> {
     const CUT_SHORT: &str = "a node has fewer children than it said";
-    let mut open: Vec<(Kind, i64, &[u8], usize, Vec<Node>)> = Vec::new();
+    let mut open: Vec<Unfinished> = Vec::new();
     let mut trees = Vec::new();
     while let Some((heading, rest)) = bytes.split_first_chunk::<16>() {
         let [code, children, number, length] =
