@@ -148,3 +148,13 @@ fn what_cannot_be_run_is_an_error() {
         assert_contains(&outcome.stderr, message);
     }
 }
+
+#[test]
+fn a_program_that_calls_no_library_routine_still_has_its_conditions_handled() {
+    let source = "\
+        .ENTRY GO,0\nMOVAB HANDLER,(FP)\nDIVL3 #0,#44,R0\nRET\n\
+        .ENTRY HANDLER,0\nMOVL #1,R0\nRET\n.END GO\n";
+    let outcome = Project::new(&[("m.mar", source)]).run(&["run", "m.mar"]);
+    assert_eq!(outcome.status, 1);
+    assert_contains(&(outcome.stdout + &outcome.stderr), "ABORT");
+}

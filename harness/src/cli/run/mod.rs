@@ -76,6 +76,7 @@ pub fn run(args: &Args, format: Format) -> Result<ExitCode> {
         program: &program,
         limit: args.limit.unwrap_or(u64::MAX),
         trace: args.trace,
+        late_library: None,
     };
     let ending = process.run(args.call.is_none())?;
     let succeeded = ending.succeeded();

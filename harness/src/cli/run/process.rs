@@ -4,11 +4,12 @@
 use anyhow::{Context, Result};
 use vaxeq_vax::cpu::{Exception, ExceptionKind, Machine, Stop};
 use vaxeq_vax::isa::{FP, PC, SP};
+use vaxeq_vax::link::Image;
 use vaxeq_vax::vms::{library, system_symbol};
 
 use super::ending::Ending;
 use super::host::{self, Host, Served};
-use super::program::Program;
+use super::program::{Program, late_library};
 use super::trace;
 
 /// In a PSL: the current and previous modes.
@@ -28,6 +29,8 @@ pub struct Process<'a> {
     pub host: Host,
     pub limit: u64,
     pub trace: bool,
+    /// Loaded when a program that was linked without the library turns out to need it.
+    pub late_library: Option<Image>,
 }
 
 /// The machine as it was at an exception.
@@ -45,17 +48,37 @@ impl Process<'_> {
         if ending.returned() {
             let status = if is_main { ending.result() } else { 1 };
             (self.trace, self.limit) = (false, self.limit.saturating_add(ending.instructions));
-            let exit = self.program.image.globals[library::EXIT];
-            self.machine
-                .start_call(exit, &[status])
-                .context("the program returned with its stack lost")?;
-            ending.then(self.run_call());
+            ending.then(self.exit(status)?);
         }
         ending.output = self
             .host
             .finish()
             .context("cannot write the program's output")?;
         Ok(ending)
+    }
+
+    fn exit(&mut self, status: u32) -> Result<Ending> {
+        // Without the library there is no exit handler or open file, and success has no message.
+        if status % 2 == 1 && !self.program.image.globals.contains_key(library::EXIT) {
+            return Ok(self.exited(status, None));
+        }
+        let exit = self.library_entry(library::EXIT);
+        self.machine
+            .start_call(exit, &[status])
+            .context("the program returned with its stack lost")?;
+        Ok(self.run_call())
+    }
+
+    fn library_entry(&mut self, name: &str) -> u32 {
+        if let Some(&address) = self.program.image.globals.get(name) {
+            return address;
+        }
+        let load = || {
+            let image = late_library();
+            self.machine.load(&image);
+            image
+        };
+        self.late_library.get_or_insert_with(load).globals[name]
     }
 
     fn run_call(&mut self) -> Ending {
@@ -96,6 +119,7 @@ impl Process<'_> {
 
     /// Pushes the signal array, and calls the library so that it returns to [`Self::resume`].
     fn raise(&mut self, kind: ExceptionKind) -> Result<(), ExceptionKind> {
+        let raise = self.library_entry(library::RAISE);
         let machine = &mut self.machine;
         let [frame, stack, pc] =
             [FP, SP, PC].map(|register| machine.registers()[usize::from(register)]);
@@ -109,10 +133,7 @@ impl Process<'_> {
             .take(SIGNAL_BLOCK)
             .try_for_each(|longword| machine.push(longword))?;
         machine.set_psw(0);
-        machine.start_call(
-            self.program.image.globals[library::RAISE],
-            &[start, frame, 0],
-        )?;
+        machine.start_call(raise, &[start, frame, 0])?;
         machine.write_long(
             machine.registers()[usize::from(FP)] + SAVED_PC,
             host::RESUME,

@@ -47,6 +47,24 @@ pub struct SourceLine {
     pub text: String,
 }
 
+/// What some modules need of the VMS library, and what the host itself calls there.
+fn library_modules(program: &[&Module]) -> Vec<Assembly> {
+    let entries = [library::RAISE, library::EXIT].map(str::to_owned);
+    let needed = library::needed(program, entries).into_iter();
+    needed.map(|(_, assembly)| assembly).collect()
+}
+
+/// The host's part of the library, for a program that was linked without it. Assembling it takes
+/// several times as long as starting a small module, so that waits until it is needed.
+pub fn late_library() -> Image {
+    let options = link::Options {
+        base: host::HEAP_END,
+        externals: host::addresses(),
+        ..link::Options::default()
+    };
+    link::link(&modules(&library_modules(&[])), &options).expect("the library needs only the host")
+}
+
 impl Program {
     /// Links sources and objects, with what they and the routine `call` need from libraries.
     pub fn load(files: &[PathBuf], options: &AssemblyOptions, call: Option<&str>) -> Result<Self> {
@@ -83,9 +101,15 @@ impl Program {
         })?;
         assemblies.extend(found.into_iter().map(Assembly::from));
         let own = assemblies.len();
-        let entries = [library::RAISE, library::EXIT].map(str::to_owned);
-        let needed = library::needed(&modules(&assemblies), entries);
-        assemblies.extend(needed.into_iter().map(|(_, assembly)| assembly));
+        let symbols = assemblies
+            .iter()
+            .flat_map(|assembly| &assembly.module.symbols);
+        if symbols
+            .filter(|symbol| symbol.name.contains('$'))
+            .any(|symbol| library::provides(&symbol.name))
+        {
+            assemblies.extend(library_modules(&modules(&assemblies)));
+        }
         let options = link::Options {
             externals: host::addresses(),
             ..link::Options::default()

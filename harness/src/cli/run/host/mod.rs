@@ -23,7 +23,7 @@ use terminal::Terminal;
 pub const RESUME: u32 = 0x7FFF_1000;
 const SPACING: u32 = 8;
 /// The end of P0 space.
-const HEAP_END: u32 = 0x4000_0000;
+pub const HEAP_END: u32 = 0x4000_0000;
 /// Between the image and the heap, so that an overrun still faults.
 const HEAP_GAP: u32 = 1 << 20;
 /// From 17 November 1858 to 1970.
