@@ -43,7 +43,15 @@ impl Explorer<'_> {
                 _ => self.change(trial, input),
             }
         }
-        if self.values.one_in(if self.stateful { 4 } else { 100 }) {
+        if self
+            .values
+            .one_in(match (self.stateful, self.contract.ours()) {
+                (false, _) => 100,
+                // Its statics can be set directly.
+                (true, true) => 24,
+                (true, false) => 4,
+            })
+        {
             self.change_calls(entry, trial);
         }
     }
@@ -396,6 +404,9 @@ impl Explorer<'_> {
         else {
             return;
         };
+        if self.values.rng.u64(..earlier.cost) > 16 * self.usual_cost.max(100) {
+            return;
+        }
         let mut first = earlier.trial.clone();
         self.values
             .pick(&earlier.survey.inputs)

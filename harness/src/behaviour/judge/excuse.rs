@@ -4,8 +4,9 @@ use std::ops::Range;
 
 use anyhow::Result;
 use rustc_hash::FxHashMap;
+use vaxeq_vax::object::RelocationKind;
 
-use super::{Difference, Mismatch};
+use super::{Difference, Mismatch, Spot};
 use crate::behaviour::contract::{Contract, Kind};
 use crate::behaviour::original::{Junk, Original, Record, Seen, Space, Touch};
 use crate::behaviour::port::{Addresses, Ran};
@@ -38,8 +39,8 @@ pub struct Replayer<'a> {
     usual: &'a Space,
     /// For each byte that the trial last wrote as part of a scalar, that scalar's addresses.
     scalars: FxHashMap<u32, Range<u32>>,
-    /// The same for the fields that the linker filled.
-    relocated: FxHashMap<u32, Range<u32>>,
+    /// The field that the linker filled, for each byte of one.
+    relocated: FxHashMap<u32, Field>,
     /// With the usual stack, and then with its two other kinds of junk.
     stacks: [Original<'a>; 3],
     /// In each of the other spaces.
@@ -52,7 +53,14 @@ pub struct Replayer<'a> {
     pub cost: u64,
 }
 
-fn relocated(contract: &Contract, space: &Space) -> FxHashMap<u32, Range<u32>> {
+#[derive(Clone)]
+struct Field {
+    addresses: Range<u32>,
+    /// It is worked out from more than one address.
+    is_distance: bool,
+}
+
+fn relocated(contract: &Contract, space: &Space) -> FxHashMap<u32, Field> {
     let mut fields = FxHashMap::default();
     for (psect, contents) in contract.code.assembly.module.psects.iter().enumerate() {
         for relocation in &contents.relocations {
@@ -60,8 +68,18 @@ fn relocated(contract: &Contract, space: &Space) -> FxHashMap<u32, Range<u32>> {
                 psect,
                 offset: relocation.offset,
             });
-            let field = start..start + u32::from(relocation.size);
-            fields.extend(field.clone().map(|address| (address, field.clone())));
+            let is_distance =
+                relocation.kind == RelocationKind::Displacement || relocation.value.terms() > 1;
+            let field = Field {
+                addresses: start..start + u32::from(relocation.size),
+                is_distance,
+            };
+            fields.extend(
+                field
+                    .addresses
+                    .clone()
+                    .map(|address| (address, field.clone())),
+            );
         }
     }
     fields
@@ -103,8 +121,6 @@ impl<'a> Replayer<'a> {
         found: &mut Vec<Difference>,
         excused: &mut Vec<(Mismatch, Dependence)>,
     ) -> Result<(), Dependence> {
-        self.find_scalars(ran, found);
-        self.cost += 40 * found.len() as u64;
         let mut sift = |found: &mut Vec<Difference>,
                         dependence,
                         depends: &dyn Fn(&Mismatch) -> bool| {
@@ -115,6 +131,15 @@ impl<'a> Replayer<'a> {
                 }
             }
         };
+        for dependence in [Dependence::LoadAddress, Dependence::DeadStack] {
+            sift(found, dependence, &|mismatch| {
+                self.plain_dependence(ran, mismatch) == Some(dependence)
+            });
+        }
+        if !found.is_empty() {
+            self.find_scalars(ran, found);
+            self.cost += 40 * found.len() as u64;
+        }
         let moved = (0..self.moved.len()).map(|index| (Dependence::LoadAddress, index));
         for (dependence, space) in moved
             .clone()
@@ -125,7 +150,11 @@ impl<'a> Replayer<'a> {
             match dependence {
                 _ if found.is_empty() => break,
                 Dependence::LoadAddress => {
-                    self.replay_moved(ran, space)?;
+                    match self.replay_moved(ran, space) {
+                        // The original may need the alignment that it asks for.
+                        Err(_) if !self.moved[space].space.is_aligned => continue,
+                        replayed => replayed?,
+                    }
                     sift(found, dependence, &|mismatch| {
                         self.depends_on_address(ran, self.moved[space].space, mismatch, addresses)
                     });
@@ -140,6 +169,25 @@ impl<'a> Replayer<'a> {
             }
         }
         Ok(())
+    }
+
+    /// What needs no replay: an external is shown stack that was never set, or a distance that the linker worked out.
+    fn plain_dependence(&self, ran: &Ran, mismatch: &Mismatch) -> Option<Dependence> {
+        let is_shown = matches!(mismatch.spot, Spot::Target(_))
+            && mismatch.scalar.kind == Kind::Bytes
+            && self.contract.ours();
+        let address = mismatch
+            .spot
+            .address(self.contract, self.usual, ran, mismatch.offset)
+            .filter(|_| is_shown)?;
+        let junk = Junk::Usual.stack_byte(address.wrapping_sub(self.usual.stack_top));
+        if self.usual.stack().contains(&address) && mismatch.vax == u64::from(junk) {
+            return Some(Dependence::DeadStack);
+        }
+        self.relocated
+            .get(&address)
+            .filter(|field| field.is_distance)
+            .map(|_| Dependence::LoadAddress)
     }
 
     /// Runs the trial as usual, and notes how untyped memory was written if any differs.
@@ -182,7 +230,7 @@ impl<'a> Replayer<'a> {
         let written = self
             .scalars
             .get(&address)
-            .or(self.relocated.get(&address))?;
+            .or(self.relocated.get(&address).map(|field| &field.addresses))?;
         Some(written.start.wrapping_sub(start) as i32..written.end.wrapping_sub(start) as i32)
     }
 

@@ -194,6 +194,7 @@ impl Tracer<'_> {
     fn check(&mut self, step: &Step, log: &[Seen], pc: u32) {
         for seen in log {
             match *seen {
+                Seen::Call(_) => self.compared.clear(),
                 Seen::Compare { left, right, .. } if left != 0 && right != 0 => {
                     self.compared.extend([left as u32, right as u32])
                 }

@@ -171,13 +171,16 @@ impl Original<'_> {
 
     /// Our own C must raise what the original does; other C has no way to.
     fn trap(&self, exception: Exception, interface: &Interface) -> Result<Ending, Fault> {
-        let is_instruction = self.step_at(exception.pc).is_some();
+        // A call faults only when what it is given is no procedure.
+        let is_expected = self
+            .step_at(exception.pc)
+            .is_some_and(|step| !self.contract.code.steps[step].is_call());
         match exception.kind {
             ExceptionKind::AccessViolation { address, .. } => Err(Fault::Access {
                 pc: exception.pc,
                 address,
             }),
-            _ if interface.routine.style == Style::Ours && is_instruction => {
+            _ if interface.routine.style == Style::Ours && is_expected => {
                 Ok(Ending::Trap(exception))
             }
             _ => Err(Fault::Exception(exception)),

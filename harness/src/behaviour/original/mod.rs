@@ -77,7 +77,7 @@ impl Junk {
     }
 
     /// Never zero in its usual form, and four of them are never an address.
-    fn stack_byte(self, address: u32) -> u8 {
+    pub fn stack_byte(self, address: u32) -> u8 {
         self.from(address.wrapping_mul(0x9E37_79B1) >> 27 | 0xC0) as u8
     }
 }

@@ -1,5 +1,6 @@
 //! Where things lie in the VAX's memory. A trial is replayed in others to see what depends on that.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use anyhow::Result;
@@ -27,6 +28,8 @@ struct Home {
     /// Of the first buffer. Like the C's, it is a multiple of 16.
     origin: u32,
     stack_top: u32,
+    /// Psects have their alignment. The C's objects need not lie at the same offsets from it.
+    is_aligned: bool,
 }
 
 /// No common input value is an address in the first. In the second every byte of every address is
@@ -38,24 +41,28 @@ const HOMES: [Home; 4] = [
         gap: 0x4000,
         origin: 0x4C02_8000,
         stack_top: 0x7A5E_3C00,
+        is_aligned: true,
     },
     Home {
         statics: 0x0D61_9A00,
         gap: 0x4469,
         origin: 0x0595_9130,
         stack_top: 0x0327_4D50,
+        is_aligned: true,
     },
     Home {
         statics: 0x5DC7_F200,
         gap: 0x52D6,
         origin: 0x3841_7EE0,
         stack_top: 0x6B9A_F2A0,
+        is_aligned: true,
     },
     Home {
         statics: 0x4712_0600,
         gap: 0x6193,
         origin: 0x61D9_0490,
         stack_top: 0x33C1_0BF0,
+        is_aligned: false,
     },
 ];
 
@@ -74,6 +81,7 @@ pub struct Space {
     /// How far the buffers are from an even spacing, so that their distances change too.
     stagger: u32,
     pub arena: Range<u32>,
+    pub is_aligned: bool,
 }
 
 impl Space {
@@ -89,6 +97,7 @@ impl Space {
             gap,
             origin,
             stack_top,
+            is_aligned,
         }: &Home,
     ) -> Result<Self> {
         let mut options = link::Options {
@@ -110,7 +119,15 @@ impl Space {
             next = (range.end + PAGE_SIZE).next_multiple_of(PAGE_SIZE);
         }
         options.base = (next + 2 * PAGE_SIZE).next_multiple_of(PAGE_SIZE);
-        let image = link::link(&[contract.subject.original()], &options)?;
+        let mut module = Cow::Borrowed(contract.subject.original());
+        if !is_aligned {
+            module
+                .to_mut()
+                .psects
+                .iter_mut()
+                .for_each(|psect| psect.alignment = 1);
+        }
+        let image = link::link(&[&module], &options)?;
         let psects = contract.subject.assembly.module.psects.iter().map(|psect| {
             let index = contract
                 .subject
@@ -140,6 +157,7 @@ impl Space {
             pages,
             stack_top,
             origin,
+            is_aligned,
             stagger: gap % PAGE_SIZE / 16 * 16,
             arena: origin - 2 * MOST_LEAD..origin - 2 * MOST_LEAD + ARENA_SIZE,
         })
