@@ -46,7 +46,7 @@ impl<'a> Bench<'a> {
             contract,
             explorer: Explorer::new(contract, &spaces[0], routine, pools, seed)?,
             port: Port::start(contract, &spaces[0], executable)?,
-            judge: Judge::new(contract, spaces),
+            judge: Judge::new(contract, spaces)?,
             patience: if options.sanitize || !options.runner.is_empty() {
                 20
             } else {
@@ -60,13 +60,13 @@ impl<'a> Bench<'a> {
         self.explorer.work + self.judge.cost()
     }
 
-    /// Runs one trial on the C, and gives the judge to `then` if the trial shows anything.
+    /// Runs one trial on the C, and gives the judge to `then` if the trial differs.
     fn ask<T>(
         &mut self,
         ran: &Ran,
-        mut then: impl FnMut(&mut Judge<'a>, Option<Placed>) -> Result<Option<T>>,
+        mut then: impl FnMut(&mut Judge<'a>, Option<Placed>) -> T,
     ) -> Result<Option<T>> {
-        let mut answer = Ok(None);
+        let mut answer = None;
         self.port.run(
             std::slice::from_ref(ran),
             self.patience,
@@ -75,24 +75,20 @@ impl<'a> Bench<'a> {
                     Outcome::Finished(finished) => Some(finished.placed),
                     _ => None,
                 };
-                answer = self
-                    .judge
-                    .judge(ran, outcome, addresses)
-                    .and_then(|void| match void {
-                        None if !self.judge.differences.is_empty() => then(&mut self.judge, placed),
-                        _ => Ok(None),
-                    });
+                let differs = self.judge.judge(ran, outcome, addresses).is_none()
+                    && !self.judge.differences.is_empty();
+                answer = differs.then(|| then(&mut self.judge, placed));
                 ControlFlow::Break(())
             },
         )?;
-        answer
+        Ok(answer)
     }
 
     /// The class of a trial's first difference, if it has one.
     pub fn class(&mut self, ran: &Ran) -> Result<Option<Class>> {
         let contract = self.contract;
         self.ask(ran, |judge, _| {
-            Ok(Some(Class::of(contract, ran, &judge.differences[0])))
+            Class::of(contract, ran, &judge.differences[0])
         })
     }
 
@@ -108,13 +104,7 @@ impl<'a> Bench<'a> {
         self.port.refresh()?;
         self.ask(ran, |judge, placed| {
             let differences = judge.differences.clone();
-            Ok(Some(explain::differences(
-                contract,
-                judge.original()?,
-                ran,
-                placed,
-                &differences,
-            )))
+            explain::differences(contract, judge.original(), ran, placed, &differences)
         })
     }
 }

@@ -3,9 +3,11 @@
 use std::ops::ControlFlow;
 
 use anyhow::Result;
+use rustc_hash::FxHashMap;
 
 use super::bench::Bench;
 use super::contract::Interface;
+use super::coverage::Coverage;
 use super::explain::Class;
 use super::judge::{Difference, Void};
 use super::port::{Death, Ran};
@@ -14,10 +16,11 @@ use super::trial::Trial;
 
 const LARGEST_BATCH: usize = 384;
 /// How much longer than usual the C gets to show that it was only slow.
-const PATIENCE_WITH_HANGS: u64 = 12;
+const PATIENCE_WITH_HANGS: u64 = 32;
 /// A search stops when the deaths of the C have cost this much. A plain crash costs one.
 const MOST_DEATHS: u64 = 60;
 const DEATH_WORK: u64 = 50_000;
+const MOST_UNSTEADY: u8 = 32;
 const MOST_TRIES: u8 = 4;
 
 /// When a search stops. Both limits count work and not time, so that a seed gives one report.
@@ -41,6 +44,10 @@ pub struct Search<'a> {
     uncredited: Vec<Vec<u32>>,
     credited: Vec<bool>,
     tries: Vec<u8>,
+    /// What was reached by trials that would have been set aside had they differed, and how often.
+    /// Such trials may agree by luck alone, so they count only if next to none was set aside.
+    unsteady_coverage: Coverage,
+    unsteady: FxHashMap<u32, u8>,
     deaths: u64,
     /// How much work had been done when a compared trial last reached a new instruction.
     last_progress: u64,
@@ -64,6 +71,8 @@ impl<'a> Search<'a> {
             uncredited,
             credited: Vec::new(),
             tries: Vec::new(),
+            unsteady_coverage: Coverage::default(),
+            unsteady: FxHashMap::default(),
             deaths: 0,
             last_progress: 0,
             hang_confirmed: false,
@@ -170,6 +179,13 @@ impl<'a> Search<'a> {
         {
             tally.groups.extend(self.unconfirmed.take());
         }
+        let depending = tally
+            .voids
+            .iter()
+            .filter(|(void, _)| matches!(void, Void::Depends(_)));
+        if 100 * depending.map(|(_, trials)| trials).sum::<u64>() <= tally.compared {
+            tally.coverage.merge(&self.unsteady_coverage);
+        }
         tally.floats = self.bench.judge.floats;
         tally.sample.extend(
             self.bench
@@ -221,13 +237,12 @@ impl<'a> Search<'a> {
             deaths,
             ..
         } = self;
-        let (mut agreed, mut differed, mut judged) = (Vec::new(), Vec::new(), Ok(None));
+        let (mut agreed, mut differed) = (Vec::new(), Vec::new());
         let mut batch_deaths = 0;
         port.run(&batch[..count], *patience, |index, outcome, addresses| {
-            judged = judge.judge(&batch[index], outcome, addresses);
-            match (&judged, judge.differences.first()) {
-                (Err(_), _) => return ControlFlow::Break(()),
-                (Ok(Some(void)), _) => *tally.voids.entry(*void).or_default() += 1,
+            let void = judge.judge(&batch[index], outcome, addresses);
+            match (void, judge.differences.first()) {
+                (Some(void), _) => *tally.voids.entry(void).or_default() += 1,
                 (_, Some(difference)) => {
                     differed.push((index, Class::of(contract, &batch[index], difference)))
                 }
@@ -251,10 +266,7 @@ impl<'a> Search<'a> {
                     .iter()
                     .all(|call| call.routine == ran.trial.calls[0].routine);
                 // Only a search that has its verdict may stop early. Any other just has less time left.
-                match matches!(judged, Ok(None))
-                    && is_own
-                    && standing(contract, ran) == Standing::Fails
-                {
+                match void.is_none() && is_own && standing(contract, ran) == Standing::Fails {
                     true => *deaths += cost,
                     false => explorer.work += cost * DEATH_WORK,
                 }
@@ -266,25 +278,45 @@ impl<'a> Search<'a> {
                 ControlFlow::Break(())
             }
         })?;
-        judged?;
-        agreed.into_iter().for_each(|index| self.credit(index));
+        for index in agreed {
+            let ran = std::mem::take(&mut self.batch[index]);
+            self.credit(index, &ran);
+            self.batch[index] = ran;
+        }
         differed
             .into_iter()
             .try_for_each(|(index, class)| self.differ(index, class))
     }
 
-    fn credit(&mut self, index: usize) {
-        let original = &self.bench.explorer.original;
-        for &feature in &self.uncredited[index] {
-            if !std::mem::replace(&mut self.credited[feature as usize], true) {
-                let feature = original.watch.features[feature as usize];
-                if self
-                    .tally
-                    .coverage
-                    .add(&self.bench.contract.code, original.space, feature)
-                {
-                    self.last_progress = self.bench.work();
-                }
+    /// Adds what a compared trial reached to the coverage.
+    fn credit(&mut self, index: usize, ran: &Ran) {
+        let is_open = |&feature: &u32| {
+            !self.credited[feature as usize]
+                && self
+                    .unsteady
+                    .get(&feature)
+                    .is_none_or(|&times| times < MOST_UNSTEADY)
+        };
+        let features: Vec<u32> = self.uncredited[index]
+            .iter()
+            .copied()
+            .filter(is_open)
+            .collect();
+        if features.is_empty() {
+            return;
+        }
+        let is_steady = self.bench.judge.is_steady(ran);
+        let (code, original) = (&self.bench.contract.code, &self.bench.explorer.original);
+        for number in features {
+            let feature = original.watch.features[number as usize];
+            if !is_steady {
+                *self.unsteady.entry(number).or_default() += 1;
+                self.unsteady_coverage.add(code, original.space, feature);
+                continue;
+            }
+            self.credited[number as usize] = true;
+            if self.tally.coverage.add(code, original.space, feature) {
+                self.last_progress = self.bench.work();
             }
         }
     }
@@ -303,13 +335,10 @@ impl<'a> Search<'a> {
             }
             let standing = standing(self.bench.contract, &ran);
             if class.routine != routine {
-                self.bench
-                    .explorer
-                    .partners
-                    .retain(|&partner| partner != class.routine);
+                self.bench.explorer.stop_calling(class.routine);
             } else if matches!(standing, Standing::Fails | Standing::Waived(..)) {
                 self.tally.compared += 1;
-                self.credit(index);
+                self.credit(index, &ran);
             }
             if self.tally.would_keep(&class, standing, &ran)
                 && class.death.is_none()

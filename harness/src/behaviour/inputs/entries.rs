@@ -131,6 +131,23 @@ impl Explorer<'_> {
             }),
             writes_statics: !record.written.is_empty() || record.unpaired_write.is_some(),
         }));
+        self.rank_entries();
+        *trial = kept;
+        Ok(())
+    }
+
+    /// Leaves out of all trials a routine whose differences would hide this one's.
+    pub fn stop_calling(&mut self, routine: usize) {
+        if self.partners.contains(&routine) {
+            self.partners.retain(|&partner| partner != routine);
+            self.entries
+                .retain(|entry| entry.trial.calls.iter().all(|call| call.routine != routine));
+            self.seen.clear();
+            self.rank_entries();
+        }
+    }
+
+    fn rank_entries(&mut self) {
         let mut costs: Vec<(u64, usize)> = self
             .entries
             .iter()
@@ -138,9 +155,8 @@ impl Explorer<'_> {
             .zip(0..)
             .collect();
         costs.sort_unstable();
-        (self.cheapest, self.usual_cost) = (costs[0].1, costs[costs.len() / 4].0);
-        *trial = kept;
-        Ok(())
+        self.cheapest = costs.first().map_or(0, |&(_, index)| index);
+        self.usual_cost = costs.get(costs.len() / 4).map_or(0, |&(cost, _)| cost);
     }
 
     /// Lets global data be set from now on.

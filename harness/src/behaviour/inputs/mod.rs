@@ -76,7 +76,7 @@ pub struct Explorer<'a> {
     /// Those of every routine, from which earlier calls are taken.
     pools: &'a [Pool],
     /// The routines that may be called first.
-    pub partners: Vec<usize>,
+    partners: Vec<usize>,
     stateful: bool,
     /// Whether global data may be set, as another module could.
     pub sets_globals: bool,

@@ -6,7 +6,7 @@ use super::site::Site;
 use super::survey::Input;
 use super::values::Sort;
 use super::{Entry, Explorer, lists};
-use crate::behaviour::trial::{MOST_BUFFERS, Source, Trial, Value};
+use crate::behaviour::trial::{MOST_BUFFERS, Occasion, Source, Trial, Value};
 
 /// The most calls in a trial, and in one that is allowed to be slow: enough to wrap a byte.
 const MOST_CALLS: usize = 40;
@@ -70,6 +70,21 @@ impl Explorer<'_> {
                     _ => self.values.number(old, input.size),
                 };
                 self.set_number(trial, input.site, input.size, new);
+                // An external that keeps giving one answer wears out a count of retries.
+                if let Site::Patch {
+                    to: Source::Answer(first),
+                    offset,
+                } = input.site
+                    && self.values.one_in(8)
+                {
+                    for earlier in (first.earlier..).take(1 + self.values.small() as usize) {
+                        Site::Patch {
+                            to: Source::Answer(Occasion { earlier, ..first }),
+                            offset,
+                        }
+                        .set(trial, 4, Value::Number(new));
+                    }
+                }
             }
             _ if self.values.rng.bool() => self.refill(trial, input),
             _ => {

@@ -171,6 +171,16 @@ impl<'a> Replayer<'a> {
         Ok(())
     }
 
+    pub fn is_steady(&mut self, ran: &Ran) -> bool {
+        self.find_scalars(ran, &[]);
+        let with_junk = [Dependence::UnsetRegister, Dependence::DeadStack];
+        self.replay_moved(ran, 0).is_ok()
+            && (ran.record.instructions > LONGEST_LOG as u64
+                || with_junk
+                    .into_iter()
+                    .all(|junk| self.replay_with_junk(ran, junk).is_ok()))
+    }
+
     /// What needs no replay: an external is shown stack that was never set, or a distance that the linker worked out.
     fn plain_dependence(&self, ran: &Ran, mismatch: &Mismatch) -> Option<Dependence> {
         let is_shown = matches!(mismatch.spot, Spot::Target(_))

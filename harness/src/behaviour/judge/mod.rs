@@ -31,8 +31,7 @@ pub enum Void {
 pub struct Judge<'a> {
     contract: &'a Contract<'a>,
     spaces: &'a [Space],
-    /// Made when it is first needed, which for most routines is never.
-    replayer: Option<Replayer<'a>>,
+    replayer: Replayer<'a>,
     strays: Strays,
     /// What the last trial showed.
     pub differences: Vec<Difference>,
@@ -42,29 +41,24 @@ pub struct Judge<'a> {
 }
 
 impl<'a> Judge<'a> {
-    pub fn new(contract: &'a Contract<'a>, spaces: &'a [Space]) -> Self {
-        Self {
+    pub fn new(contract: &'a Contract<'a>, spaces: &'a [Space]) -> Result<Self> {
+        Ok(Self {
             contract,
             spaces,
-            replayer: None,
+            replayer: Replayer::new(contract, spaces)?,
             strays: Strays::default(),
             differences: Vec::new(),
             excused: Vec::new(),
             floats: false,
-        }
+        })
     }
 
     /// Leaves the differences that the C is to blame for in `differences`.
-    pub fn judge(
-        &mut self,
-        ran: &Ran,
-        outcome: Outcome,
-        addresses: &Addresses,
-    ) -> Result<Option<Void>> {
+    pub fn judge(&mut self, ran: &Ran, outcome: Outcome, addresses: &Addresses) -> Option<Void> {
         self.differences.clear();
         self.excused.clear();
         match outcome {
-            Outcome::Unfit => return Ok(Some(Void::Unfit)),
+            Outcome::Unfit => return Some(Void::Unfit),
             Outcome::Died(death) => self.differences.push(Difference::Died(death)),
             Outcome::Finished(c) => {
                 Comparison {
@@ -79,36 +73,35 @@ impl<'a> Judge<'a> {
             }
         }
         if self.differences.is_empty() {
-            return Ok(None);
+            return None;
         }
-        self.original()?;
-        let replayer = self.replayer.as_mut().expect("it has just been made");
+        let replayer = &mut self.replayer;
         if let Err(dependence) =
             replayer.excuse(ran, addresses, &mut self.differences, &mut self.excused)
         {
-            return Ok(Some(Void::Depends(dependence)));
+            return Some(Void::Depends(dependence));
         }
         if self.differences.is_empty() {
-            return Ok(None);
+            return None;
         }
         replayer.cost += 20 * ran.record.instructions;
-        Ok(self
-            .strays
+        self.strays
             .find(self.contract, replayer.original(), ran)
-            .map(Void::Strayed))
+            .map(Void::Strayed)
+    }
+
+    /// Whether the original takes the same course whatever the junk and the load address.
+    pub fn is_steady(&mut self, ran: &Ran) -> bool {
+        self.replayer.is_steady(ran)
     }
 
     /// A machine for slow questions.
-    pub fn original(&mut self) -> Result<&mut Original<'a>> {
-        let replayer = match &mut self.replayer {
-            Some(replayer) => replayer,
-            none => none.insert(Replayer::new(self.contract, self.spaces)?),
-        };
-        Ok(replayer.original())
+    pub fn original(&mut self) -> &mut Original<'a> {
+        self.replayer.original()
     }
 
     /// The work that replays have taken.
     pub fn cost(&self) -> u64 {
-        self.replayer.as_ref().map_or(0, |replayer| replayer.cost)
+        self.replayer.cost
     }
 }

@@ -26,6 +26,9 @@ pub use watch::{Feature, Seen, Touch, Watch};
 /// The locals of the caller in whose frame a subroutine runs.
 pub const CALLER_LOCALS: u32 = 256;
 
+/// What it costs to make a call on both sides and compare it, in instructions.
+const CALL_COST: u64 = 60;
+
 /// What a call of an external routine counts as.
 const STUB_INSTRUCTIONS: u64 = 60;
 
@@ -94,6 +97,8 @@ pub struct Original<'a> {
     pub register_junk: Junk,
     /// Of external routines, in this run.
     calls_made: u64,
+    /// Of the trial.
+    calls: u64,
 }
 
 impl<'a> Original<'a> {
@@ -169,6 +174,7 @@ impl<'a> Original<'a> {
             stack_junk: junk,
             register_junk: Junk::Usual,
             calls_made: 0,
+            calls: 0,
         })
     }
 
@@ -266,7 +272,7 @@ impl<'a> Original<'a> {
 
     /// How long the last run took, in units of about one instruction.
     pub fn cost(&self) -> u64 {
-        40 + self.instructions() + self.watch.bytes_moved / 16
+        CALL_COST * self.calls + self.instructions() + self.watch.bytes_moved / 16
     }
 
     /// What went wrong later may only follow from what the watch saw go wrong earlier.
@@ -290,7 +296,7 @@ impl<'a> Original<'a> {
     pub fn load_inputs(&mut self, trial: &Trial) {
         self.machine.reset();
         self.watch.start();
-        self.calls_made = 0;
+        (self.calls_made, self.calls) = (0, trial.calls.len() as u64);
         for (index, buffer) in trial.buffers.iter().enumerate() {
             let origin = self.space.address(Pointer(Region::Buffer(index as u16), 0));
             let start = origin - buffer.lead;

@@ -264,7 +264,7 @@ fn read_pointers(
         .flatten()
         .for_each(|&holder| script.put(&[OP_PEEK, holder, size.into()]));
     script.put(&[OP_TRIAL, 1, 0, OP_END]);
-    child.run(&script, 1000)?;
+    child.run(&script, 2500)?;
     let mut replies = child.replies(0);
     let read = |holder: Option<u64>| match holder.and_then(|_| replies.next())? {
         Reply::Read(bytes) => Some(bits_of(bytes)),

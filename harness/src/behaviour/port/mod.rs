@@ -180,7 +180,7 @@ impl<'a> Port<'a> {
                 .unwrap_or(0);
             match self
                 .child
-                .run(&self.script, patience * (2 + longest / 50_000))?
+                .run(&self.script, patience * (2 + longest / 20_000))?
             {
                 None if self.warm_strays() => continue,
                 None => {

@@ -78,7 +78,7 @@ constants! {
     MOST_TARGETS = crate::behaviour::original::MOST_TARGETS as u64;
     MOST_RESULTS = 14;
     PIECE_BYTES = 256;
-    TICK_MICROSECONDS = 10_000;
+    TICK_MICROSECONDS = 4000;
     EXIT_HUNG = 121;
     EXIT_FULL = 122;
 }
