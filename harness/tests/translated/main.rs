@@ -23,5 +23,6 @@ fn setting(name: &str, default: u64) -> u64 {
 
 /// Prints even when the test passes.
 fn announce(text: &str) {
-    writeln!(std::io::stdout(), "{text}").unwrap();
+    let line = format!("{text}\n");
+    std::io::stdout().write_all(line.as_bytes()).unwrap();
 }
