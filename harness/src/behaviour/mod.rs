@@ -275,21 +275,13 @@ impl<'a> Checker<'a> {
             notes: Vec::new(),
         };
         report.routines.clear();
-        for (routine, interface) in contract.interfaces.iter().enumerate() {
-            let own: Vec<Example> = examples
+        for (&routine, tally) in chosen.iter().zip(&tallies) {
+            let own = examples
                 .extract_if(.., |example| example.routine == routine)
                 .collect();
-            let tally = chosen
-                .iter()
-                .position(|&each| each == routine)
-                .map(|index| &tallies[index]);
-            if tally.is_some() || !own.is_empty() {
-                report.routines.push(assessor.assess(
-                    interface,
-                    tally.unwrap_or(&Tally::default()),
-                    own,
-                ));
-            }
+            report
+                .routines
+                .push(assessor.assess(&contract.interfaces[routine], tally, own));
         }
         let counterexamples = report
             .routines

@@ -21,6 +21,7 @@ const PATIENCE_WITH_HANGS: u64 = 32;
 const MOST_DEATHS: u64 = 60;
 const DEATH_WORK: u64 = 50_000;
 const MOST_UNSTEADY: u8 = 32;
+const SLOW_ASIDE: u64 = 3000;
 const MOST_TRIES: u8 = 4;
 
 /// When a search stops. Both limits count work and not time, so that a seed gives one report.
@@ -153,6 +154,7 @@ impl<'a> Search<'a> {
             while count < size && self.bench.explorer.work < enough {
                 if self.bench.explorer.next(&mut self.batch[count])
                     && (compares_all || self.is_worth_comparing())
+                    && !self.is_slow_aside(&self.batch[count])
                 {
                     self.stage(&mut count);
                 }
@@ -169,7 +171,11 @@ impl<'a> Search<'a> {
         // Our own C is given states in which it works on parts of addresses, and those move from run to run.
         let unrepeated = self.unconfirmed.as_ref().map_or(0, |group| group.trials)
             + u64::from(tally.unrepeated.is_some());
-        if self.bench.contract.ours() && unrepeated > 0 && 100 * unrepeated <= tally.compared {
+        // On an input that does differ, the C may write over other trials.
+        let is_explained = !tally.groups.is_empty();
+        if unrepeated > 0
+            && (is_explained || self.bench.contract.ours() && 100 * unrepeated <= tally.compared)
+        {
             tally.voids.insert(Void::Unrepeated, unrepeated);
             tally.unrepeated = None;
         } else if tally
@@ -195,6 +201,16 @@ impl<'a> Search<'a> {
                 .map(|entry| entry.trial.clone()),
         );
         tally
+    }
+
+    /// A long run is not worth its replays when a difference on it would only be an assumption.
+    fn is_slow_aside(&self, ran: &Ran) -> bool {
+        let cost = self.bench.explorer.original.cost();
+        cost > SLOW_ASIDE
+            && matches!(
+                standing(self.bench.contract, ran),
+                Standing::Overlap | Standing::OtherCount
+            )
     }
 
     /// Whether the original's last run went where no compared trial has, and few have tried to.
@@ -338,6 +354,9 @@ impl<'a> Search<'a> {
                 self.bench.explorer.stop_calling(class.routine);
             } else if matches!(standing, Standing::Fails | Standing::Waived(..)) {
                 self.tally.compared += 1;
+                self.credit(index, &ran);
+            } else if standing == Standing::OtherCount {
+                // No caller of the C can reach the code for a wrong count, and the report assumes so.
                 self.credit(index, &ran);
             }
             if self.tally.would_keep(&class, standing, &ran)

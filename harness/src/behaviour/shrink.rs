@@ -33,6 +33,7 @@ pub fn shrink(bench: &mut Bench, class: &Class, ran: &Ran) -> Result<Ran> {
         best: ran.clone(),
         effort: 0,
     };
+    shrinker.attempt(|trial| drop(trial.calls.drain(..trial.last_call())))?;
     shrinker.attempt(|trial| trial.junk = 0)?;
     for _ in 0..3 {
         let before = shrinker.best.trial.clone();
@@ -72,7 +73,7 @@ impl Shrinker<'_, '_> {
         change(&mut ran.trial);
         ran.trial.prune();
         let asked = bulk(&ran.trial);
-        self.effort += 1 + self.best.record.instructions / 2000;
+        self.effort += 1 + self.best.record.instructions / 10_000;
         let limit = 2 * self.best.record.instructions + 1000;
         if ran.trial == self.best.trial || self.bench.explorer.run_again(&mut ran, limit).is_err() {
             return Ok(false);

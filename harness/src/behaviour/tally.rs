@@ -21,8 +21,8 @@ pub enum Standing {
     Fails,
     /// It needs overlapping buffers, which natural C may assume away.
     Overlap,
-    /// It needs a short argument list, which a fixed prototype cannot be given.
-    ShortList,
+    /// It needs a shorter or longer argument list, which a fixed prototype cannot be given.
+    OtherCount,
     /// A buffer of no C type holds pointers, so where the C expects them is not known.
     Untyped,
     /// By this routine's waiver with this index.
@@ -51,6 +51,8 @@ pub struct Tally {
     pub unpaired_write: Option<u32>,
     pub set_statics: bool,
     pub floats: bool,
+    /// Some trial had memory or an external call to compare.
+    pub has_effects: bool,
     pub coverage: Coverage,
     pub unrepeated: Option<Death>,
     pub sample: Vec<Trial>,
@@ -63,20 +65,26 @@ pub fn standing(contract: &Contract, Ran { trial, record }: &Ran) -> Standing {
             .iter()
             .map(|call| (call, &contract.interfaces[call.routine]))
     };
-    let is_short = |(call, interface): (&Call, &Interface)| {
+    let has_other_count = |(call, interface): (&Call, &Interface)| {
+        let is_long = interface.reach.reads_count
+            && !interface.variadic
+            && call.arguments.len() > interface.arguments();
         interface.is_natural()
             && !interface.is_told_count()
-            && call.arguments.len() < interface.declared_arguments()
+            && (is_long || call.arguments.len() < interface.declared_arguments())
     };
     let hides_pointers =
         |buffer: &Buffer| !buffer.links.is_empty() && contract.shapes[buffer.shape].vax_size == 1;
     match record.waiver {
         Some((routine, waiver)) => Standing::Waived(routine, waiver),
         None if contract.ours() => Standing::Fails,
-        None if trial.overlap && !interfaces().any(|(_, interface)| interface.settings.overlap) => {
+        None if interfaces().any(has_other_count) => Standing::OtherCount,
+        None if trial.overlap
+            && trial.shares_a_buffer()
+            && !interfaces().any(|(_, interface)| interface.settings.overlap) =>
+        {
             Standing::Overlap
         }
-        None if interfaces().any(is_short) => Standing::ShortList,
         None if contract.subject.compiler.pointer_size > 4
             && contract.registers.is_empty()
             && trial.buffers.iter().any(hides_pointers) =>
@@ -91,6 +99,7 @@ impl Tally {
     pub(super) fn agree(&mut self, contract: &Contract, ran: &Ran, judge: &Judge) {
         self.compared += 1;
         self.unpaired_write = self.unpaired_write.or(ran.record.unpaired_write);
+        self.has_effects |= !ran.record.bytes.is_empty() || !ran.record.events.is_empty();
         self.set_statics |= !ran.record.preset.is_empty();
         if self.sample.len() < SAMPLE && self.compared.is_multiple_of(8) {
             self.sample.push(ran.trial.clone());
@@ -99,9 +108,11 @@ impl Tally {
             return;
         }
         let mut last = None;
+        let is_earlier = |spot| matches!(spot, Spot::Result { call } | Spot::Register { call, .. } if call < ran.trial.last_call());
         let spots = judge
             .excused
             .iter()
+            .filter(|(mismatch, _)| !is_earlier(mismatch.spot))
             .filter(|(mismatch, _)| last.replace(mismatch.spot) != Some(mismatch.spot));
         let named: BTreeSet<_> = spots
             .map(|(mismatch, dependence)| {

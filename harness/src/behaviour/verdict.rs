@@ -70,6 +70,14 @@ impl Assessor<'_> {
                 .doubts
                 .push("no input was found on which the two sides can be compared".into());
         }
+        if tally.compared > 0
+            && !tally.has_effects
+            && interface.is_natural()
+            && !interface.is_procedure()
+            && interface.result.is_none()
+        {
+            report.doubts.push("the original changes only registers and condition codes, and the C returns nothing".into());
+        }
         if self.options.replay.is_some() {
             report.unreached.clear();
             report.doubts.extend(
@@ -228,7 +236,7 @@ impl Assessor<'_> {
                 Standing::Overlap => {
                     "no two pointers share a buffer (`overlap = true` makes this a failure)"
                 }
-                Standing::ShortList => "callers pass every argument",
+                Standing::OtherCount => "callers pass just the arguments that the C has",
                 Standing::Untyped => "memory of no C type holds no pointers",
             };
             if matches!(standing, Standing::Fails | Standing::Untyped) {
@@ -373,6 +381,11 @@ impl Assessor<'_> {
             _ if interface.routine.function.is_none() => {}
             Style::Natural => {
                 listed.extend(interface.result.is_none().then(|| "R0".into()));
+                let drops_r1 = interface.reach.wide_result
+                    && interface.result.is_none_or(|result| result.vax_size < 8);
+                listed.extend(
+                    drops_r1.then(|| "R1, which the original sets together with R0".into()),
+                );
                 listed.extend(
                     (!interface.is_procedure()).then(|| "R1 to R11 and the condition codes".into()),
                 );

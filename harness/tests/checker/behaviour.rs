@@ -339,3 +339,23 @@ fn the_manuals_example_goes_from_red_to_green() {
     project.write("vaxeq.toml", blocks[3]);
     assert_eq!(check().status, 0);
 }
+
+#[test]
+fn an_external_fills_a_status_block_on_the_stack() {
+    let source =
+        ".ENTRY GOT,^M<>\n CLRQ -(SP)\n PUSHL SP\n CALLS #1,G^FETCH\n MOVZWL 2(SP),R0\n RET";
+    for pointer in ["uint16_t *", "void *"] {
+        let c = |result: &str| {
+            format!(
+                "extern void fetch({pointer}); int got(void) {{ uint16_t status[4] = {{ 0 }}; fetch(status); return {result}; }}"
+            )
+        };
+        let verdicts =
+            ["status[1]", "0"].map(|result| Project::pair(source, &c(result)).check(&[]).verdict);
+        assert_eq!(
+            verdicts,
+            [Verdict::Equivalent, Verdict::Differs],
+            "{pointer}"
+        );
+    }
+}

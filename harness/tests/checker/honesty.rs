@@ -246,9 +246,10 @@ fn a_short_argument_list_is_tried_where_the_count_is_read() {
         ["register R0 10 8"]
     );
     let case = Project::pair(source, "int f(int n) { return n; }").check(&[]);
+    assert_eq!(case.verdict, Verdict::Equivalent);
     assert_eq!(
         case.routines[0].assumed_away[0].needs.as_deref(),
-        Some("callers pass every argument")
+        Some("callers pass just the arguments that the C has")
     );
 }
 
@@ -293,4 +294,40 @@ fn our_own_c_passes_where_the_original_takes_liberties() {
             "{code}"
         );
     }
+}
+
+#[test]
+fn a_subroutine_of_which_nothing_is_compared_is_no_pass() {
+    let case = Project::pair("F:: CMPL R0,R1\n RSB", "void f(int a, int b) {}").check(&[]);
+    assert_eq!(case.verdict, Verdict::Inconclusive);
+}
+
+#[test]
+fn a_dropped_high_half_is_listed() {
+    let case = Project::pair(
+        ".ENTRY F,^M<>\n EMUL 4(AP),4(AP),#0,R0\n RET",
+        "unsigned f(unsigned n) { return n * n; }",
+    )
+    .check(&[]);
+    assert_eq!(
+        case.routines[0].not_compared,
+        ["R1, which the original sets together with R0"]
+    );
+}
+
+#[test]
+fn a_double_that_passes_through_a_float_differs() {
+    let source = ".ENTRY F,^M<>\n CLRL R0\n CMPD @4(AP),@8(AP)\n BLEQ 9$\n INCL R0\n9$: RET";
+    let check = |cast: &str| {
+        Project::pair(
+            source,
+            &format!("int f(double *a, double *b) {{ return {cast}*a > {cast}*b; }}"),
+        )
+        .check(&[])
+        .verdict
+    };
+    assert_eq!(
+        [check(""), check("(float)")],
+        [Verdict::Equivalent, Verdict::Differs]
+    );
 }

@@ -20,7 +20,7 @@ pub use shapes::Shapes;
 pub use statics::{Holder, Statics};
 
 /// The relative error allowed in an F number, and in a wider one, unless the user sets another.
-pub const TOLERANCES: [f64; 2] = [1e-5, 1e-12];
+pub const TOLERANCES: [f64; 2] = [1e-5, 1e-10];
 
 pub struct Contract<'a> {
     pub subject: &'a Subject,

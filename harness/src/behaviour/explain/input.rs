@@ -5,7 +5,7 @@ use super::numbers::{bytes, shown};
 use crate::behaviour::condition::Expression;
 use crate::behaviour::contract::Scalar;
 use crate::behaviour::original::bits_of;
-use crate::behaviour::trial::{Call, Value};
+use crate::behaviour::trial::{Call, Source, Value};
 
 /// Structs with more bytes than this are not shown member by member.
 const MOST_BYTES: usize = 160;
@@ -31,10 +31,16 @@ pub fn lines(names: &Names) -> Vec<String> {
         .filter(|(_, name)| !name.is_empty());
     lines.extend(named.map(|(index, name)| format!("{name} -> {}", contents(names, index))));
     lines.extend(trial.patches.iter().map(|patch| {
-        let scalar = Scalar {
+        let result = match patch.to {
+            Source::Answer(of) if patch.offset == 0 => {
+                names.contract.externals[usize::from(of.external)].result
+            }
+            _ => None,
+        };
+        let scalar = result.unwrap_or(Scalar {
             vax_size: patch.size.into(),
             ..Scalar::LONG
-        };
+        });
         format!(
             "{} = {}",
             names.source(patch.to, patch.offset),

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Entry, Explorer, SLOWEST, Site};
+use super::{Entry, Explorer, QUICK, SLOWEST, Site};
 use crate::behaviour::original::{Fault, Feature, Record};
 use crate::behaviour::trial::{Source, Trial, Value};
 
@@ -136,9 +136,45 @@ impl Explorer<'_> {
         Ok(())
     }
 
+    /// When even the cheapest entry is slow, tries it with small numbers and short buffers.
+    pub(super) fn lighten(&mut self) {
+        let Some(entry) = self
+            .entries
+            .get(self.cheapest)
+            .filter(|entry| entry.cost > QUICK / 2)
+            .cloned()
+        else {
+            return;
+        };
+        let mut trial = entry.trial.clone();
+        for input in entry
+            .survey
+            .inputs
+            .iter()
+            .filter(|input| matches!(input.size, 2 | 4))
+        {
+            if input.value.number().is_some_and(|number| number >= 64) {
+                input.site.set(
+                    &mut trial,
+                    input.size,
+                    Value::Number(1 + self.values.small() % 16),
+                );
+            }
+        }
+        trial
+            .buffers
+            .iter_mut()
+            .filter(|buffer| buffer.links.is_empty())
+            .for_each(|buffer| buffer.cut(16));
+        let mut record = Record::default();
+        if self.settle(&mut trial, &mut record).is_ok() && 2 * self.original.cost() < entry.cost {
+            let _ = self.adopt(&mut trial, &mut record);
+        }
+    }
+
     /// Leaves out of all trials a routine whose differences would hide this one's.
     pub fn stop_calling(&mut self, routine: usize) {
-        if self.partners.contains(&routine) {
+        if self.banned.insert(routine) {
             self.partners.retain(|&partner| partner != routine);
             self.entries
                 .retain(|entry| entry.trial.calls.iter().all(|call| call.routine != routine));

@@ -77,6 +77,7 @@ pub struct Explorer<'a> {
     pools: &'a [Pool],
     /// The routines that may be called first.
     partners: Vec<usize>,
+    banned: FxHashSet<usize>,
     stateful: bool,
     /// Whether global data may be set, as another module could.
     pub sets_globals: bool,
@@ -160,6 +161,7 @@ impl<'a> Explorer<'a> {
             values: Values::new(contract, interface, name),
             partners: pools.iter().enumerate().flat_map(weighted).collect(),
             entries: Pool::new(),
+            banned: FxHashSet::default(),
             cheapest: 0,
             usual_cost: 0,
             sets_globals: false,
@@ -185,6 +187,9 @@ impl<'a> Explorer<'a> {
 
     /// Makes and runs one trial. False if it is outside the original's domain.
     pub fn next(&mut self, Ran { trial, record }: &mut Ran) -> bool {
+        if self.attempts.is_power_of_two() {
+            self.lighten();
+        }
         let started = self.work;
         self.attempts += 1;
         self.work += 20;
@@ -354,7 +359,7 @@ impl<'a> Explorer<'a> {
         let promising = self.entries.is_empty() || watch.shown.iter().any(is_unseen);
         if fault == Fault::Excluded
             || !self.entries.is_empty()
-                && self.repair_work * if promising { 2 } else { 10 } > self.work
+                && self.repair_work * if promising { 3 } else { 12 } > self.work
         {
             return Err(fault);
         }

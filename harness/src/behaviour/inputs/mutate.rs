@@ -163,7 +163,11 @@ impl Explorer<'_> {
         };
         let nudge = self.values.nudge();
         match in_turn.find(gives_it).filter(|_| !self.values.one_in(4)) {
-            Some(input) if size == 8 => input.site.set_bytes(trial, &to.to_le_bytes()),
+            // These bits of a D or G number lie just past those that a `float` has.
+            Some(input) if size == 8 => input.site.set_bytes(
+                trial,
+                &(to ^ u64::from(nudge & 1) << self.values.rng.u32(43..48)).to_le_bytes(),
+            ),
             Some(input) => self.set_number(
                 trial,
                 input.site,
@@ -259,7 +263,7 @@ impl Explorer<'_> {
             return;
         }
         let length = match self.values.rng.u8(..32) {
-            0 if self.contract.shapes[buffer.shape].vax_size == 1 => self
+            0 | 12 if self.contract.shapes[buffer.shape].vax_size == 1 => self
                 .values
                 .length_edge()
                 .min(if self.may_be_slow { u32::MAX } else { 300 }),
@@ -268,6 +272,14 @@ impl Explorer<'_> {
         };
         buffer.cut(0);
         self.values.grow(buffer, 0..length as i32);
+        // A long string with its one NUL at the end.
+        if length > 70 && self.values.rng.bool() {
+            buffer
+                .bytes
+                .iter_mut()
+                .for_each(|byte| *byte = (*byte).max(1));
+            buffer.cover(0..length as i32 + 1);
+        }
     }
 
     /// Ties and near ties between inputs, such as a length and a limit.
@@ -349,7 +361,7 @@ impl Explorer<'_> {
         let interface = self.interface;
         if interface.is_procedure() && interface.reach.reads_count {
             let more = if interface.is_natural() && !interface.variadic {
-                0
+                1
             } else {
                 1 + self.values.small() as usize % 12
             };
@@ -380,7 +392,7 @@ impl Explorer<'_> {
     }
 
     fn repeat_call(&mut self, entry: &Entry, trial: &mut Trial) {
-        let most = if self.may_be_slow && self.stateful && self.values.one_in(8) {
+        let most = if self.may_be_slow && entry.writes_statics && self.values.one_in(8) {
             MOST_CALLS_WHEN_SLOW
         } else {
             MOST_CALLS
@@ -420,6 +432,14 @@ impl Explorer<'_> {
             return;
         };
         if self.values.rng.u64(..earlier.cost) > 16 * self.usual_cost.max(100) {
+            return;
+        }
+        if earlier
+            .trial
+            .calls
+            .iter()
+            .any(|call| self.banned.contains(&call.routine))
+        {
             return;
         }
         let mut first = earlier.trial.clone();

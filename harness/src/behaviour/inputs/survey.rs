@@ -405,6 +405,7 @@ impl Surveyor<'_> {
         targets.take(RECENT_TARGETS).find(|(_, target)| {
             let offset = address.wrapping_sub(target.address);
             offset < target.writable
+                && length.min(4) <= target.widest
                 && self.contract.shapes[target.shape]
                     .part_at(offset as i32, length.min(4))
                     .is_some()

@@ -37,6 +37,8 @@ const TRANSLATED_ADDRESSES: Range<u32> = 0x1000_0000..0x2800_0000;
 
 /// Few enough bits that sums and products are exact, where VAX and IEEE rounding would part.
 const FLOAT_BITS: i32 = 10;
+/// A few D and G numbers have more than a C `float` holds. The product of two is still exact.
+const DOUBLE_BITS: i32 = 26;
 
 /// What the original uses an input as.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -187,6 +189,9 @@ impl Values {
     pub fn float(&mut self, format: DataType) -> u128 {
         let size = match self.rng.u8(..4) {
             0 => f64::from(self.small()) / 2.0,
+            1 if format.size() > 4 && self.one_in(4) => {
+                f64::from(self.rng.u32(1..1 << DOUBLE_BITS)) * 2f64.powi(self.rng.i32(-26..-10))
+            }
             _ => f64::from(self.rng.u32(1..1 << FLOAT_BITS)) * 2f64.powi(self.rng.i32(-14..10)),
         };
         float::from_f64(format, if self.one_in(3) { -size } else { size }).unwrap_or(0)
@@ -201,7 +206,10 @@ impl Values {
             Some(0.0) => 0,
             Some(_) if self.constants.contains(&(bits as u32)) && format == DataType::F => bits,
             Some(value) => {
-                let kept = f64::from_bits(value.to_bits() & u64::MAX << (53 - FLOAT_BITS - 2));
+                let with_bits =
+                    |count: i32| f64::from_bits(value.to_bits() & u64::MAX << (53 - count));
+                let is_wide = format.size() > 4 && with_bits(DOUBLE_BITS) == value;
+                let kept = with_bits(if is_wide { DOUBLE_BITS } else { FLOAT_BITS + 2 });
                 float::from_f64(format, kept).unwrap_or(0) as u64
             }
         }

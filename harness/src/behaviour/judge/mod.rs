@@ -17,6 +17,8 @@ pub use excuse::Dependence;
 use excuse::Replayer;
 use stray::Strays;
 
+const FULLY_CHARGED: u64 = 10_000;
+
 /// Why a trial that the original ran through shows nothing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Void {
@@ -55,6 +57,15 @@ impl<'a> Judge<'a> {
 
     /// Leaves the differences that the C is to blame for in `differences`.
     pub fn judge(&mut self, ran: &Ran, outcome: Outcome, addresses: &Addresses) -> Option<Void> {
+        let before = self.replayer.cost;
+        let void = self.find_blame(ran, outcome, addresses);
+        // One long trial's replays must not leave the search with nothing for the rest.
+        let spent = self.replayer.cost - before;
+        self.replayer.cost = before + spent.min(FULLY_CHARGED + spent / 16);
+        void
+    }
+
+    fn find_blame(&mut self, ran: &Ran, outcome: Outcome, addresses: &Addresses) -> Option<Void> {
         self.differences.clear();
         self.excused.clear();
         match outcome {

@@ -129,7 +129,7 @@ impl Comparison<'_> {
             let tolerance = stated
                 .unwrap_or(TOLERANCES[usize::from(format != DataType::F && scalar.c_size == 8)]);
             let c = scalar.c_float(c);
-            return float::to_f64(format, vax.into()).is_some_and(|vax| {
+            return float::to_f64(format, vax.into()).map_or(c.is_nan(), |vax| {
                 c.is_finite() && (vax - c).abs() <= tolerance * vax.abs().max(c.abs())
             });
         }

@@ -85,6 +85,8 @@ pub struct Target {
     pub shape: ShapeId,
     /// How many bytes the external could change.
     pub writable: u32,
+    /// The most that it stores at once.
+    pub widest: u32,
     pub bytes: Range<usize>,
     /// How many of the bytes surely matter, and so must be the same in a copy that the C passes.
     pub certain: usize,
@@ -158,6 +160,7 @@ impl Target {
     /// Whether a patch says what the external stores here, and fits.
     pub fn takes(&self, of: Occasion, patch: &Patch) -> bool {
         patch.to == self.source(of)
+            && u32::from(patch.size) <= self.widest
             && patch.offset >= 0
             && patch.offset as u32 + u32::from(patch.size) <= self.writable
     }

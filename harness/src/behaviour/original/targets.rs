@@ -212,12 +212,18 @@ impl Original<'_> {
             }
             (false, _) => bytes.len() / element * element,
         };
-        let bytes = record.keep(bytes.get(..length).filter(|bytes| !bytes.is_empty())?);
+        let is_array = on_stack && !ours && shape.is_plain();
+        let unset = if is_array {
+            self.unset_part(address, bytes, element)
+        } else {
+            0
+        };
+        let bytes = record.keep(bytes.get(..length).filter(|_| length.max(unset) > 0)?);
         let writable = match scalar.kind {
             _ if !writable => 0,
             Kind::Pointer { to_const: true, .. } => 0,
             // The C's own may be no bigger than it is declared to be.
-            _ if !ours && (on_stack || !shape.is_plain()) => length as u32,
+            _ if !ours && (on_stack || !shape.is_plain()) => length.max(unset) as u32,
             _ => extent,
         };
         Some(Target {
@@ -226,6 +232,11 @@ impl Original<'_> {
             address,
             shape: id,
             writable,
+            widest: if is_array && element > 1 {
+                element as u32
+            } else {
+                4
+            },
             certain: certain.min(length),
             bytes,
         })
@@ -270,6 +281,22 @@ impl Original<'_> {
             u32::try_from(end - pointer.1).ok()?,
             mapping.is_some_and(|mapping| mapping.writable),
         ))
+    }
+
+    /// How much of the stack at an address is there for an external to fill, though the C's type
+    /// gives only its first element: what was never set, or a status block that was cleared.
+    fn unset_part(&self, address: u32, bytes: &[u8], element: usize) -> usize {
+        let junk = (address..).map(|address| {
+            self.stack_junk
+                .stack_byte(address.wrapping_sub(self.space.stack_top))
+        });
+        let never_set = bytes
+            .iter()
+            .zip(junk)
+            .take_while(|(byte, junk)| *byte == junk)
+            .count();
+        let is_cleared = element <= 2 && bytes.starts_with(&[0; QUADWORD as usize]);
+        never_set.max(if is_cleared { QUADWORD as usize } else { 0 })
     }
 
     /// A length that does not end in the middle of an address.

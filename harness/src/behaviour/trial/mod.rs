@@ -220,6 +220,16 @@ impl Trial {
         true
     }
 
+    pub fn shares_a_buffer(&self) -> bool {
+        let mut regions: Vec<Region> = self
+            .pointers()
+            .into_iter()
+            .map(|pointer| pointer.0)
+            .collect();
+        regions.sort_unstable();
+        regions.windows(2).any(|pair| pair[0] == pair[1])
+    }
+
     /// Every pointer of the trial.
     pub fn pointers(&self) -> Vec<Pointer> {
         let links = self
