@@ -104,5 +104,5 @@ fn the_object_is_the_original_and_the_stale_line_is_reported() {
     let translated = project.report(&[
         "check", "fee.mar", "--object", "fees.olb", "--trials", "200",
     ]);
-    assert_ne!(translated.cases[0].routines[0].verdict, Verdict::Equivalent);
+    assert_eq!(translated.cases[0].routines[0].verdict, Verdict::Differs);
 }

@@ -328,7 +328,11 @@ impl<'a> Explorer<'a> {
     }
 
     fn weigh(&mut self, was_slow: bool, spent: u64) {
-        self.slow_work += if was_slow { spent } else { 0 };
+        self.slow_work += if was_slow && self.may_be_slow {
+            spent
+        } else {
+            0
+        };
         for site in &self.risked {
             let risk = self.risks.entry(*site).or_default();
             *risk = Risk {

@@ -8,14 +8,14 @@ use std::ops::Range;
 use rustc_hash::{FxHashMap, FxHashSet};
 use vaxeq_vax::asm::{Expr, Mode, Operand};
 use vaxeq_vax::cpu::Machine;
-use vaxeq_vax::isa::{Access, FP, SP};
+use vaxeq_vax::isa::{Access, FP, Operation, SP};
 use vaxeq_vax::object::Value as ObjectValue;
 
 use crate::behaviour::code::{Step, location, operand_value};
 use crate::behaviour::contract::Contract;
 use crate::behaviour::original::{Original, Record, Seen, Space, Touch, Watch};
 use crate::behaviour::port::Ran;
-use crate::behaviour::trial::{Pointer, Region, Trial, Value};
+use crate::behaviour::trial::{Pointer, Region, Source, Trial, Value};
 
 /// How often to look for an input that keeps an instruction inside its object.
 const MOST_SEARCHES: u32 = 8;
@@ -95,6 +95,10 @@ fn trace(contract: &Contract, original: &mut Original, trial: &Trial, limit: u64
         objects: Default::default(),
         registers: [0; 16],
         compared: FxHashSet::default(),
+        sets_statics: trial
+            .patches
+            .iter()
+            .any(|patch| matches!(patch.to, Source::Static(_))),
         strays: Vec::new(),
     };
     original.watch.log_room = LONGEST_LOG;
@@ -116,6 +120,7 @@ struct Tracer<'a> {
     /// Before the instruction.
     registers: [u32; 16],
     compared: FxHashSet<u32>,
+    sets_statics: bool,
     strays: Vec<Stray>,
 }
 
@@ -230,6 +235,15 @@ impl Tracer<'_> {
             address, length, ..
         }: Touch,
     ) -> bool {
+        // The links of a self-relative queue are offsets, which can lead anywhere once they are made up.
+        if self.sets_statics
+            && matches!(
+                step.instruction.opcode.operation(),
+                Operation::InsertRelative | Operation::RemoveRelative
+            )
+        {
+            return true;
+        }
         let frame = self.registers[usize::from(FP)];
         let Some(pointer) = self
             .space

@@ -69,6 +69,18 @@ impl Original<'_> {
             }
         }
         record.targets.truncate(first + MOST_TARGETS);
+        // Where another argument's memory starts, this one's has ended.
+        let starts: SmallVec<[u32; 16]> = record.targets[first..]
+            .iter()
+            .map(|target| target.address)
+            .collect();
+        for target in &mut record.targets[first..] {
+            let later = starts
+                .iter()
+                .filter(|&&start| start > target.address)
+                .map(|start| start - target.address);
+            target.writable = later.fold(target.writable, u32::min);
+        }
     }
 
     /// The addresses in a target, each with its offset, its type and the length that a descriptor or
