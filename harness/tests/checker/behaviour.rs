@@ -2,7 +2,7 @@
 
 use vaxeq::report::Verdict;
 
-use crate::support::{Project, assert_contains, brief};
+use crate::support::{Project, assert_contains, brief, can_build};
 
 const ADD: &str = "
         .ENTRY  ADD,^M<>
@@ -294,14 +294,16 @@ fn a_subroutines_registers_become_parameters() {
 #[test]
 fn other_compilers_and_flags_agree() {
     let project = Project::pair(STOCK, OFF_BY_ONE);
-    let available = [
-        ["--cflags", "-O2 -fpack-struct"],
-        ["--cflags", "-m32"],
-        ["--cc", "clang"],
-    ]
-    .into_iter()
-    .filter(|options| project.can_link(options));
-    for options in available {
+    let builds = [
+        ("cc", "-O2 -fpack-struct"),
+        ("cc", "-m32"),
+        ("clang", "-O1"),
+    ];
+    for (compiler, flags) in builds
+        .into_iter()
+        .filter(|(compiler, flags)| can_build(compiler, flags))
+    {
+        let options = ["--cc", compiler, "--cflags", flags];
         assert_eq!(
             brief(&project.check(&options).findings),
             ["memory item.on_hand 0 1"],

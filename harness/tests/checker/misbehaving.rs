@@ -5,7 +5,7 @@ use std::process::Stdio;
 use rustix::process::{Pid, Signal, kill_process};
 use vaxeq::report::Verdict;
 
-use crate::support::{Project, assert_contains};
+use crate::support::{Project, assert_contains, can_build};
 
 const SOURCE: &str = "
         .ENTRY  F,^M<>
@@ -79,7 +79,7 @@ fn the_sanitizers_find_what_happens_to_work() {
     ] {
         let project = project(fault);
         assert_eq!(project.check(&[]).verdict, Verdict::Equivalent);
-        if project.can_link(&["--cflags", "-fsanitize=address,undefined"]) {
+        if can_build("cc", "-fsanitize=address,undefined") {
             assert_contains(&project.check(&["--sanitize"]).findings[0].message, message);
         }
     }

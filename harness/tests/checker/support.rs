@@ -107,22 +107,6 @@ impl Project {
         case
     }
 
-    /// Whether this machine can build a program with one `--cc` or `--cflags` option.
-    pub fn can_link(&self, [option, value]: &[&str; 2]) -> bool {
-        let (cc, flags) = if *option == "--cc" {
-            (*value, "")
-        } else {
-            ("cc", *value)
-        };
-        self.write("empty.c", "int main(void) { return 0; }");
-        let output = Command::new(cc)
-            .args(flags.split_whitespace())
-            .arg("empty.c")
-            .current_dir(self.path())
-            .output();
-        output.is_ok_and(|output| output.status.success())
-    }
-
     /// The layout of `m.mar`, which must be free of errors.
     pub fn layout(&self, options: &[&str]) -> Case {
         let case = self
@@ -164,4 +148,18 @@ pub fn brief(findings: &[Finding]) -> Vec<String> {
 #[track_caller]
 pub fn assert_contains(text: &str, part: &str) {
     assert!(text.contains(part), "`{part}` is not in:\n{text}");
+}
+
+/// Whether this machine can build a program so. Tests leave out the builds that it cannot.
+pub fn can_build(compiler: &str, flags: &str) -> bool {
+    let project = Project::new(&[(
+        "empty.c",
+        "#include <stdio.h>\nint main(void) { return 0; }",
+    )]);
+    let mut command = Command::new(compiler);
+    command
+        .args(flags.split_whitespace())
+        .arg("empty.c")
+        .current_dir(project.path());
+    command.output().is_ok_and(|output| output.status.success())
 }

@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::fs;
 use std::process::Command;
 
-use crate::support::{Outcome, Project, assert_contains, outcome};
+use crate::support::{Outcome, Project, assert_contains, can_build, outcome};
 
 const COUNTER: &str = "TOTAL:: .LONG 7\n.END\n";
 
@@ -40,7 +40,10 @@ fn assert_succeeds(modules: &[(&str, &str)], builds: &[(&str, &str)]) {
     assert_eq!(project.run(&[&["run"], &files[..]].concat()).status, 0);
     let translated = translate(&project, &files);
     assert_eq!((translated.status, translated.stderr.as_str()), (0, ""));
-    for (compiler, flags) in builds {
+    let available = builds
+        .iter()
+        .filter(|(compiler, flags)| can_build(compiler, flags));
+    for (compiler, flags) in available.chain(&[("cc", "-O0")]) {
         make(&project, compiler, flags);
         let program = project
             .path()
@@ -297,12 +300,12 @@ fn random_equates(random: &mut fastrand::Rng) -> String {
 #[test]
 fn any_expression_has_the_same_value_in_c() {
     let project = Project::new(&[("m.mar", &random_equates(&mut fastrand::Rng::with_seed(1)))]);
-    for options in [&[][..], &["--cc=clang", "--cflags=-m32"]] {
-        let case = project.layout(options);
+    assert_eq!(translate(&project, &["m.mar"]).status, 0);
+    let builds = [("cc", "-O0"), ("clang", "-m32")].into_iter();
+    for (compiler, flags) in builds.filter(|(compiler, flags)| can_build(compiler, flags)) {
+        make(&project, compiler, flags);
+        let case = project.layout(&["--cc", compiler, "--cflags", flags]);
         assert_eq!(crate::support::brief(&case.findings), [""; 0]);
         assert_eq!(case.layout.compared().1, 601);
     }
-    assert_eq!(translate(&project, &["m.mar"]).status, 0);
-    make(&project, "gcc", "");
-    make(&project, "clang", "");
 }

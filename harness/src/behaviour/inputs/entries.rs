@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::corners::Corners;
 use super::{Entry, Explorer, QUICK, SLOWEST, Site};
 use crate::behaviour::original::{Fault, Feature, Record};
 use crate::behaviour::trial::{Source, Trial, Value};
@@ -131,6 +132,8 @@ impl Explorer<'_> {
             }),
             writes_statics: !record.written.is_empty() || record.unpaired_write.is_some(),
         }));
+        self.corners
+            .extend(self.entries.last().and_then(Corners::of));
         self.rank_entries();
         *trial = kept;
         Ok(())

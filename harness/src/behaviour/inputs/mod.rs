@@ -1,6 +1,7 @@
 //! Finds inputs for a routine. Only the original guides the search, so the C cannot steer it away.
 
 mod conform;
+mod corners;
 mod entries;
 mod lists;
 mod mutate;
@@ -10,7 +11,7 @@ mod site;
 mod survey;
 mod values;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -20,6 +21,7 @@ use super::contract::{Contract, Interface};
 use super::original::{Fault, Feature, Junk, Original, Record, Space};
 use super::port::Ran;
 use super::trial::{Call, Trial, Value};
+use corners::Corners;
 use mutate::Risk;
 pub use site::Site;
 use survey::{Input, Survey};
@@ -78,6 +80,7 @@ pub struct Explorer<'a> {
     /// The routines that may be called first.
     partners: Vec<usize>,
     banned: FxHashSet<usize>,
+    corners: VecDeque<Corners>,
     stateful: bool,
     /// Whether global data may be set, as another module could.
     pub sets_globals: bool,
@@ -161,6 +164,7 @@ impl<'a> Explorer<'a> {
             values: Values::new(contract, interface, name),
             partners: pools.iter().enumerate().flat_map(weighted).collect(),
             entries: Pool::new(),
+            corners: VecDeque::new(),
             banned: FxHashSet::default(),
             cheapest: 0,
             usual_cost: 0,
@@ -195,7 +199,11 @@ impl<'a> Explorer<'a> {
         self.work += 20;
         self.may_be_slow = 4 * self.slow_work <= self.work;
         self.risked.clear();
-        let parent = self.choose_parent();
+        let corner = self.next_corner();
+        let parent = corner
+            .as_ref()
+            .map(|(entry, _)| Arc::clone(entry))
+            .or_else(|| self.choose_parent());
         let usual = parent
             .as_ref()
             .map_or(0, |parent| 4 * parent.cost)
@@ -210,7 +218,11 @@ impl<'a> Explorer<'a> {
             None => self.start_afresh(trial),
             Some(parent) => {
                 trial.clone_from(&parent.trial);
-                if self.values.one_in(64) && parent.pointers().next().is_some() {
+                if let Some((_, numbers)) = corner {
+                    numbers.into_iter().for_each(|(input, number)| {
+                        self.set_number(trial, input.site, input.size, number)
+                    });
+                } else if self.values.one_in(64) && parent.pointers().next().is_some() {
                     self.clear_pointer(parent, trial);
                     same_path = Some(parent.path);
                 } else {
@@ -238,6 +250,21 @@ impl<'a> Explorer<'a> {
             *self.faults.entry(fault.into()).or_default() += 1;
         }
         ran.is_ok()
+    }
+
+    /// Every third trial is one of these, while there are any.
+    fn next_corner(&mut self) -> Option<(Arc<Entry>, [(Input, u32); 2])> {
+        let corners = self
+            .corners
+            .front_mut()
+            .filter(|_| self.attempts.is_multiple_of(3))?;
+        let next = corners
+            .next()
+            .map(|numbers| (Arc::clone(&corners.entry), numbers));
+        if next.is_none() {
+            self.corners.pop_front();
+        }
+        next
     }
 
     /// Runs a trial from elsewhere, and keeps it if it shows something new.

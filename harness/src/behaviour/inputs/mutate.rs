@@ -95,7 +95,7 @@ impl Explorer<'_> {
     }
 
     /// A site whose large numbers often run away gets few more, and those at the edges of lengths.
-    fn set_number(&mut self, trial: &mut Trial, site: Site, size: u32, mut number: u32) {
+    pub(super) fn set_number(&mut self, trial: &mut Trial, site: Site, size: u32, mut number: u32) {
         if size > 1 && number & u32::MAX >> (32 - 8 * size.min(4)) >= LONG_COUNT {
             let risk = self.risks.get(&site.role()).copied().unwrap_or_default();
             let narrowed = risk.strikes >= 4 && 4 * risk.strikes > risk.tries;
