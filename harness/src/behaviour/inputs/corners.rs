@@ -12,6 +12,9 @@ const MOST_NUMBERS: usize = 8;
 const MOST_COST: u64 = 1000;
 const EXTREMES: usize = 5;
 
+/// Two inputs, and the number for each.
+pub type Corner = [(Input, u32); 2];
+
 /// The pairs of one entry that are still to be tried.
 pub struct Corners {
     pub entry: Arc<Entry>,
@@ -47,7 +50,7 @@ impl Corners {
 }
 
 impl Iterator for Corners {
-    type Item = [(Input, u32); 2];
+    type Item = Corner;
 
     fn next(&mut self) -> Option<Self::Item> {
         let [first, second] = *self.pairs.get(self.tried / (EXTREMES * EXTREMES))?;

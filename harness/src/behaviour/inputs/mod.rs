@@ -21,7 +21,7 @@ use super::contract::{Contract, Interface};
 use super::original::{Fault, Feature, Junk, Original, Record, Space};
 use super::port::Ran;
 use super::trial::{Call, Trial, Value};
-use corners::Corners;
+use corners::{Corner, Corners};
 use mutate::Risk;
 pub use site::Site;
 use survey::{Input, Survey};
@@ -253,7 +253,7 @@ impl<'a> Explorer<'a> {
     }
 
     /// Every third trial is one of these, while there are any.
-    fn next_corner(&mut self) -> Option<(Arc<Entry>, [(Input, u32); 2])> {
+    fn next_corner(&mut self) -> Option<(Arc<Entry>, Corner)> {
         let corners = self
             .corners
             .front_mut()
