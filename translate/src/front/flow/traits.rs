@@ -145,15 +145,6 @@ impl Traits {
                 .map(|(o, d)| o.saturating_sub(d));
             match (above, touch.size) {
                 (None, _) if operation == Subroutine => self.reach |= 1,
-                // With the depth unknown, what is on top may be the return address.
-                (None, Some(4))
-                    if touch.offset == Some(0)
-                        && instruction.operands[usize::from(touch.operand)].kind.access
-                            == Access::Modify =>
-                {
-                    self.reach |= 1;
-                    self.moves_return = true;
-                }
                 (None, _) => self.opaque |= touch.offset.is_none(),
                 (Some(above), None) => self.opaque |= above >= 0,
                 (Some(above), Some(size)) => {
