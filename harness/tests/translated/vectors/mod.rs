@@ -1,19 +1,18 @@
 //! Runs single-instruction vectors as translated C: those in the file that `VAXEQ_VECTORS` names,
 //! or else the interpreter's sample. Each becomes a subroutine, and a batch of them one module.
 
+#[path = "../../../../vax/tests/vectors/file.rs"]
+mod file;
 mod source;
 
 use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::{BufRead, BufReader, Read};
 
-use flate2::read::MultiGzDecoder;
 use rayon::prelude::*;
-use serde::Deserialize;
 use vaxeq_vax::isa::{FP, Operation, PC, SP};
 
+use crate::announce;
 use crate::bench::{Bench, Outcome, Run, Start, State};
-use crate::{announce, workspace};
+use file::{Snapshot, Vector, bytes, read_vectors};
 use source::Subroutine;
 
 const BATCH: usize = 500;
@@ -21,52 +20,14 @@ const BATCH: usize = 500;
 /// Translated code checks for overflow only in a module that can enable the traps.
 const ENABLES_TRAPS: &str = "ENABLE:: BISPSW R0\n\tRSB\n";
 
-#[derive(Deserialize)]
-struct Vector {
-    name: String,
-    before: Snapshot,
-    exception: Option<String>,
-    after: Option<Snapshot>,
-}
-
-#[derive(Deserialize)]
-struct Snapshot {
-    r: [u32; 16],
-    psw: u16,
-    mem: Vec<(u32, String)>,
-}
-
-fn bytes(hex: &str) -> Vec<u8> {
-    let byte = |at| u8::from_str_radix(&hex[at..at + 2], 16).expect("hexadecimal bytes");
-    (0..hex.len()).step_by(2).map(byte).collect()
-}
-
 impl Snapshot {
     fn state(&self) -> State {
-        let runs = self.mem.iter();
         State {
             registers: self.r,
             psw: self.psw,
-            memory: runs
-                .flat_map(|(address, hex)| (*address..).zip(bytes(hex)))
-                .collect(),
+            memory: self.bytes().collect(),
         }
     }
-}
-
-fn read_vectors() -> Vec<Vector> {
-    let named = std::env::var_os("VAXEQ_VECTORS");
-    let path = workspace().join(named.unwrap_or("vax/tests/vectors/sample.jsonl.gz".into()));
-    let file = File::open(&path).unwrap_or_else(|error| panic!("{}: {error}", path.display()));
-    let reader: Box<dyn Read> = match path.extension() {
-        Some(extension) if extension == "gz" => Box::new(MultiGzDecoder::new(file)),
-        _ => Box::new(file),
-    };
-    let lines = BufReader::new(reader).lines().map(Result::unwrap);
-    lines
-        .filter(|line| !line.trim().is_empty())
-        .map(|line| serde_json::from_str(&line).unwrap())
-        .collect()
 }
 
 struct Case<'a> {
@@ -154,7 +115,7 @@ fn failures(bench: &Bench, batch: &[Case]) -> Vec<String> {
 
 #[test]
 fn translated_instructions_match_the_vectors() {
-    let vectors = read_vectors();
+    let vectors: Vec<_> = read_vectors().collect();
     let mut cases = Vec::new();
     let mut left_out = BTreeMap::<_, usize>::new();
     for vector in &vectors {
