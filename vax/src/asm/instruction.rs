@@ -172,17 +172,6 @@ fn operand_kind(descriptor: &Word) -> Option<OperandKind> {
         (b'B', b'B' | b'W') => Access::Branch,
         _ => return None,
     };
-    let data = match data {
-        b'B' => DataType::Byte,
-        b'W' => DataType::Word,
-        b'L' => DataType::Long,
-        b'Q' => DataType::Quad,
-        b'O' => DataType::Octa,
-        b'F' => DataType::F,
-        b'D' => DataType::D,
-        b'G' => DataType::G,
-        b'H' => DataType::H,
-        _ => return None,
-    };
+    let data = DataType::from_letter(data)?;
     Some(OperandKind { access, data })
 }

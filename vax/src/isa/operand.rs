@@ -27,6 +27,22 @@ pub enum DataType {
 }
 
 impl DataType {
+    /// The type that a capital letter stands for in a mnemonic, an operand descriptor or a VMS name.
+    pub const fn from_letter(letter: u8) -> Option<Self> {
+        Some(match letter {
+            b'B' => Self::Byte,
+            b'W' => Self::Word,
+            b'L' => Self::Long,
+            b'Q' => Self::Quad,
+            b'O' => Self::Octa,
+            b'F' => Self::F,
+            b'D' => Self::D,
+            b'G' => Self::G,
+            b'H' => Self::H,
+            _ => return None,
+        })
+    }
+
     /// Size in bytes.
     pub const fn size(self) -> u32 {
         match self {

@@ -61,19 +61,11 @@ pub fn member_name<'a>(name: &'a str, record: &str) -> &'a str {
 impl Conventional<'_> {
     /// The element of a field, if the letter is that of a field.
     pub fn unit(&self) -> Option<Unit> {
-        Some(Unit::Plain(match self.letter {
-            b'B' | b'T' | b'R' => DataType::Byte,
-            b'W' => DataType::Word,
-            b'L' => DataType::Long,
-            b'Q' => DataType::Quad,
-            b'O' => DataType::Octa,
-            b'F' => DataType::F,
-            b'D' => DataType::D,
-            b'G' => DataType::G,
-            b'H' => DataType::H,
-            b'A' => return Some(Unit::Address),
-            _ => return None,
-        }))
+        match self.letter {
+            b'A' => Some(Unit::Address),
+            _ if self.is_unsized() => Some(Unit::Plain(DataType::Byte)),
+            letter => DataType::from_letter(letter).map(Unit::Plain),
+        }
     }
 
     /// Whether the letter leaves the size open: text, or an inner record.
