@@ -14,6 +14,9 @@ use crate::{case, cleanup};
 
 #[derive(Debug, clap::Args)]
 pub struct CaseArgs {
+    /// A source file, a folder of .mar files, or a vaxeq.toml
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
     /// A C file or header of the port [default: the .c beside the source, or our translation]
     #[arg(long = "c", value_name = "FILE")]
     c: Vec<PathBuf>,
@@ -55,7 +58,7 @@ impl CaseArgs {
         settings
     }
 
-    /// These options as they were given.
+    /// These options as they were given, without the paths.
     pub fn flags(&self) -> Vec<String> {
         let paths = |name, paths: &[PathBuf]| -> Vec<_> {
             paths
@@ -86,9 +89,9 @@ impl CaseArgs {
             .collect()
     }
 
-    /// Checks the cases under `paths`. The bar is drawn only on a terminal.
-    pub fn check(&self, paths: &[PathBuf], options: Options) -> Result<Report> {
-        let mut cases = case::discover(paths, &self.settings())?;
+    /// Checks the cases. The bar is drawn only on a terminal.
+    pub fn check(&self, options: Options) -> Result<Report> {
+        let mut cases = case::discover(&self.paths, &self.settings())?;
         let part = options
             .shard
             .map(|shard| case::keep_shard(&mut cases, shard));

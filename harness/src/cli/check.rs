@@ -1,7 +1,6 @@
 //! `vaxeq check`
 
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
@@ -15,9 +14,6 @@ use crate::report::{Report, Shard};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// A source file, a folder of .mar files, or a vaxeq.toml
-    #[arg(required = true, value_name = "PATH")]
-    paths: Vec<PathBuf>,
     #[command(flatten)]
     cases: CaseArgs,
     /// Check only this routine
@@ -96,7 +92,7 @@ pub fn run(args: &Args, format: Format) -> Result<ExitCode> {
         keep_text: args.output.html.is_some() || args.shard.is_some(),
     };
     args.output.put(format, || {
-        let report = args.cases.check(&args.paths, options)?;
+        let report = args.cases.check(options)?;
         match &args.routine {
             Some(routine) => narrow(report, routine),
             None => Ok(report),
