@@ -32,14 +32,11 @@ pub enum AggregateKind {
 }
 
 impl Type {
-    pub const I8: Self = Self::signed(1);
-    pub const I16: Self = Self::signed(2);
     pub const I32: Self = Self::signed(4);
     pub const I64: Self = Self::signed(8);
     pub const U8: Self = Self::unsigned(1);
     pub const U16: Self = Self::unsigned(2);
     pub const U32: Self = Self::unsigned(4);
-    pub const U64: Self = Self::unsigned(8);
 
     pub const fn signed(bytes: u8) -> Self {
         Self::Int {

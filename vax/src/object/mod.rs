@@ -75,10 +75,6 @@ impl Psect {
         self.attributes.has(Attributes::WRT)
     }
 
-    pub fn is_executable(&self) -> bool {
-        self.attributes.has(Attributes::EXE)
-    }
-
     pub fn is_overlaid(&self) -> bool {
         self.attributes.has(Attributes::OVR)
     }
