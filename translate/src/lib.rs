@@ -4,6 +4,7 @@
 //! that, and [`back`] prints it. [`translate`] and [`translate_all`] run all three, and
 //! [`rules`] is how users change what they do.
 
+pub mod arguments;
 pub mod back;
 pub mod c;
 pub mod front;

@@ -1,9 +1,9 @@
 //! What exploring the original shows of how the C must be called and linked.
 
 use anyhow::Result;
+use vaxeq_translate::arguments::Expression;
 use vaxeq_vax::isa::REGISTER_NAMES;
 
-use super::condition::Expression;
 use super::contract::{Contract, Interface};
 use super::inputs::{Pool, pools};
 use super::original::Space;

@@ -6,7 +6,6 @@
 
 mod bench;
 mod code;
-mod condition;
 mod contract;
 mod coverage;
 mod explain;
@@ -36,7 +35,7 @@ use inputs::pools;
 use original::Space;
 use port::{Executable, Support};
 use search::{Budget, Search};
-pub use settings::{Options, ResultKind, RoutineSettings, Settings, Waiver};
+pub use settings::{Options, RoutineSettings, Settings, Waiver};
 use tally::{Group, Standing, Tally};
 use verdict::{Assessor, Example};
 

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
+use vaxeq_translate::arguments::ResultKind;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Options {
@@ -51,17 +52,6 @@ pub struct RoutineSettings {
     /// False for an external routine that never returns.
     pub returns: Option<bool>,
     pub waivers: Vec<Waiver>,
-}
-
-/// How much of R1:R0 is the result.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum ResultKind {
-    None,
-    Byte,
-    Word,
-    Long,
-    Quad,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

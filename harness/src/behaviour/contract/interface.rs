@@ -1,11 +1,11 @@
 //! How one routine is called on each side, and what the user has said of its inputs.
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
+use vaxeq_translate::arguments::{Expression, Form, ResultKind, split_entry};
 
 use super::{Kind, Scalar, Shapes};
 use crate::behaviour::code::Reach;
-use crate::behaviour::condition::{self, Expression};
-use crate::behaviour::settings::{ResultKind, RoutineSettings};
+use crate::behaviour::settings::RoutineSettings;
 use crate::check::Subject;
 use crate::inspect::{Signature, TypeId, TypeKind};
 use crate::pair::{Linkage, Routine, Style};
@@ -39,19 +39,6 @@ pub struct Parameter {
     pub form: Form,
 }
 
-/// What the user says that an argument is.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Form {
-    Inferred,
-    Value,
-    /// Characters that end with a NUL.
-    String,
-    Counted,
-    Descriptor,
-    /// Exactly this many bytes.
-    Buffer(Expression),
-}
-
 impl<'a> Interface<'a> {
     pub fn new(
         subject: &'a Subject,
@@ -76,11 +63,10 @@ impl<'a> Interface<'a> {
                 "a waiver needs `when` or `lines`"
             );
             ensure!(!waiver.reason.trim().is_empty(), "a waiver needs a reason");
-            waiver
-                .when
-                .as_ref()
+            let when = waiver.when.as_ref();
+            Ok(when
                 .map(|text| Expression::parse(text, &names))
-                .transpose()
+                .transpose()?)
         });
         ensure!(
             settings
@@ -94,7 +80,7 @@ impl<'a> Interface<'a> {
             .chain(returned);
         let obstacle = passed.any(|scalar| scalar.kind == Kind::Bytes);
         Ok(Self {
-            assume: assume.collect::<Result<_>>()?,
+            assume: assume.collect::<Result<_, _>>()?,
             waivers: waivers.collect::<Result<_>>()?,
             variadic: signature.is_some_and(|signature| signature.variadic),
             result: returned.and_then(|scalar| as_stated(scalar, settings.result)),
@@ -183,7 +169,7 @@ pub(super) fn parameters(
     for index in 0..count {
         let (from, form) = split_entry(settings.arguments.get(index).map_or("", String::as_str))?;
         let declaration = declared.get(index);
-        let wide = form == "quad"
+        let wide = Form::is_wide(form)
             || form.is_empty()
                 && spare > 0
                 && declaration.is_some_and(|each| shapes.is_quadword(each.ty));
@@ -203,52 +189,30 @@ pub(super) fn parameters(
         forms.push(form);
     }
     for (index, text) in forms.into_iter().enumerate() {
-        if let Some(name) = text.strip_prefix("struct ") {
+        let form = Form::parse(text, &|name| named(subject, signature, &parameters, name))?;
+        if let Form::Struct(name) = &form {
             let mut records = subject.program.types.records();
-            let found =
-                records.find(|(_, record)| record.names.iter().any(|each| each == name.trim()));
+            let found = records.find(|(_, record)| record.names.iter().any(|each| each == name));
             let (ty, _) = found.with_context(|| format!("the C has no `{text}`"))?;
             parameters[index].scalar.kind = Kind::Pointer {
                 to: shapes.of(ty),
                 to_const: false,
             };
         } else {
-            parameters[index].form =
-                form(text, &|name| named(subject, signature, &parameters, name))?;
+            parameters[index].form = without_types(form);
         }
     }
     Ok(parameters)
 }
 
-/// An entry of `arguments` is `PLACE: FORM`, or either alone.
-fn split_entry(entry: &str) -> Result<(Option<Expression>, &str)> {
-    let Some((place, form)) = entry.split_once(':') else {
-        let place = condition::input(entry.trim());
-        return Ok(if place.is_some() {
-            (place, "")
-        } else {
-            (None, entry.trim())
-        });
-    };
-    let from = condition::input(place.trim())
-        .with_context(|| format!("`{place}` is not argN, argc or a register"))?;
-    Ok((Some(from), form.trim()))
-}
-
-fn form(text: &str, names: &dyn Fn(&str) -> Option<Expression>) -> Result<Form> {
-    Ok(match text {
-        "" => Form::Inferred,
-        "value" | "quad" => Form::Value,
-        "string" => Form::String,
-        "counted" => Form::Counted,
-        "descriptor" => Form::Descriptor,
-        _ => match text.strip_prefix("buffer") {
-            Some(size) => Form::Buffer(Expression::parse(size, names)?),
-            None => bail!(
-                "`{text}` is not one of value, quad, string, counted, descriptor, buffer(SIZE) and struct NAME"
-            ),
-        },
-    })
+/// The C's types say where floating-point numbers are, so of those forms only the size matters.
+fn without_types(form: Form) -> Form {
+    match form {
+        Form::Quad | Form::Float(_) => Form::Value,
+        Form::Floats(data, count) => Form::Buffer(Form::bytes_of(data, count)),
+        Form::Resident => Form::Inferred,
+        _ => form,
+    }
 }
 
 pub(super) fn result(
@@ -265,12 +229,12 @@ pub(super) fn result(
 
 fn as_stated(scalar: Scalar, stated: Option<ResultKind>) -> Option<Scalar> {
     let vax_size = match stated {
-        None => return Some(scalar),
-        Some(ResultKind::None) => return None,
+        Some(ResultKind::None | ResultKind::Descriptor) => return None,
         Some(ResultKind::Byte) => 1,
         Some(ResultKind::Word) => 2,
         Some(ResultKind::Long) => 4,
         Some(ResultKind::Quad) => 8,
+        _ => return Some(scalar),
     };
     let is_integer = matches!(scalar.kind, Kind::Integer { .. });
     Some(if is_integer {

@@ -14,7 +14,7 @@ use super::trial::{Pointer, Region, Trial};
 use crate::check::Subject;
 use crate::pair::{Register, Style};
 pub use external::External;
-pub use interface::{Form, Interface, Parameter};
+pub use interface::{Interface, Parameter};
 pub use shape::{Kind, Scalar, Shape, ShapeId};
 pub use shapes::Shapes;
 pub use statics::{Holder, Statics};

@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
+use vaxeq_translate::arguments::extend;
 use vaxeq_vax::cpu::float;
 use vaxeq_vax::isa::DataType;
 
-use crate::behaviour::condition::extend;
 use crate::inspect::TypeId;
 
 /// The default is plain bytes.

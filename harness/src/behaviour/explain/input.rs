@@ -1,8 +1,9 @@
 //! Writes out a trial's input for people.
 
+use vaxeq_translate::arguments::Expression;
+
 use super::names::Names;
 use super::numbers::{bytes, shown};
-use crate::behaviour::condition::Expression;
 use crate::behaviour::contract::Scalar;
 use crate::behaviour::original::bits_of;
 use crate::behaviour::trial::{Call, Source, Value};

@@ -1,8 +1,8 @@
 //! Names the things in a trial as the user knows them: `item.on_hand`, not an address.
 
+use vaxeq_translate::arguments::Expression;
 use vaxeq_vax::isa::REGISTER_NAMES;
 
-use crate::behaviour::condition::Expression;
 use crate::behaviour::contract::{Contract, Holder, ShapeId};
 use crate::behaviour::judge::Spot;
 use crate::behaviour::original::{CONDITION_CODES, STACK_MOVEMENT};

@@ -1,8 +1,8 @@
 //! Writes numbers and bytes for people.
 
+use vaxeq_translate::arguments::extend;
 use vaxeq_vax::cpu::float;
 
-use crate::behaviour::condition::extend;
 use crate::behaviour::contract::{Kind as ScalarKind, Scalar};
 
 pub(super) const MOST_BYTES_SHOWN: usize = 48;

@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
+use vaxeq_translate::arguments::extend;
+
 use super::Explainer;
 use super::numbers::{MOST_BYTES_SHOWN, bytes, number, shown};
-use crate::behaviour::condition::extend;
 use crate::behaviour::contract::{Kind as ScalarKind, Scalar};
 use crate::behaviour::judge::{Difference, Mismatch, Spot};
 use crate::behaviour::original::bits_of;

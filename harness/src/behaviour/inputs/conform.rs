@@ -3,10 +3,11 @@
 //! Types say where pointers and floating-point numbers are. They never narrow an integer: only the
 //! original sets ranges.
 
+use vaxeq_translate::arguments::{Expression, Form, Inputs};
+
 use super::site::Site;
 use super::values::{Sort, Values};
-use crate::behaviour::condition::{Expression, Inputs};
-use crate::behaviour::contract::{Contract, Form, Kind, Parameter, Scalar, ShapeId};
+use crate::behaviour::contract::{Contract, Kind, Parameter, Scalar, ShapeId};
 use crate::behaviour::original::bits_of;
 use crate::behaviour::trial::{Buffer, Call, MOST_LENGTH, Pointer, Region, Source, Trial, Value};
 

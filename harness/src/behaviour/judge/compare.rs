@@ -1,7 +1,8 @@
 //! Compares what the C did in a trial with what the original did.
 
+use vaxeq_translate::arguments::extend;
+
 use super::{Deed, Difference, Mismatch, Spot};
-use crate::behaviour::condition::extend;
 use crate::behaviour::contract::{Contract, Interface, Scalar};
 use crate::behaviour::original::{
     CONDITION_CODES, Ending, Event, Record, Registers, Space, bits_of,

@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
+use vaxeq_translate::arguments::extend;
 use vaxeq_vax::cpu::{HOST_RETURN, float};
 use vaxeq_vax::isa::DataType;
 
 use super::{Comparison, Difference, Mismatch, Spot};
-use crate::behaviour::condition::extend;
 use crate::behaviour::contract::{Kind, Scalar, Shape, TOLERANCES};
 use crate::behaviour::original::bits_of;
 

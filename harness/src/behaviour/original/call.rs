@@ -1,5 +1,6 @@
 //! Makes one call of a trial, and runs it to its end.
 
+use vaxeq_translate::arguments::Inputs;
 use vaxeq_vax::cpu::{Exception, ExceptionKind, Machine, Stop};
 use vaxeq_vax::isa::{AP, FP, PC, SP};
 
@@ -7,7 +8,6 @@ use super::{
     AfterStep, CALLER_LOCALS, Ending, Fault, Junk, Original, Record, Return, STACK_MOVEMENT, Seen,
     bits_of,
 };
-use crate::behaviour::condition::Inputs;
 use crate::behaviour::contract::Interface;
 use crate::behaviour::trial::Trial;
 use crate::pair::Style;

@@ -1,10 +1,10 @@
 //! Stands in for an external routine on the VAX: records what it is given, and answers from the trial.
 
+use vaxeq_translate::arguments::{Expression, extend};
 use vaxeq_vax::cpu::Observer;
 use vaxeq_vax::isa::{AP, FP, SP};
 
 use super::{Ending, Event, Fault, Junk, Original, Passed, Record, Seen, Target, bits_of};
-use crate::behaviour::condition::{Expression, extend};
 use crate::behaviour::contract::{External, Kind, Parameter, Scalar};
 use crate::behaviour::trial::{Occasion, Source, Trial};
 use crate::pair::{Linkage, Partner, Style};

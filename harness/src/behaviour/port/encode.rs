@@ -3,12 +3,12 @@
 use std::ops::Range;
 
 use smallvec::SmallVec;
+use vaxeq_translate::arguments::Expression;
 
 use super::addresses::Addresses;
 use super::glue::MOST_VARIADIC;
 use super::protocol::*;
 use super::{GUARD_AFTER, GUARD_BEFORE, Placed};
-use crate::behaviour::condition::Expression;
 use crate::behaviour::contract::{Contract, Scalar, Shape};
 use crate::behaviour::original::{Event, Record, Space, Target, Written, bits_of};
 use crate::behaviour::trial::{Call, Pointer, Source, Trial, Value};

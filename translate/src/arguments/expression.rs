@@ -1,11 +1,11 @@
 //! The expressions of `assume`, waivers and buffer sizes: C's operators over a call's inputs.
 
-use anyhow::{Context, Result, bail, ensure};
+use super::Invalid;
 
 /// Deeper or longer expressions than this are refused, so that neither walk overflows the stack.
 const MOST_TERMS: usize = 200;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Expression {
     Number(i64),
     /// A longword of the argument list, from 0, sign-extended like the registers.
@@ -24,6 +24,8 @@ pub enum Expression {
         size: u32,
         signed: bool,
     },
+    /// How many bytes at an address come before a NUL.
+    Length(Box<Expression>),
     Binary(&'static str, Box<[Expression; 2]>),
 }
 
@@ -51,21 +53,17 @@ const LEVELS: [&[&str]; 10] = [
 
 impl Expression {
     /// `named` gives the meaning of a name such as `limit` or `item->count`.
-    pub fn parse(text: &str, named: &dyn Fn(&str) -> Option<Expression>) -> Result<Self> {
+    pub fn parse(text: &str, named: &dyn Fn(&str) -> Option<Expression>) -> Result<Self, Invalid> {
         let mut parser = Parser {
             rest: text,
             named,
             terms: 0,
         };
-        let whole = parser.binary(0).and_then(|whole| {
-            ensure!(
-                parser.rest.trim().is_empty(),
-                "unexpected `{}`",
-                parser.rest.trim()
-            );
-            Ok(whole)
+        let whole = parser.binary(0).and_then(|whole| match parser.rest.trim() {
+            "" => Ok(whole),
+            rest => Err(format!("unexpected `{rest}`")),
         });
-        whole.with_context(|| format!("in `{text}`"))
+        whole.map_err(|cause| Invalid(format!("in `{text}`: {cause}")))
     }
 
     /// `None` when it reads memory or an argument that is not there, or divides by zero.
@@ -89,6 +87,13 @@ impl Expression {
                 size,
                 signed,
             } => extend(value.value(inputs)? as u64, *size, *signed),
+            Self::Length(address) => {
+                let start = address.value(inputs)? as u32;
+                let bytes = (0..).map(|offset| inputs.load(start.wrapping_add(offset), 1));
+                bytes
+                    .take_while(|&byte| byte != Some(0))
+                    .try_fold(0, |length, byte| byte.map(|_| length + 1))?
+            }
             Self::Binary(operator, terms) => match (*operator, terms[0].value(inputs)?) {
                 ("&&", 0) => 0,
                 ("||", left) if left != 0 => 1,
@@ -175,7 +180,7 @@ impl<'a> Parser<'a> {
         (LEVELS[level].contains(longest) && self.take(longest)).then_some(longest)
     }
 
-    fn binary(&mut self, level: usize) -> Result<Expression> {
+    fn binary(&mut self, level: usize) -> Result<Expression, String> {
         if level == LEVELS.len() {
             return self.term();
         }
@@ -186,9 +191,11 @@ impl<'a> Parser<'a> {
         Ok(left)
     }
 
-    fn term(&mut self) -> Result<Expression> {
+    fn term(&mut self) -> Result<Expression, String> {
         self.terms += 1;
-        ensure!(self.terms <= MOST_TERMS, "more than {MOST_TERMS} terms");
+        if self.terms > MOST_TERMS {
+            return Err(format!("more than {MOST_TERMS} terms"));
+        }
         for (sign, operator, left) in [("-", "-", 0), ("~", "^", -1), ("!", "==", 0)] {
             if self.take(sign) {
                 return Ok(Expression::binary(
@@ -203,13 +210,15 @@ impl<'a> Parser<'a> {
         }
         if self.take("'") {
             let &[character, b'\'', ..] = self.rest.as_bytes() else {
-                bail!("a character constant has one character")
+                return Err("a character constant has one character".into());
             };
             self.rest = &self.rest[2..];
             return Ok(Expression::Number(character.into()));
         }
         let word = self.word();
-        ensure!(!word.is_empty(), "a value is missing");
+        if word.is_empty() {
+            return Err("a value is missing".into());
+        }
         if self.take("(") {
             return function(word, Box::new(self.bracketed()?));
         }
@@ -222,15 +231,16 @@ impl<'a> Parser<'a> {
             .map(Expression::Number)
             .or_else(|| (self.named)(word))
             .or_else(|| input(word));
-        value.with_context(|| {
+        value.ok_or_else(|| {
             format!("`{word}` is not argN, argc, a register, a C parameter or an equate")
         })
     }
 
-    fn bracketed(&mut self) -> Result<Expression> {
+    fn bracketed(&mut self) -> Result<Expression, String> {
         let inner = self.binary(0)?;
-        ensure!(self.take(")"), "a `)` is missing");
-        Ok(inner)
+        self.take(")")
+            .then_some(inner)
+            .ok_or_else(|| "a `)` is missing".into())
     }
 
     /// A number, or a name with any `*` before it and `->member` after it.
@@ -249,7 +259,7 @@ impl<'a> Parser<'a> {
     }
 }
 
-fn function(name: &str, operand: Box<Expression>) -> Result<Expression> {
+fn function(name: &str, operand: Box<Expression>) -> Result<Expression, String> {
     let load = |address, size, signed| Expression::Load {
         address,
         size,
@@ -267,9 +277,12 @@ fn function(name: &str, operand: Box<Expression>) -> Result<Expression> {
         "u8" | "i8" => narrow(operand, 1, name == "i8"),
         "u16" | "i16" => narrow(operand, 2, name == "i16"),
         "u32" | "i32" => narrow(operand, 4, name == "i32"),
-        _ => bail!(
-            "`{name}` is not one of the functions byte, word, long, u8, i8, u16, i16, u32 and i32"
-        ),
+        "strlen" => Expression::Length(operand),
+        _ => {
+            return Err(format!(
+                "`{name}` is not one of the functions byte, word, long, strlen, u8, i8, u16, i16, u32 and i32"
+            ));
+        }
     })
 }
 
@@ -307,11 +320,13 @@ mod tests {
             2
         }
         fn load(&self, address: u32, _: u32) -> Option<u32> {
-            (address == 0x1002).then_some(0x1234_80FF)
+            [b'A'.into(), 0, 0x1234_80FF]
+                .get(address.checked_sub(0x1000)? as usize)
+                .copied()
         }
     }
 
-    fn parse(text: &str) -> Result<Expression> {
+    fn parse(text: &str) -> Result<Expression, Invalid> {
         Expression::parse(text, &|name| {
             (name == "item->size").then_some(Expression::Number(40))
         })
@@ -326,6 +341,8 @@ mod tests {
             ("i8(byte(arg2+2))", Some(-1)),
             ("argc < 3 || arg3 == 1", Some(1)),
             ("!(item->size - 'A' & 1)", Some(0)),
+            ("strlen(arg2)", Some(1)),
+            ("strlen(arg2 + 2)", None),
             ("arg3", None),
             ("1 / (argc - 2)", None),
         ] {
@@ -343,7 +360,7 @@ mod tests {
             ("'é'", "one character"),
             (&"(".repeat(5000), "more than 200 terms"),
         ] {
-            let message = format!("{:#}", parse(text).unwrap_err());
+            let message = parse(text).unwrap_err().to_string();
             assert!(message.contains(cause), "{message}");
         }
     }
