@@ -68,7 +68,10 @@ pub fn translate_with_library(modules: &[Input]) -> (Vec<Translated>, Vec<(Trans
         stem
     };
     let stems: Vec<_> = needed.iter().map(|(source, _)| stem(source.name)).collect();
-    let edits = &Edits::default();
+    let edits = &Edits {
+        is_library: true,
+        ..Edits::default()
+    };
     let added = needed
         .iter()
         .zip(&stems)

@@ -237,9 +237,11 @@ impl Printer {
         } else {
             "("
         });
+        let wraps = std::mem::replace(&mut self.wraps, true);
         self.separated(&function.parameters, |p, parameter| {
             p.declarator(&parameter.ty, &parameter.name)
         });
+        self.wraps = wraps;
         self.put(")");
         let Some(body) = &function.body else {
             self.put(";");

@@ -86,6 +86,26 @@ pub enum BinaryOp {
     Comma,
 }
 
+impl BinaryOp {
+    /// Whether C has an assignment that applies it, such as `+=`.
+    pub fn can_update(self) -> bool {
+        use BinaryOp::*;
+        matches!(
+            self,
+            Multiply
+                | Divide
+                | Remainder
+                | Add
+                | Subtract
+                | ShiftLeft
+                | ShiftRight
+                | BitAnd
+                | BitXor
+                | BitOr
+        )
+    }
+}
+
 impl From<Expr> for Initializer {
     fn from(value: Expr) -> Self {
         Self {

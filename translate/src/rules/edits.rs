@@ -50,6 +50,8 @@ pub struct Edits {
     pub(crate) symbols: FxHashMap<String, SymbolId>,
     pub(crate) called: FxHashSet<SymbolId>,
     pub(crate) addressed: Vec<SymbolId>,
+    /// Whether the module is part of the VMS library.
+    pub(crate) is_library: bool,
 }
 
 pub(super) struct Reader<'a> {

@@ -1,6 +1,7 @@
 //! How readable the C is, counted over many modules.
 //!
-//! `VAXEQ_MODULES` names a file that lists them, a path first on each line. The default is the corpus.
+//! `VAXEQ_MODULES` names a file that lists them, each as a path and any `--library FILE`
+//! options on a line. The default is the corpus.
 
 use std::fs;
 use std::path::PathBuf;
@@ -8,7 +9,7 @@ use std::path::PathBuf;
 use vaxeq_translate::front::flow::{self, Conventions, Flow};
 use vaxeq_translate::rules::Edits;
 use vaxeq_translate::translate;
-use vaxeq_vax::asm::{self, Options, StatementKind};
+use vaxeq_vax::asm::{self, Assembly, File, Options, StatementKind};
 use vaxeq_vax::isa::Operation;
 
 use crate::functions;
@@ -29,19 +30,40 @@ struct Figures {
     lines: usize,
 }
 
-fn modules() -> Vec<PathBuf> {
+/// Each module's source, and then its macro libraries.
+fn modules() -> Vec<Vec<PathBuf>> {
     let Some(list) = std::env::var_os("VAXEQ_MODULES") else {
         let corpus = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../corpus")).unwrap();
         let paths = corpus.map(|entry| entry.unwrap().path());
-        return paths
-            .filter(|path| path.extension().is_some_and(|e| e == "mar"))
-            .collect();
+        let sources = paths.filter(|path| path.extension().is_some_and(|e| e == "mar"));
+        return sources.map(|path| vec![path]).collect();
     };
-    let list = fs::read_to_string(list).unwrap();
-    let paths = list
+    let paths = |line: &str| {
+        line.split_whitespace()
+            .step_by(2)
+            .map(PathBuf::from)
+            .collect()
+    };
+    fs::read_to_string(list)
+        .unwrap()
         .lines()
-        .filter_map(|line| line.split_whitespace().next());
-    paths.map(PathBuf::from).collect()
+        .map(paths)
+        .collect()
+}
+
+fn assemble(paths: &[PathBuf]) -> Option<Assembly> {
+    let read = |path: &PathBuf| File {
+        name: path.display().to_string(),
+        bytes: fs::read(path).unwrap(),
+    };
+    let files: Vec<File> = paths.iter().map(read).collect();
+    let options = Options {
+        libraries: &files[1..],
+        // What `.LIBRARY` names is among those that are given.
+        find_library: Some(&|_| paths[1..].last().map(read)),
+        ..Options::default()
+    };
+    asm::assemble("m.mar", &files[0].bytes, &options).ok()
 }
 
 fn without_comments(c: &str) -> String {
@@ -92,10 +114,9 @@ impl Figures {
 #[test]
 fn the_c_is_mostly_plain() {
     let mut figures = Figures::default();
-    for path in modules() {
+    for paths in modules() {
         let edits = Edits::default();
-        let Ok(assembly) = asm::assemble("m.mar", &fs::read(&path).unwrap(), &Options::default())
-        else {
+        let Some(assembly) = assemble(&paths) else {
             continue;
         };
         if let (Ok(flow), Ok(translation)) = (

@@ -3,6 +3,7 @@
 
 mod control;
 mod data;
+mod idioms;
 mod instruction;
 mod writer;
 
@@ -35,6 +36,10 @@ impl Program {
     /// None if a branch is out of range, or the architecture does not define the first run.
     fn generate(rng: &mut Rng, name: String, traps: bool) -> Option<Self> {
         let source = Writer::program(rng.fork(), &name, traps);
+        Self::interpreted(rng, name, source)
+    }
+
+    fn interpreted(rng: &mut Rng, name: String, source: String) -> Option<Self> {
         let assembly = assemble(&source).ok()?;
         let options = link::Options {
             base: MEMORY.end,
@@ -132,7 +137,10 @@ fn try_batch(bench: &Bench, seed: u64) -> Tally {
         (0..100 * BATCH).filter_map(|n| Program::generate(&mut rng, format!("P{seed}_{n}"), traps));
     let programs: Vec<_> = candidates.take(BATCH).collect();
     assert_eq!(programs.len(), BATCH, "too few programs assemble and run");
+    compare(bench, &programs)
+}
 
+fn compare(bench: &Bench, programs: &[Program]) -> Tally {
     let source: String = programs
         .iter()
         .map(|program| program.source.as_str())
@@ -157,7 +165,7 @@ fn try_batch(bench: &Bench, seed: u64) -> Tally {
             };
             programs.iter().filter_map(check).collect()
         }
-        Err(error) => vec![format!("batch {seed}: {error}")],
+        Err(error) => vec![format!("the batch of {}: {error}", programs[0].name)],
     };
     let exceptions = all_runs()
         .filter(|(_, run)| run.1.exception.is_some())

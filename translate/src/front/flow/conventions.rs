@@ -4,11 +4,11 @@
 //! subroutine to use every register.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use vaxeq_vax::asm::Assembly;
 use vaxeq_vax::object::{SymbolId, SymbolKind};
 
+use super::clobbers::RESULTS;
 use super::order::Worklist;
-use super::{Control, Flow, Set, Step, Target, Traits};
+use super::{Control, Flow, Layout, Set, Step, Target, Traits};
 use crate::Input;
 
 /// What a routine's callers must allow for.
@@ -17,6 +17,19 @@ pub struct Convention {
     pub inputs: Set,
     pub clobbers: Set,
     pub traits: Traits,
+    /// Whether it is a procedure of the VMS library.
+    is_standard: bool,
+}
+
+impl Convention {
+    /// A library procedure takes no register beyond R1, though analysis finds that a signal may.
+    fn outside_library(mut self) -> Self {
+        if self.is_standard {
+            self.inputs = self.inputs & RESULTS;
+            self.clobbers = self.clobbers & RESULTS;
+        }
+        self
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -87,6 +100,7 @@ impl Conventions {
                     known.inputs |= routine.inputs & Set::ALL;
                     known.clobbers |= routine.clobbers;
                     known.traits.absorb(routine.traits);
+                    known.is_standard = flow.layout.edits.is_library && routine.mask.is_some();
                     changed.extend((*known != before).then_some(name));
                 }
             }
@@ -102,11 +116,15 @@ impl Conventions {
     }
 
     /// Those that a module names.
-    pub(super) fn used_by(&self, assembly: &Assembly) -> FxHashMap<SymbolId, Convention> {
-        let symbols = assembly.module.symbols.iter().enumerate();
+    pub(super) fn used_by(&self, layout: &Layout) -> FxHashMap<SymbolId, Convention> {
+        let symbols = layout.assembly.module.symbols.iter().enumerate();
         symbols
             .filter(|(_, symbol)| symbol.kind == SymbolKind::External)
             .filter_map(|(id, symbol)| Some((id, *self.routines.get(&symbol.name)?)))
+            .map(|(id, known)| match layout.edits.is_library {
+                true => (id, known),
+                false => (id, known.outside_library()),
+            })
             .collect()
     }
 }

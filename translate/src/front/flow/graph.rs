@@ -120,6 +120,8 @@ pub struct Graph<'a, 'i> {
     pub layout: Layout<'a>,
     pub nodes: Vec<Node<'a>>,
     pub exposures: BTreeMap<NodeId, Exposure>,
+    /// Each call that is resumed, and a node that it may come back to.
+    pub resumptions: Vec<(NodeId, NodeId)>,
     pub images: FxHashSet<PsectId>,
     pub called: FxHashSet<SymbolId>,
     pub literals: Vec<(Place, u32)>,
@@ -138,6 +140,7 @@ impl<'a, 'i> Graph<'a, 'i> {
             layout,
             nodes: Vec::new(),
             exposures: BTreeMap::new(),
+            resumptions: Vec::new(),
             images: FxHashSet::default(),
             called: FxHashSet::default(),
             literals: Vec::new(),
@@ -157,12 +160,15 @@ impl<'a, 'i> Graph<'a, 'i> {
 
     /// Makes `place` a way in, as a procedure if a mask is there.
     pub fn expose(&mut self, place: Place, from: usize) -> &mut Exposure {
-        let node = if self.layout.is_mask(place) {
-            self.procedure_at(place, from)
-        } else {
-            self.code_at(place, Arrival::Branch, from)
-        };
+        let node = self.way_in(place, from);
         self.exposures.entry(node).or_default()
+    }
+
+    fn way_in(&mut self, place: Place, from: usize) -> NodeId {
+        match self.layout.is_mask(place) {
+            true => self.procedure_at(place, from),
+            false => self.code_at(place, Arrival::Branch, from),
+        }
     }
 
     /// Adds all that the nodes so far lead to.
@@ -378,8 +384,8 @@ impl<'a, 'i> Graph<'a, 'i> {
             }
             _ if is_procedure => None,
             _ if self.data_follows(after) => Some(true),
-            Target::Computed if base(operand) == Some(SP) => Some(false),
-            Target::Computed => self.returns.irregular.values().copied().max(),
+            Target::Computed if base(operand) == Some(SP) => Some(self.returns.on_resuming),
+            Target::Computed => self.returns.by_address,
             Target::External(_) => None,
         };
         let next = match moves_return {
@@ -446,7 +452,9 @@ impl<'a, 'i> Graph<'a, 'i> {
             places.push(end.map_or(after, |(_, last)| start_of(last).plus(last.size)));
         }
         for place in places {
-            self.expose(place, from).resumed = true;
+            let rest = self.way_in(place, from);
+            self.exposures.entry(rest).or_default().resumed = true;
+            self.resumptions.push((self.linked - 1, rest));
         }
     }
 }

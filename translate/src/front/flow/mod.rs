@@ -13,8 +13,10 @@ mod layout;
 mod liveness;
 pub mod operand;
 mod order;
+mod parameters;
 mod partition;
 mod pointers;
+mod reach;
 mod returns;
 mod set;
 mod stack;
@@ -34,6 +36,7 @@ pub use effects::{Effects, flags_written, registers_written};
 pub use graph::{Control, Exposure, Fault, Node, Target};
 pub use layout::Layout;
 pub use order::postorder;
+pub use parameters::Parameters;
 pub use set::{Cell, Set};
 pub use stack::{Arguments, StackUse};
 pub use traits::Traits;
@@ -54,6 +57,8 @@ pub struct Flow<'a> {
     pub transfer: Option<RoutineId>,
     /// Immediate operands whose address is taken: where each constant lies, and its size.
     pub literals: Vec<(Place, u32)>,
+    /// Each call that is resumed, and a routine that it may be resumed in.
+    resumptions: Vec<(StepId, RoutineId)>,
     images: FxHashSet<PsectId>,
     called: FxHashSet<SymbolId>,
     /// What a call through a pointer may change.
@@ -101,8 +106,8 @@ pub struct Routine {
     pub enables: u16,
     /// Whether what it pushes is kept in local variables.
     pub has_slots: bool,
-    /// How many arguments it takes by value, unless it works on the argument list itself.
-    pub parameters: Option<u32>,
+    /// The arguments that it takes by value, unless it works on the argument list itself.
+    pub parameters: Option<Parameters>,
     /// What its caller may find changed.
     pub clobbers: Set,
     /// What it reads before writing, or passes through to an output.
@@ -129,13 +134,14 @@ pub fn analyse<'a>(
     edits: &'a Edits,
 ) -> Result<Flow<'a>, Vec<Diagnostic>> {
     let mut layout = Layout::new(assembly, edits);
-    let siblings = conventions.used_by(assembly);
+    let siblings = conventions.used_by(&layout);
     let mut returns = returns::Returns::new(&siblings);
     let mut flow = loop {
         let mut flow = partition::into_routines(entries::explore(layout, &returns)?);
         flow.siblings.clone_from(&siblings);
         stack::measure(&mut flow);
         traits::infer(&mut flow, conventions.enables);
+        parameters::find(&mut flow);
         if !returns.learn(&flow) {
             break flow;
         }
@@ -194,7 +200,9 @@ impl Flow<'_> {
         match step.control {
             Control::Call(_) => {
                 let given = step.stack.arguments.count();
-                let has_arguments = given.zip(callee.parameters).is_some_and(|(n, m)| n >= m);
+                let has_arguments = given
+                    .zip(callee.parameters)
+                    .is_some_and(|(given, read)| given >= read.count());
                 let saves_machine = callee.mask.unwrap_or(0) & callee.machine != 0;
                 let needs_frame = callee.traits.frame || callee.traits.opaque || saves_machine;
                 let caller_needs_one =

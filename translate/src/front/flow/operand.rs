@@ -147,3 +147,10 @@ pub fn field_end(instruction: &Instruction) -> Option<u32> {
         [] => None,
     }
 }
+
+/// Whether an operand involves a register in any way.
+pub fn names(operand: &Operand, register: u8) -> bool {
+    base(operand) == Some(register)
+        || operand.index == Some(register)
+        || span(operand).contains(&register)
+}

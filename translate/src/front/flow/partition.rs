@@ -42,8 +42,12 @@ pub fn into_routines<'a>(mut graph: Graph<'a, '_>) -> Flow<'a> {
         exposure: graph.exposures.remove(&head).unwrap_or_default(),
         ..Routine::default()
     });
+    let routines = routines.collect();
+    let resumptions = (graph.resumptions.iter())
+        .map(|&(call, rest)| (builder.step_of(call), builder.routine_at[rest]));
     Flow {
-        routines: routines.collect(),
+        routines,
+        resumptions: resumptions.collect(),
         transfer: graph.transfer.map(|node| builder.routine_at[node]),
         steps: builder.steps,
         nodes,
@@ -125,6 +129,14 @@ impl Builder<'_> {
             }
         }
         start..self.steps.len()
+    }
+
+    /// The step that carries out a node which is not copied.
+    fn step_of(&self, node: NodeId) -> usize {
+        match self.routine_at[node] {
+            NONE => self.step_at[node],
+            routine => self.steps.partition_point(|step| step.routine < routine),
+        }
     }
 
     fn add(&mut self, node: NodeId, routine: RoutineId) -> usize {

@@ -16,6 +16,10 @@ pub struct Returns {
     pub irregular: FxHashMap<Place, bool>,
     /// The same, of other modules' routines.
     pub irregular_externals: FxHashMap<SymbolId, bool>,
+    /// The same, of any routine that a computed JSB may reach.
+    pub by_address: Option<bool>,
+    /// Whether a coroutine, once it is resumed, may change the address that it is to go back to.
+    pub on_resuming: bool,
     pub never: FxHashSet<Place>,
     prunings: u32,
 }
@@ -40,25 +44,32 @@ impl Returns {
                     traits.irregularity(true).or(traits.irregularity(false))?,
                 ))
             });
+        let irregular_externals: FxHashMap<_, _> = irregular.collect();
         Self {
-            irregular_externals: irregular.collect(),
+            by_address: irregular_externals.values().copied().max(),
+            irregular_externals,
             ..Self::default()
         }
     }
 
     /// Takes in what the routines' traits show, and says whether the graph would now differ.
     pub fn learn(&mut self, flow: &Flow) -> bool {
-        let mut is_new = false;
+        let (mut is_new, computed) = (false, (self.by_address, self.on_resuming));
         for routine in &flow.routines {
-            let (place, traits) = (flow.head(routine).place, routine.traits);
-            if let Some(moves) = traits.irregularity(routine.mask.is_some())
-                && self.irregular.get(&place) < Some(&moves)
-            {
+            let Some(moves) = routine.traits.irregularity(routine.mask.is_some()) else {
+                continue;
+            };
+            let (place, exposure) = (flow.head(routine).place, &routine.exposure);
+            if self.irregular.get(&place) < Some(&moves) {
                 self.irregular.insert(place, moves);
                 is_new = true;
             }
+            if exposure.addressed || !exposure.globals.is_empty() {
+                self.by_address = self.by_address.max(Some(moves));
+            }
+            self.on_resuming |= exposure.resumed && moves;
         }
-        is_new || self.prune(flow)
+        is_new || computed != (self.by_address, self.on_resuming) || self.prune(flow)
     }
 
     /// Finds the calls that never return and that have another routine straight after them.

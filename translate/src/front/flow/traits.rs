@@ -1,16 +1,12 @@
 //! How well behaved each routine is, which decides the form that it takes in C.
 
-use vaxeq_vax::asm::{Instruction, Mode, Operand};
-use vaxeq_vax::isa::{AP, Access, FP, Opcode, Operation, SP};
+use vaxeq_vax::asm::Instruction;
+use vaxeq_vax::isa::{AP, FP, Opcode, Operation, SP};
 
-use super::operand::{
-    base, constant, displacement, field_end, is_indirect, is_written, span, stepping,
-};
+use super::operand::{base, constant, displacement, is_written, names, span};
 use super::order::{Worklist, cycles};
-use super::{Control, Flow, Routine, RoutineId, Step, Target};
+use super::{Control, Flow, Routine, RoutineId, Step, Target, parameters};
 
-/// The most arguments that become parameters.
-const MOST_PARAMETERS: i32 = 32;
 /// System routines that change the handler in the frame of whoever calls them.
 const SET_HANDLERS: [&str; 2] = ["LIB$ESTABLISH", "LIB$REVERT"];
 /// Offsets in a call frame.
@@ -56,25 +52,20 @@ pub fn infer(flow: &mut Flow, inherited_enables: u16) {
             frame: routine.mask.is_some_and(|mask| mask & 0xF003 != 0) || routine.enables != 0,
             ..Traits::default()
         };
-        let steps = &flow.steps[routine.steps.clone()];
-        let instructions = steps.iter().filter_map(|step| flow.instruction(step));
-        let computed = instructions.fold(0, |mask, instruction| mask | computed_with(instruction));
-        for step in steps {
+        for step in &flow.steps[routine.steps.clone()] {
             traits.add_control(flow, routine, step);
             if let Some(instruction) = flow.instruction(step) {
                 traits.add_frame_use(instruction, routine.mask.is_some());
-                if routine.in_subroutine {
-                    traits.add_reach(instruction, step, |register| computed & 1 << register != 0);
-                }
             }
         }
-        traits.opaque |= routine.in_subroutine && reaches_up_by_pointer(flow, routine);
+        if routine.in_subroutine {
+            traits.add_reach(flow, routine);
+        }
         flow.routines[id].traits = traits;
     }
     break_cycles(flow);
     spread(flow);
     find_handled(flow);
-    find_parameters(flow);
 }
 
 impl Traits {
@@ -95,9 +86,14 @@ impl Traits {
                 self.opaque |= step.depth != Some(0) || routine.mask.is_some();
                 self.general |= step.control == Control::End && step.depth != Some(0);
             }
-            Control::Jump(Target::External(_) | Target::Computed) => self.general = true,
+            Control::Jump(Target::External(symbol)) => {
+                self.general = true;
+                if let Some(sibling) = flow.siblings.get(&symbol) {
+                    self.inherit(sibling.traits, step);
+                }
+            }
+            Control::Jump(Target::Computed) => self.general = true,
             Control::Subroutine(Target::External(_) | Target::Computed) => self.opaque = true,
-
             _ => {}
         }
     }
@@ -114,7 +110,7 @@ impl Traits {
             _ => {}
         }
         for (index, operand) in instruction.operands.iter().enumerate() {
-            let is_parameter = is_procedure && parameters_of(instruction, index).is_some();
+            let is_parameter = is_procedure && parameters::read_by(instruction, index).is_some();
             self.frame |= names(operand, FP) || (names(operand, AP) && !is_parameter);
             if !names(operand, FP) {
                 continue;
@@ -129,54 +125,23 @@ impl Traits {
         }
     }
 
-    fn add_reach(
-        &mut self,
-        instruction: &Instruction,
-        step: &Step,
-        is_computed_with: impl Fn(u8) -> bool,
-    ) {
-        use Operation::{Subroutine, Test};
-        let operation = instruction.opcode.operation();
-        self.opaque |= step.depth_after().is_some_and(|depth| depth < 0);
-        for touch in step.touches() {
-            let above = touch
-                .offset
-                .zip(step.depth)
-                .map(|(o, d)| o.saturating_sub(d));
-            match (above, touch.size) {
-                (None, _) if operation == Subroutine => self.reach |= 1,
-                (None, _) => self.opaque |= touch.offset.is_none(),
-                (Some(above), None) => self.opaque |= above >= 0,
-                (Some(above), Some(size)) => {
-                    let longwords = above.max(0) / 4..above.saturating_add(i32::from(size) + 3) / 4;
-                    for longword in longwords.filter(|_| operation != Test) {
-                        self.reach |= 1 << longword.min(31);
-                        self.moves_return |=
-                            may_alter(instruction, usize::from(touch.operand), &is_computed_with);
-                    }
-                }
-            }
-        }
-    }
-
     /// Takes on what follows from a call or jump to a routine with these traits.
     fn inherit(&mut self, callee: Self, step: &Step) {
         match step.control {
             Control::Call(_) => self.frame |= callee.callers_frame,
             Control::Subroutine(_) => {
-                let longwords = step.depth.map_or(u32::MAX, |depth| (depth / 4 + 1) as u32);
-                let reach = callee.reach.unbounded_shr(longwords);
+                let callee = callee.above_return();
                 self.absorb(Self {
                     ret: false,
                     rsb: false,
                     general: false,
                     opaque: callee.opaque || callee.ret,
-                    reach,
-                    moves_return: callee.moves_return && reach != 0,
-                    ..callee
+                    ..callee.entered_at(step.depth_after().map(|depth| depth + 4))
                 });
             }
-            _ => self.absorb(callee),
+            // The depth has been followed into a routine of this module that is jumped to by name.
+            Control::Jump(Target::Local(_)) => self.absorb(callee),
+            _ => self.absorb(callee.entered_at(step.depth_after())),
         }
     }
 
@@ -199,99 +164,11 @@ impl Traits {
         self.general |= self.rsb && (self.ret || is_procedure);
         self.opaque |= self.general || self.reach != 0;
         self.frame |= self.opaque || self.handler;
-    }
-}
-
-/// Whether an instruction only copies its operands or jumps to one.
-fn is_transparent(instruction: &Instruction) -> bool {
-    use Operation::{Jump, Move, PopRegisters, Push, PushRegisters, Subroutine};
-    matches!(
-        instruction.opcode.operation(),
-        Jump | Subroutine | Move | Push | PushRegisters | PopRegisters
-    )
-}
-
-/// The registers that an instruction does sums with, or copies to where sums are not followed.
-fn computed_with(instruction: &Instruction) -> u16 {
-    let is_kept = instruction.opcode.operation() == Operation::Move
-        && base(&instruction.operands[1]) != Some(SP);
-    let mut mask = 0;
-    for operand in &instruction.operands {
-        let is_exact = matches!(operand.mode, Mode::Deferred(_))
-            && operand.index.is_none()
-            && is_transparent(instruction);
-        let is_copy =
-            is_transparent(instruction) && (!is_kept || operand.kind.access == Access::Write);
-        let values = span(operand).filter(|_| !is_copy);
-        let addresses = base(operand)
-            .filter(|_| !is_exact)
-            .into_iter()
-            .chain(operand.index);
-        mask = values
-            .chain(addresses)
-            .fold(mask, |mask, register| mask | 1 << register);
-    }
-    mask
-}
-
-/// Whether a return address that this operand touches may be added to, here or later.
-fn may_alter(
-    instruction: &Instruction,
-    operand: usize,
-    is_computed_with: impl Fn(u8) -> bool,
-) -> bool {
-    match (instruction.opcode.operation(), operand) {
-        (Operation::Move, 0) => {
-            let copy = &instruction.operands[1];
-            let is_in_register = !span(copy).is_empty() && !span(copy).any(is_computed_with);
-            !is_in_register && base(copy) != Some(SP)
-        }
-        (Operation::PopRegisters, _) => true,
-        _ => !is_transparent(instruction),
-    }
-}
-
-fn names(operand: &Operand, register: u8) -> bool {
-    base(operand) == Some(register)
-        || operand.index == Some(register)
-        || span(operand).contains(&register)
-}
-
-/// The highest argument that an operand reads, if it only reads arguments from their low end.
-fn parameters_of(instruction: &Instruction, index: usize) -> Option<u32> {
-    let operand = &instruction.operands[index];
-    let offset = displacement(operand).filter(|offset| offset % 4 == 0)?;
-    let size = match is_indirect(operand) {
-        true => 4,
-        false if operand.index.is_some() || is_written(instruction, index) => return None,
-        false if operand.kind.access == Access::Read => operand.kind.data.size(),
-        false => field_end(instruction).filter(|&end| end <= 32).map(|_| 4)?,
-    };
-    let is_plain = base(operand) == Some(AP) && operand.index != Some(AP);
-    let is_in_range = (1..=MOST_PARAMETERS).contains(&(offset / 4));
-    (is_plain && is_in_range && stepping(operand).is_none()).then(|| (offset as u32 + size - 1) / 4)
-}
-
-/// Whether a copy of SP is used with a displacement that reaches the return address or beyond.
-fn reaches_up_by_pointer(flow: &Flow, routine: &Routine) -> bool {
-    let (mut copies, mut furthest) = ([None; 16], [0; 16]);
-    for step in &flow.steps[routine.steps.clone()] {
-        let operands = flow.instruction(step).map_or(&[][..], |i| &i.operands);
-        for operand in operands {
-            if let Some((register, offset)) = base(operand).zip(displacement(operand)) {
-                let furthest = &mut furthest[usize::from(register)];
-                *furthest = offset.max(*furthest);
-            }
-        }
-        if let ([_, copy], [touch], Some(depth)) = (operands, &step.stack.touches[..], step.depth)
-            && let (Mode::Register(register @ ..SP), None) = (copy.mode, touch.size)
-        {
-            let copy = &mut copies[usize::from(register)];
-            *copy = touch.offset.map(|o| o.saturating_sub(depth)).max(*copy);
+        // A procedure's return address is in its frame.
+        if is_procedure {
+            (self.reach, self.moves_return) = (0, false);
         }
     }
-    (copies.iter().zip(furthest))
-        .any(|(copy, far)| copy.is_some_and(|o| o.saturating_add(far) >= 0))
 }
 
 /// The routines that `roots` lead to through the steps that `passes` accepts.
@@ -370,72 +247,47 @@ fn break_cycles(flow: &mut Flow) {
     }
 }
 
-/// Passes traits from each routine to those that call it or jump to it.
+/// Passes traits from each routine to those that call it, jump to it or are resumed in it.
 pub fn spread(flow: &mut Flow) {
     let callers = flow.callers();
+    let mut interrupted = vec![Vec::new(); flow.routines.len()];
+    for &(call, rest) in &flow.resumptions {
+        interrupted[rest].push(flow.steps[call].routine);
+    }
+    let is_computed = |&id: &usize| {
+        use Control::{Jump, Subroutine};
+        matches!(
+            flow.steps[id].control,
+            Jump(Target::Computed) | Subroutine(Target::Computed)
+        )
+    };
+    let computed: Vec<usize> = (0..flow.steps.len()).filter(is_computed).collect();
+    // Of all the code that a computed address may lead to.
+    let mut addressed = Traits::default();
     let mut work = Worklist::full(flow.routines.len());
     while let Some(id) = work.take() {
         let routine = &mut flow.routines[id];
         routine.traits.close(routine.mask.is_some());
-        let traits = routine.traits;
-        for step in callers[id].iter().map(|&step| &flow.steps[step]) {
-            let caller = &mut flow.routines[step.routine].traits;
-            let before = *caller;
-            caller.inherit(traits, step);
-            if *caller != before {
-                work.add(step.routine);
+        let (traits, before) = (routine.traits, addressed);
+        if routine.exposure.addressed && routine.mask.is_none() {
+            addressed.absorb(traits);
+        }
+        let mut change = |id: RoutineId, change: &dyn Fn(&mut Traits)| {
+            let traits = &mut flow.routines[id].traits;
+            let before = *traits;
+            change(traits);
+            if *traits != before {
+                work.add(id);
             }
+        };
+        let by_name = callers[id].iter().map(|&step| (step, traits));
+        let by_address = computed.iter().take_while(|_| addressed != before);
+        for (step, callee) in by_name.chain(by_address.map(|&step| (step, addressed))) {
+            let step = &flow.steps[step];
+            change(step.routine, &|caller| caller.inherit(callee, step));
+        }
+        for &first_part in &interrupted[id] {
+            change(first_part, &|first_part| first_part.absorb(traits));
         }
     }
-}
-
-fn find_parameters(flow: &mut Flow) {
-    // A list that CALLG names is ordinary data, which the callee may change by other means.
-    let mut is_listed = vec![false; flow.routines.len()];
-    for step in &flow.steps {
-        if let (Some(Opcode::CALLG), Some(callee)) = (
-            flow.instruction(step).map(|call| call.opcode),
-            step.control.local(),
-        ) {
-            is_listed[callee] = true;
-        }
-    }
-    for (id, is_listed) in is_listed.into_iter().enumerate() {
-        let routine = &flow.routines[id];
-        if routine.mask.is_none() || routine.traits.opaque || is_listed {
-            flow.routines[id].traits.frame |= is_listed;
-            continue;
-        }
-        let steps = &flow.steps[routine.steps.clone()];
-        flow.routines[id].parameters = steps
-            .iter()
-            .try_fold(0, |most, step| Some(most.max(parameters_used(flow, step)?)));
-    }
-}
-
-/// `None` if the step needs the argument list itself.
-fn parameters_used(flow: &Flow, step: &Step) -> Option<u32> {
-    let callee = step.control.local().map(|id| &flow.routines[id]);
-    let traits = callee
-        .map(|callee| callee.traits)
-        .or(flow.sibling(step).map(|sibling| sibling.traits));
-    let shares_list = |traits: Traits| match step.control {
-        Control::Call(_) => traits.callers_frame,
-        _ => traits.frame,
-    };
-    if traits.is_some_and(shares_list) {
-        return None;
-    }
-    let Some(instruction) = flow.instruction(step) else {
-        return Some(0);
-    };
-    if instruction.opcode == Opcode::POPR && constant(&instruction.operands[0])? & 1 << AP != 0 {
-        return None;
-    }
-    let operands = instruction.operands.iter().enumerate();
-    operands
-        .filter(|(_, operand)| names(operand, AP))
-        .try_fold(0, |most, (index, _)| {
-            Some(most.max(parameters_of(instruction, index)?))
-        })
 }

@@ -196,9 +196,11 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    fn call_directly(&mut self, id: RoutineId, mut arguments: Vec<Expr>) {
+    fn call_directly(&mut self, id: RoutineId, arguments: Vec<Expr>) {
         let callee = &self.flow.routines[id];
-        arguments.truncate(callee.parameters.unwrap_or(0) as usize);
+        let read = callee.parameters.unwrap_or_default();
+        let numbered = (1..).zip(arguments).filter(|&(number, _)| read.has(number));
+        let mut arguments: Vec<Expr> = numbered.map(|(_, argument)| argument).collect();
         arguments.extend(
             locals::register_parameters(callee).map(|(number, is_pointer)| {
                 let register = self.register(number).expr;

@@ -78,10 +78,14 @@ pub fn functions(
 }
 
 fn parameters(routine: &Routine) -> Vec<Parameter> {
-    let arguments = (1..=routine.parameters.unwrap_or(0)).map(|number| Parameter {
-        ty: Type::U32,
-        name: locals::argument_name(number),
-    });
+    let arguments = routine
+        .parameters
+        .unwrap_or_default()
+        .numbers()
+        .map(|number| Parameter {
+            ty: Type::U32,
+            name: locals::argument_name(number),
+        });
     let registers = locals::register_parameters(routine).map(|(number, is_pointer)| Parameter {
         ty: if is_pointer {
             Type::U32.pointer()
@@ -99,7 +103,10 @@ pub fn enter(mask: u16) -> Expr {
 
 /// Hands the machine's state to the plain function, and takes its results back.
 fn entry_body(routine: &Routine, function: &Name) -> Vec<Stmt> {
-    let arguments = (1..=routine.parameters.unwrap_or(0))
+    let arguments = routine
+        .parameters
+        .unwrap_or_default()
+        .numbers()
         .map(|number| Expr::call("VAX_ARG", [Expr::Int(number.into())]));
     let registers =
         locals::register_parameters(routine).map(|(number, is_pointer)| match is_pointer {

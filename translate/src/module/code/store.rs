@@ -233,7 +233,14 @@ impl Lowering<'_> {
 pub fn assignment(lvalue: Value, change: Change, is_used: bool) -> Value {
     let kind = lvalue.kind;
     let expr = match change {
-        Change::Set(value) => lvalue.expr.assign(value.fitted(kind).expr),
+        Change::Set(value) => match value.fitted(kind).expr {
+            Expr::Binary(op, left, right)
+                if *left == lvalue.expr && lvalue.is_pure && op.can_update() =>
+            {
+                lvalue.expr.update(op, *right)
+            }
+            value => lvalue.expr.assign(value),
+        },
         Change::Update(op, value) if lvalue.may_overflow(op, &value) => {
             lvalue.expr.update(op, value.wrapping().expr)
         }

@@ -5,7 +5,7 @@ use crate::front::comments::join;
 
 /// Tidies a function's body.
 pub fn tidy(body: &mut Vec<Stmt>) {
-    fold_returns(body);
+    tidy_list(body);
     let last = body.iter().rposition(|statement| !statement.is_remark());
     if let Some(last) = last.filter(|&at| body[at].kind == StmtKind::Return(None)) {
         let comment = body.remove(last).comment.map(StmtKind::Comment);
@@ -13,18 +13,21 @@ pub fn tidy(body: &mut Vec<Stmt>) {
     }
 }
 
-fn fold_returns(list: &mut Vec<Stmt>) {
+fn tidy_list(list: &mut Vec<Stmt>) {
+    let is_blank = |statement: &Stmt| statement.kind == StmtKind::Blank;
+    while list.pop_if(|last| is_blank(last)).is_some() {}
+    list.drain(..list.iter().take_while(|first| is_blank(first)).count());
     for statement in list.iter_mut() {
         match &mut statement.kind {
             StmtKind::If {
                 then, otherwise, ..
-            } => [then, otherwise].into_iter().for_each(fold_returns),
+            } => [then, otherwise].into_iter().for_each(tidy_list),
             StmtKind::While { body, .. }
             | StmtKind::DoWhile { body, .. }
-            | StmtKind::For { body, .. } => fold_returns(body),
-            StmtKind::Switch { cases, .. } => cases
-                .iter_mut()
-                .for_each(|case| fold_returns(&mut case.body)),
+            | StmtKind::For { body, .. } => tidy_list(body),
+            StmtKind::Switch { cases, .. } => {
+                cases.iter_mut().for_each(|case| tidy_list(&mut case.body))
+            }
             _ => {}
         }
     }
@@ -33,9 +36,16 @@ fn fold_returns(list: &mut Vec<Stmt>) {
 
 /// Makes a closing `r0 = value; return r0;` into `return value;`.
 pub fn fold_return(list: &mut Vec<Stmt>) {
-    let [.., before, last] = &mut list[..] else {
+    let Some((last, others)) = list.split_last_mut() else {
         return;
     };
+    let Some(at) = others
+        .iter()
+        .rposition(|other| other.kind != StmtKind::Blank)
+    else {
+        return;
+    };
+    let before = &mut others[at];
     let (StmtKind::Expr(Expr::Assign(None, target, value)), StmtKind::Return(Some(returned))) =
         (&before.kind, &mut last.kind)
     else {
@@ -52,7 +62,7 @@ pub fn fold_return(list: &mut Vec<Stmt>) {
         result.clone_from(value);
         let closing = std::mem::replace(&mut last.comment, before.comment.take());
         closing.inspect(|text| join(&mut last.comment, text));
-        list.remove(list.len() - 2);
+        list.drain(at..list.len() - 1);
     }
 }
 
