@@ -13,6 +13,7 @@ use crate::config::{self, Config, Settings, did_you_mean};
 use crate::digest;
 use crate::load::{self, VmsName};
 use crate::report::{Origin, Part, Shard, toml_key};
+use crate::whole::Run;
 
 #[derive(Clone, Debug)]
 pub struct Case {
@@ -73,11 +74,13 @@ pub fn keep_shard(cases: &mut Vec<Case>, shard: Shard) -> Part {
             .map(|bytes| digest::of_bytes(&bytes))
     };
     let identity = |case: &Case| {
+        let mut runs = case.settings.runs.clone();
         let files: Vec<_> = case
             .settings
             .c
             .iter()
             .chain([&case.source])
+            .chain(runs.iter_mut().flat_map(Run::paths_mut).map(|path| &*path))
             .map(contents)
             .collect();
         digest::of_value(&(&case.name, files, case.settings.without_paths()))
@@ -351,7 +354,7 @@ fn or_here(folder: &Path) -> &Path {
 }
 
 /// The one name of a path that exists.
-fn real(path: &Path) -> PathBuf {
+pub fn real(path: &Path) -> PathBuf {
     or_here(path)
         .canonicalize()
         .unwrap_or_else(|_| path.to_owned())

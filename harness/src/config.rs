@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::{Deserialize, Serialize};
 
-use crate::behaviour;
+use crate::build::is_header;
 use crate::load::{self, AssemblyOptions};
 use crate::report::{Finding, Value};
+use crate::{behaviour, whole};
 
 pub const FILE_NAME: &str = "vaxeq.toml";
 
@@ -46,6 +47,8 @@ pub struct Settings {
     pub pair: BTreeMap<String, String>,
     pub accept: Vec<Accept>,
     pub routines: behaviour::Settings,
+    /// With any of these, the case is checked as a whole program.
+    pub runs: Vec<whole::Run>,
     /// The MACRO names in a case's own table. Those for all cases need not be in each.
     #[serde(skip)]
     pub must_exist: Vec<String>,
@@ -145,6 +148,14 @@ impl Settings {
         self.pair.extend(other.pair);
         self.accept.extend(other.accept);
         self.routines.extend(other.routines);
+        self.runs.extend(other.runs);
+    }
+
+    /// Those of `include`, after those of any headers in `c`.
+    pub fn header_folders(&self) -> Vec<PathBuf> {
+        let headers = self.c.iter().filter(|path| is_header(path));
+        let beside = headers.filter_map(|header| header.parent().map(Path::to_owned));
+        beside.chain(self.include.clone()).collect()
     }
 
     pub fn assembly_options(&self) -> Result<AssemblyOptions> {
@@ -174,6 +185,7 @@ impl Settings {
         ]
         .into_iter()
         .flatten()
+        .chain(self.runs.iter_mut().flat_map(whole::Run::paths_mut))
     }
 
     /// What is the same wherever the tree is kept.
@@ -216,6 +228,10 @@ fn parse(text: &str) -> Result<Settings> {
     if settings.version.is_none() {
         bail!("its first line must be `version = {VERSION}`");
     }
+    ensure!(
+        settings.runs.is_empty(),
+        "runs belong to one program: write `[[cases.NAME.runs]]`"
+    );
     for (name, case) in &settings.cases {
         let is_plain = case.version.is_none()
             && case.sources.is_empty()

@@ -43,13 +43,14 @@ fn sets_handler(assembly: &Assembly) -> bool {
         })
 }
 
-/// As [`translate_all`], and also gives the library's modules. A program that calls none of the
-/// library and sets no handler gets none of it.
+/// As [`translate_all`], and also gives the library's modules. A program always gets what shows
+/// an exception or a failure status. Other modules that call none and set no handler get none.
 pub fn translate_with_library(modules: &[Input]) -> (Vec<Translated>, Vec<(Translation, Target)>) {
     let own: Vec<_> = modules.iter().map(|input| &input.assembly.module).collect();
     let is_needed = vaxeq_vax::link::undefined(&own)
         .into_iter()
         .any(library::provides)
+        || own.iter().any(|module| module.transfer.is_some())
         || modules.iter().any(|input| sets_handler(input.assembly));
     let entries = [RAISE, EXIT].map(str::to_owned);
     let needed = if is_needed {

@@ -5,7 +5,7 @@
 //! `search` drives those for one routine, and `shrink`, `explain` and `verdict` make its report.
 
 mod bench;
-mod code;
+pub(crate) mod code;
 mod contract;
 mod coverage;
 mod explain;
@@ -29,6 +29,7 @@ use crate::check::Subject;
 use crate::report::{self, Counterexample, Finding, Kind};
 use bench::{Bench, Setting};
 use contract::Contract;
+pub(crate) use contract::returns;
 use coverage::Coverage;
 use explain::Explanation;
 use inputs::pools;

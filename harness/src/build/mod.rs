@@ -7,6 +7,7 @@
 mod compiler;
 mod dependencies;
 mod measure;
+mod object;
 mod runtime;
 mod scan;
 mod survey;
@@ -19,10 +20,12 @@ use anyhow::Result;
 use rustc_hash::FxHashSet;
 
 pub use compiler::{Compiler, CompilerOptions, Failure};
+pub use object::Object;
 pub use runtime::{is_runtime_source, runtime_folder};
 pub use survey::Survey;
 
 use crate::inspect::{Program, RENAMED_MAIN};
+use crate::load::VmsName;
 
 /// Flags that hide debugging information from us, each with the flag that undoes it.
 const COUNTERMANDED: [(&str, &str); 4] = [
@@ -58,9 +61,23 @@ impl Build<'_> {
         Ok(program)
     }
 
+    /// The compiler, told where the headers are.
+    fn command(&self) -> Command {
+        let mut command = self.compiler.command();
+        for folder in self
+            .includes
+            .iter()
+            .map(PathBuf::as_path)
+            .chain([self.compiler.runtime.folder()])
+        {
+            command.arg("-I").arg(as_argument(folder));
+        }
+        command
+    }
+
     /// A command that compiles one file to `object`, with all its debugging information.
     fn compile(&self, object: &Path) -> Command {
-        let mut command = self.compiler.command();
+        let mut command = self.command();
         for (flag, undo) in COUNTERMANDED {
             if self
                 .compiler
@@ -70,14 +87,6 @@ impl Build<'_> {
             {
                 command.arg(undo);
             }
-        }
-        for folder in self
-            .includes
-            .iter()
-            .map(PathBuf::as_path)
-            .chain([self.compiler.runtime.folder()])
-        {
-            command.arg("-I").arg(as_argument(folder));
         }
         command
             .args([
@@ -90,6 +99,12 @@ impl Build<'_> {
             .arg(object);
         command
     }
+}
+
+pub fn is_header(path: &Path) -> bool {
+    VmsName::parse(&path.to_string_lossy())
+        .extension
+        .eq_ignore_ascii_case("h")
 }
 
 /// A path that the compiler cannot take for an option.

@@ -36,32 +36,30 @@ impl Watched {
     pub fn of(subject: &Subject, settings: &Settings) -> Self {
         let is_lasting = |path: &&PathBuf| !subject.is_scratch(path);
         let units = &subject.program.units;
-        let mut own: BTreeSet<_> = units
-            .iter()
-            .flat_map(|unit| &unit.own_files)
-            .chain(&settings.c)
-            .filter(is_lasting)
-            .cloned()
-            .collect();
-        let system = units
-            .iter()
-            .flat_map(|unit| &unit.inputs)
-            .filter(|path| is_lasting(path) && !own.contains(*path))
-            .cloned()
-            .collect();
+        let own = units.iter().flat_map(|unit| &unit.own_files);
+        Self::new(
+            own.chain(&settings.c).filter(is_lasting),
+            units
+                .iter()
+                .flat_map(|unit| &unit.inputs)
+                .filter(is_lasting),
+            settings.include.iter().chain(&subject.compiler.search_path),
+        )
+    }
+
+    /// `read` is all that the compiler read, and `searched` is where it looks for headers.
+    pub fn new<'a>(
+        own: impl Iterator<Item = &'a PathBuf>,
+        read: impl Iterator<Item = &'a PathBuf>,
+        searched: impl Iterator<Item = &'a PathBuf>,
+    ) -> Self {
+        let mut own: BTreeSet<_> = own.cloned().collect();
+        let system = read.filter(|path| !own.contains(*path)).cloned().collect();
         let beside = own
             .iter()
             .filter_map(|file| file.parent())
             .map(Path::to_owned);
-        let folders = beside
-            .chain(
-                settings
-                    .include
-                    .iter()
-                    .chain(&subject.compiler.search_path)
-                    .cloned(),
-            )
-            .collect();
+        let folders = beside.chain(searched.cloned()).collect();
         // The run-time beside an edited translation is compiled in place of ours once it is changed.
         let runtimes: Vec<_> = own
             .iter()

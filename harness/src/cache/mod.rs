@@ -15,11 +15,11 @@ use std::time::SystemTime;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use self::files::{Digests, Watched};
+use self::files::Digests;
+pub use self::files::Watched;
 use self::store::Store;
 use crate::build::{Compiler, CompilerOptions};
-use crate::case::Case;
-use crate::check::{Options, Subject};
+use crate::check::Options;
 use crate::{digest, report};
 
 pub struct Cache {
@@ -95,14 +95,7 @@ impl Cache {
     }
 
     /// Keeps a verdict if it can. A cache that cannot be written only makes the next run slower.
-    pub fn put(
-        &self,
-        key: &Key,
-        case: &Case,
-        subject: &Subject,
-        report: &report::Case,
-    ) -> Option<()> {
-        let watched = Watched::of(subject, &case.settings);
+    pub fn put(&self, key: &Key, watched: Watched, report: &report::Case) -> Option<()> {
         let state = watched.state(&self.digests, Some(key.made))?;
         let entry = serde_json::to_vec(&Entry {
             watched,

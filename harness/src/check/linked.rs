@@ -1,4 +1,4 @@
-//! Finds the constants that a module takes from the modules that it is linked with.
+//! Finds the modules that a case is linked with, and the constants that it takes from them.
 //!
 //! Each module is checked alone, with stubs for other modules' routines and data. A stub cannot
 //! stand for a number, so `LIMIT == 40` in one module becomes a definition in those that use it.
@@ -7,11 +7,13 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use rustc_hash::{FxHashMap, FxHashSet};
 use vaxeq_vax::asm::{Assembly, StatementKind};
 use vaxeq_vax::isa::Operation;
+use vaxeq_vax::link;
 use vaxeq_vax::object::{SymbolKind, Value};
+use vaxeq_vax::vms::{library, system_symbol};
 
 use crate::case::{self, Case, Listing};
 use crate::config::Settings;
@@ -29,6 +31,12 @@ pub struct Linked(Mutex<FxHashMap<Sources, Arc<Globals>>>);
 enum Sources {
     Stated(Vec<PathBuf>),
     Folder(PathBuf),
+}
+
+impl Sources {
+    fn beside(case: &Case) -> Self {
+        Self::Folder(case.source.parent().unwrap_or(Path::new("")).to_owned())
+    }
 }
 
 #[derive(Debug, Default)]
@@ -49,8 +57,7 @@ impl Linked {
             return Ok(constants);
         }
         let stated = self.globals(Sources::Stated(case.settings.link.clone()), &case.given)?;
-        let folder = Sources::Folder(case.source.parent().unwrap_or(Path::new("")).to_owned());
-        let beside = self.globals(folder, &case.given)?;
+        let beside = self.globals(Sources::beside(case), &case.given)?;
         for name in names {
             let Some(definitions) = stated.get(name).or(beside.get(name)) else {
                 continue;
@@ -73,6 +80,48 @@ impl Linked {
         Ok(constants)
     }
 
+    /// Another module of the program that has these so far, of which the first is the main one.
+    /// Each file in `link` is one. A symbol that is still undefined is sought
+    /// in the folders in `link`, then in the VMS library, and then in the main module's folder.
+    pub fn next_module(&self, linked: &[(&Case, &Assembly)]) -> Result<Option<Case>> {
+        let (main, _) = linked[0];
+        let known: FxHashSet<_> = linked
+            .iter()
+            .map(|(case, _)| case::real(&case.source))
+            .collect();
+        let is_new = |path: &&PathBuf| !known.contains(&case::real(path));
+        let mut files = main.settings.link.iter().filter(|path| !path.is_dir());
+        if let Some(file) = files.find(is_new) {
+            return module_at(file, main).map(Some);
+        }
+        let modules: Vec<_> = linked.iter().map(|(_, each)| &each.module).collect();
+        let stated = self.globals(Sources::Stated(main.settings.link.clone()), &main.given)?;
+        for name in link::undefined(&modules) {
+            let mut globals = Arc::clone(&stated);
+            if !stated.contains_key(name)
+                && !library::provides(name)
+                && system_symbol(name).is_none()
+            {
+                globals = self.globals(Sources::beside(main), &main.given)?;
+            }
+            match globals.get(name).map_or(&[][..], Vec::as_slice) {
+                [(source, _)] if is_new(&source) => return module_at(source, main).map(Some),
+                [] | [_] => {}
+                several => {
+                    let sources = several
+                        .iter()
+                        .map(|(source, _)| source.display().to_string());
+                    bail!(
+                        "{name} is defined in {}. Name the one that this program is linked with in `link`, under [{}] in vaxeq.toml.",
+                        sources.collect::<Vec<_>>().join(" and in "),
+                        main.table()
+                    )
+                }
+            }
+        }
+        Ok(None)
+    }
+
     fn globals(&self, sources: Sources, given: &Settings) -> Result<Arc<Globals>> {
         let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         if !known.contains_key(&sources) {
@@ -80,6 +129,13 @@ impl Linked {
         }
         Ok(Arc::clone(&known[&sources]))
     }
+}
+
+/// The C that the command line gives is the main module's.
+fn module_at(source: &Path, main: &Case) -> Result<Case> {
+    let mut given = Settings::clone(&main.given);
+    given.c.clear();
+    Ok(case::discover(&[source.to_owned()], &given)?.remove(0))
 }
 
 /// A neighbour that does not assemble is reported as its own case, but a stated source must.
@@ -136,7 +192,7 @@ fn possible_constants(assembly: &Assembly) -> BTreeSet<&str> {
         .filter(|(id, symbol)| symbol.kind == SymbolKind::External && !called.contains(id));
     externals
         .map(|(_, symbol)| symbol.name.as_str())
-        .filter(|name| vaxeq_vax::vms::system_symbol(name).is_none())
+        .filter(|name| system_symbol(name).is_none())
         .collect()
 }
 

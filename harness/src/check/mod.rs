@@ -1,6 +1,7 @@
 //! Checks cases: each from its source to its verdict, and many at once.
 
 mod linked;
+mod program;
 mod shipped;
 mod subject;
 
@@ -21,7 +22,7 @@ pub use subject::Subject;
 
 use crate::behaviour;
 use crate::build::{Compiler, CompilerOptions};
-use crate::cache::Cache;
+use crate::cache::{Cache, Watched};
 use crate::case::Case;
 use crate::config::{Settings, did_you_mean};
 use crate::load::{self, AssemblyOptions};
@@ -116,13 +117,14 @@ impl Checker {
     }
 
     fn fill(&self, case: &Case, report: &mut report::Case) -> Result<()> {
+        let wants_routines = self.options.layout_only || self.options.behaviour.routine.is_some();
+        if !case.settings.runs.is_empty() && !wants_routines {
+            return self.fill_program(case, report);
+        }
         let (assembly, constants) = self.assemble(case, report)?;
-        ensure!(
-            !(self.options.require_c && case.origin == Origin::Translated),
-            "there is no {}.c beside {}, and --require-c forbids checking our own translation",
-            load::stem(&case.source),
-            case.source.display()
-        );
+        if case.origin == Origin::Translated {
+            self.allow_translation(case)?;
+        }
         check_names(&case.settings, &assembly)?;
         let shipped = Shipped::find(case, &assembly, &constants.values, report)?;
         let files = case
@@ -141,11 +143,7 @@ impl Checker {
                 .push(Input::new(file.name, Role::Rules, &file.bytes));
         }
         let compiler = self.compiler(&case.settings)?;
-        report.compiler = Some(CompilerUsed {
-            version: compiler.version.clone(),
-            command: compiler.to_string(),
-            runner: case.settings.runner.clone(),
-        });
+        report.compiler = Some(compiler_used(&compiler, &case.settings));
         let cache = self.cache.as_ref().and_then(|cache| {
             Some((
                 cache,
@@ -176,8 +174,18 @@ impl Checker {
             )?;
         }
         if let Some((cache, key)) = cache {
-            cache.put(&key, case, &subject, report);
+            cache.put(&key, Watched::of(&subject, &case.settings), report);
         }
+        Ok(())
+    }
+
+    fn allow_translation(&self, case: &Case) -> Result<()> {
+        ensure!(
+            !self.options.require_c,
+            "there is no {}.c beside {}, and --require-c forbids checking our own translation",
+            load::stem(&case.source),
+            case.source.display()
+        );
         Ok(())
     }
 
@@ -230,6 +238,14 @@ impl Checker {
                 .map_err(|error| format!("{error:#}"))
         });
         found.clone().map_err(|message| anyhow!(message))
+    }
+}
+
+fn compiler_used(compiler: &Compiler, settings: &Settings) -> CompilerUsed {
+    CompilerUsed {
+        version: compiler.version.clone(),
+        command: compiler.to_string(),
+        runner: settings.runner.clone(),
     }
 }
 

@@ -11,12 +11,12 @@ use vaxeq_vax::asm::Assembly;
 use vaxeq_vax::object::Module;
 
 use super::shipped::Shipped;
-use crate::build::{Build, Compiler, Survey, is_runtime_source};
+use crate::build::{Build, Compiler, Survey, is_header, is_runtime_source};
 use crate::case::Case;
 use crate::cleanup::Scratch;
 use crate::inspect::Program;
 use crate::layout::{self, Sides};
-use crate::load::{self, VmsName};
+use crate::load;
 use crate::outline::Outline;
 use crate::pair::{self, Guide, Pairing};
 use crate::report::{self, Input, Role};
@@ -89,16 +89,10 @@ impl Subject {
         let scratch = Scratch::new().context("cannot make a scratch folder")?;
         let (headers, files): (Vec<_>, Vec<_>) =
             case.settings.c.iter().partition(|path| is_header(path));
-        let beside_headers = headers
-            .iter()
-            .filter_map(|header| header.parent())
-            .map(Path::to_owned);
         let build = Build {
             compiler: &compiler,
             scratch: scratch.path(),
-            includes: beside_headers
-                .chain(case.settings.include.clone())
-                .collect(),
+            includes: case.settings.header_folders(),
         };
         let mut surveys = survey(&build, &files, &headers)?;
         let runtime = surveys
@@ -164,12 +158,6 @@ impl Subject {
             scratch,
         })
     }
-}
-
-fn is_header(path: &Path) -> bool {
-    VmsName::parse(&path.to_string_lossy())
-        .extension
-        .eq_ignore_ascii_case("h")
 }
 
 /// A header that no C file includes is compiled on its own, for its constants and structs.

@@ -24,6 +24,8 @@ pub enum Role {
     Library,
     Object,
     Rules,
+    /// What a run of a whole program is given.
+    Data,
     C,
 }
 
@@ -34,7 +36,7 @@ impl Input {
                 Some(String::from_utf8_lossy(&vaxeq_vax::source::clean(bytes)).into_owned())
             }
             Role::C => Some(String::from_utf8_lossy(bytes).into_owned()),
-            Role::Library | Role::Object | Role::Rules => None,
+            Role::Library | Role::Object | Role::Rules | Role::Data => None,
         };
         Self {
             path,
@@ -48,7 +50,7 @@ impl Input {
     /// Takes the text from the file, if the report lacks it and the file has not changed since.
     pub fn recover_text(&mut self) {
         if self.text.is_none()
-            && self.role != Role::Library
+            && matches!(self.role, Role::Source | Role::C)
             && let Ok(file) = crate::load::read(self.path.as_ref())
             && digest::of_bytes(&file.bytes) == self.sha256
         {

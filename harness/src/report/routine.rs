@@ -15,6 +15,9 @@ const MOST_REASONS: usize = 4;
 pub struct Routine {
     pub name: String,
     pub verdict: Verdict,
+    /// It is the start of a program, and each trial is one of the runs in `vaxeq.toml`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub whole_program: bool,
     /// Those that were compared.
     pub trials: u64,
     /// The ways that its conditional branches can go.
@@ -72,6 +75,7 @@ impl Routine {
         Self {
             name: name.to_owned(),
             verdict: Verdict::Inconclusive,
+            whole_program: false,
             trials: 0,
             branches: 0,
             branches_covered: 0,
@@ -92,12 +96,16 @@ impl Routine {
 /// One or more whole lines, which the case indents.
 impl fmt::Display for Routine {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (scope, trial) = match self.whole_program {
+            true => (", as a whole program", "run"),
+            false => ("", "trial"),
+        };
         write!(
             f,
-            "{}: {}, {}",
+            "{}{scope}: {}, {}",
             self.name,
             self.verdict,
-            count(self.trials as usize, "trial")
+            count(self.trials as usize, trial)
         )?;
         if self.trials > 0 {
             write!(
@@ -113,7 +121,7 @@ impl fmt::Display for Routine {
             writeln!(
                 f,
                 "      seen in {} ({share:.2}%)",
-                count(example.trials as usize, "trial")
+                count(example.trials as usize, trial)
             )?;
             write!(f, "{example}")?;
         }

@@ -145,11 +145,15 @@ pub fn styled(verdict: Verdict) -> StyledObject<Verdict> {
 pub fn headline(case: &Case) -> String {
     let c = case.c.as_ref().map(|c| format!(" against {c}"));
     let (objects, equates) = case.layout.compared();
+    let (routine, trial) = match &case.routines[..] {
+        [only] if only.whole_program => ("whole program", "run"),
+        _ => ("routine", "trial"),
+    };
     let amounts = [
         (objects, "layout"),
         (equates, "equate"),
-        (case.routines.len(), "routine"),
-        (case.trials() as usize, "trial"),
+        (case.routines.len(), routine),
+        (case.trials() as usize, trial),
         (case.notes.len(), "note"),
     ];
     let amounts: Vec<_> = amounts

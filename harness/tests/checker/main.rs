@@ -15,6 +15,7 @@ mod library;
 mod misbehaving;
 mod objects;
 mod pairs;
+mod programs;
 mod projects;
 mod random_layouts;
 mod reports;

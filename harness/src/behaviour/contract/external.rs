@@ -38,7 +38,7 @@ pub struct External {
     pub is_callback: bool,
 }
 
-pub(super) fn returns(name: &str, settings: &Settings) -> bool {
+pub fn returns(name: &str, settings: &Settings) -> bool {
     settings::of(settings, name)
         .returns
         .unwrap_or(!NEVER_RETURN.contains(&name))

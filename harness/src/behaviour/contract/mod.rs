@@ -13,7 +13,7 @@ use super::settings::{self, Settings};
 use super::trial::{Pointer, Region, Trial};
 use crate::check::Subject;
 use crate::pair::{Register, Style};
-pub use external::External;
+pub use external::{External, returns};
 pub use interface::{Interface, Parameter};
 pub use shape::{Kind, Scalar, Shape, ShapeId};
 pub use shapes::Shapes;

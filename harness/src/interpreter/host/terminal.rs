@@ -1,6 +1,8 @@
 //! A program's standard input, output and error.
 
-use std::io::{self, IsTerminal, Write};
+use std::fs::File;
+use std::io::{self, IsTerminal, Read, Write};
+use std::os::fd::{AsFd, BorrowedFd};
 use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
@@ -13,6 +15,9 @@ const BY_KEY: u32 = 1;
 const BY_LINE: u32 = 2;
 
 pub struct Terminal {
+    stdin: File,
+    stdout: File,
+    stderr: File,
     /// Not yet written.
     output: Vec<u8>,
     capture: bool,
@@ -23,14 +28,31 @@ pub struct Terminal {
 }
 
 impl Terminal {
-    pub fn new(capture: bool) -> Self {
+    pub fn new([stdin, stdout, stderr]: [File; 3]) -> Self {
         Self {
             output: Vec::new(),
-            capture,
-            is_watched: io::stdout().is_terminal(),
-            is_typed: io::stdin().is_terminal(),
+            capture: false,
+            is_watched: stdout.is_terminal(),
+            is_typed: stdin.is_terminal(),
             by_line: None,
+            stdin,
+            stdout,
+            stderr,
         }
+    }
+
+    /// vaxeq's own. With `capture`, the output is kept for [`Self::finish`] to return.
+    pub fn standard(capture: bool) -> io::Result<Self> {
+        let copy = |stream: BorrowedFd| stream.try_clone_to_owned().map(File::from);
+        let streams = [
+            copy(io::stdin().as_fd())?,
+            copy(io::stdout().as_fd())?,
+            copy(io::stderr().as_fd())?,
+        ];
+        Ok(Self {
+            capture,
+            ..Self::new(streams)
+        })
     }
 
     pub fn finish(mut self) -> io::Result<String> {
@@ -44,8 +66,7 @@ impl Terminal {
         if self.capture || self.output.is_empty() {
             return Ok(());
         }
-        let mut stdout = io::stdout().lock();
-        match stdout.write_all(&self.output).and_then(|()| stdout.flush()) {
+        match self.stdout.write_all(&self.output) {
             Err(error) if error.kind() == io::ErrorKind::BrokenPipe => std::process::exit(1),
             written => written.map(|()| self.output.clear()),
         }
@@ -64,14 +85,14 @@ impl Terminal {
 
     pub fn write_error(&mut self, parts: [&[u8]; 2]) -> io::Result<()> {
         self.flush()?;
-        io::stderr().write_all(&parts.concat())
+        self.stderr.write_all(&parts.concat())
     }
 
     /// Unbuffered, so that [`Self::wait`] can tell whether there is more.
     pub fn read(&mut self, most: u64) -> io::Result<Vec<u8>> {
         self.flush()?;
         let mut bytes = vec![0; BUFFER.min(most as usize)];
-        let count = rustix::io::read(io::stdin(), &mut bytes)?;
+        let count = self.stdin.read(&mut bytes)?;
         bytes.truncate(count);
         Ok(bytes)
     }
@@ -79,8 +100,7 @@ impl Terminal {
     /// Waits for a time, or until there is input if that is wanted. True if there is.
     pub fn wait(&mut self, milliseconds: u32, for_input: bool) -> io::Result<bool> {
         self.flush()?;
-        let stdin = io::stdin();
-        let mut watched = [PollFd::new(&stdin, PollFlags::IN)];
+        let mut watched = [PollFd::new(&self.stdin, PollFlags::IN)];
         let time = Timespec::try_from(Duration::from_millis(milliseconds.into()))
             .map_err(io::Error::other)?;
         Ok(poll(&mut watched[..for_input.into()], Some(&time))? > 0)
@@ -89,12 +109,12 @@ impl Terminal {
     /// Changes how input arrives, if it is typed, and says whether it is.
     pub fn request(&mut self, request: u32) -> io::Result<bool> {
         if request == BY_KEY && self.is_typed && self.by_line.is_none() {
-            let mut settings = self.by_line.insert(tcgetattr(io::stdin())?).clone();
+            let mut settings = self.by_line.insert(tcgetattr(&self.stdin)?).clone();
             settings.local_modes -= LocalModes::ICANON | LocalModes::ECHO;
             settings.special_codes[SpecialCodeIndex::VMIN] = 1;
-            tcsetattr(io::stdin(), OptionalActions::Now, &settings)?;
+            tcsetattr(&self.stdin, OptionalActions::Now, &settings)?;
         } else if let Some(settings) = self.by_line.take_if(|_| request == BY_LINE) {
-            tcsetattr(io::stdin(), OptionalActions::Now, &settings)?;
+            tcsetattr(&self.stdin, OptionalActions::Now, &settings)?;
         }
         Ok(self.is_typed)
     }

@@ -21,15 +21,15 @@ pub struct Ending {
     registers: [u32; 12],
     psw: u16,
     pub instructions: u64,
-    unpredictable: u64,
+    pub unpredictable: u64,
     pub output: String,
     /// The VMS status that it exited with.
     #[serde(skip_serializing_if = "Option::is_none")]
-    status: Option<u32>,
+    pub status: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    exception: Option<&'static str>,
+    pub exception: Option<&'static str>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    message: Option<String>,
+    pub message: Option<String>,
     /// Where it stopped, and then each call that led there.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     stack: Vec<Location>,

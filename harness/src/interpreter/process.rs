@@ -1,16 +1,16 @@
 //! Runs a program to its end: serves its host calls, has the library signal its faults and traps,
 //! and has it exit as VMS would.
 
-use anyhow::{Context, Result};
-use vaxeq_vax::cpu::{Exception, ExceptionKind, Machine, Stop};
+use anyhow::{Context, Result, ensure};
+use vaxeq_vax::cpu::{Exception, ExceptionKind, Machine, Observer, Protection, Stop};
 use vaxeq_vax::isa::{FP, PC, SP};
 use vaxeq_vax::link::Image;
 use vaxeq_vax::vms::{library, system_symbol};
 
 use super::ending::Ending;
-use super::host::{self, Host, Served};
-use super::program::{Program, late_library};
-use super::trace;
+use super::host::{self, Host, Served, Surroundings};
+use super::program::{Entry, Program, late_library};
+use super::{STACK_SIZE, STACK_TOP, trace};
 
 /// In a PSL: the current and previous modes.
 const USER_MODE: u32 = 0x03C0_0000;
@@ -22,15 +22,19 @@ const SIGNAL_BLOCK: usize = 6;
 const ROOM_TO_SIGNAL: u32 = 8 << 10;
 /// In a call frame.
 const SAVED_PC: u32 = 16;
+/// Some code looks a little way above its arguments, where VMS has frames of its own.
+const HEADROOM: u32 = 512;
 
 pub struct Process<'a> {
-    pub machine: Machine,
-    pub program: &'a Program,
-    pub host: Host,
+    machine: Machine,
+    program: &'a Program,
+    host: Host,
+    /// In instructions.
     pub limit: u64,
     pub trace: bool,
+    pub observer: Option<&'a mut dyn Observer>,
     /// Loaded when a program that was linked without the library turns out to need it.
-    pub late_library: Option<Image>,
+    late_library: Option<Image>,
 }
 
 /// The machine as it was at an exception.
@@ -41,10 +45,57 @@ struct Raised {
     instructions: u64,
 }
 
-impl Process<'_> {
+impl<'a> Process<'a> {
+    pub fn new(program: &'a Program, surroundings: Surroundings) -> Result<Self> {
+        let mut machine = Machine::new().context("cannot reserve address space for the VAX")?;
+        machine.load(&program.image);
+        machine.map(STACK_TOP - STACK_SIZE, STACK_SIZE, Protection::ReadWrite);
+        machine.registers_mut()[usize::from(SP)] = STACK_TOP - HEADROOM;
+        Ok(Self {
+            host: Host::new(&mut machine, &program.image, surroundings),
+            machine,
+            program,
+            limit: u64::MAX,
+            trace: false,
+            observer: None,
+            late_library: None,
+        })
+    }
+
+    /// Puts junk in the registers and the stack, where a program starts with zeros.
+    pub fn litter(&mut self) -> Result<()> {
+        const DEPTH: u32 = 1 << 20;
+        self.machine.registers_mut()[..12].fill(0xA5A5_A5A5);
+        let junk = vec![0xA5; DEPTH as usize];
+        Ok(self.machine.write(STACK_TOP - HEADROOM - DEPTH, &junk)?)
+    }
+
+    pub fn start(&mut self, entry: Entry, arguments: &[i32]) -> Result<()> {
+        let arguments: Vec<u32> = arguments.iter().map(|&argument| argument as u32).collect();
+        match entry {
+            Entry::Procedure(address) => {
+                ensure!(
+                    arguments.len() <= 255,
+                    "a procedure takes at most 255 arguments"
+                );
+                (self.machine.start_call(address, &arguments)).with_context(|| {
+                    format!("there is no valid entry mask at address {address:08X}")
+                })
+            }
+            Entry::Subroutine(address) => {
+                ensure!(
+                    arguments.len() <= 12,
+                    "a JSB routine takes at most 12 arguments, in R0 to R11"
+                );
+                self.machine.registers_mut()[..arguments.len()].copy_from_slice(&arguments);
+                Ok(self.machine.start_subroutine(address)?)
+            }
+        }
+    }
+
     /// R0 is the status of a main program, but a mere result of any other routine.
     pub fn run(mut self, is_main: bool) -> Result<Ending> {
-        let mut ending = self.run_call();
+        let mut ending = self.run_call()?;
         if ending.returned() {
             let status = if is_main { ending.result() } else { 1 };
             (self.trace, self.limit) = (false, self.limit.saturating_add(ending.instructions));
@@ -66,7 +117,7 @@ impl Process<'_> {
         self.machine
             .start_call(exit, &[status])
             .context("the program returned with its stack lost")?;
-        Ok(self.run_call())
+        self.run_call()
     }
 
     fn library_entry(&mut self, name: &str) -> u32 {
@@ -81,14 +132,14 @@ impl Process<'_> {
         self.late_library.get_or_insert_with(load).globals[name]
     }
 
-    fn run_call(&mut self) -> Ending {
+    fn run_call(&mut self) -> Result<Ending> {
         let mut last = None;
         loop {
-            let mut stop = match self.trace {
-                true => trace::run(&mut self.machine, self.program, self.limit),
-                false => self
-                    .machine
-                    .run(self.limit.saturating_sub(self.machine.instructions())),
+            let left = self.limit.saturating_sub(self.machine.instructions());
+            let mut stop = match &mut self.observer {
+                Some(observer) => self.machine.run_observed(left, *observer),
+                None if self.trace => trace::run(&mut self.machine, self.program, self.limit),
+                None => self.machine.run(left),
             };
             if let Stop::Gate { address, .. } = stop {
                 let served = match address {
@@ -97,12 +148,13 @@ impl Process<'_> {
                 };
                 match served {
                     Ok(Served::Continue) => continue,
-                    Ok(Served::Exit(status)) => return self.exited(status, last),
+                    Ok(Served::Exit(status)) => return Ok(self.exited(status, last)),
+                    Ok(Served::Breach(breach)) => return Err(breach.into()),
                     Err(kind) => stop = Stop::Exception(Exception { kind, pc: address }),
                 }
             }
             let Stop::Exception(exception) = stop else {
-                return Ending::new(&self.machine, self.program, stop);
+                return Ok(Ending::new(&self.machine, self.program, stop));
             };
             let raised = Raised {
                 exception,
@@ -111,7 +163,7 @@ impl Process<'_> {
                 instructions: self.machine.instructions(),
             };
             if self.raise(exception.kind).is_err() {
-                return self.unhandled(raised);
+                return Ok(self.unhandled(raised));
             }
             last = Some(raised);
         }

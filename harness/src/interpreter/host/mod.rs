@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::io;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::path::PathBuf;
+use std::path::{Component, PathBuf};
 use std::time::SystemTime;
 
 use chrono::{DateTime, Local};
@@ -17,7 +17,7 @@ use vaxeq_vax::isa::AP;
 use vaxeq_vax::link::Image;
 
 use files::Files;
-use terminal::Terminal;
+pub use terminal::Terminal;
 
 /// Where the search for a handler returns to. The procedures' addresses follow it.
 pub const RESUME: u32 = 0x7FFF_1000;
@@ -29,12 +29,15 @@ const HEAP_GAP: u32 = 1 << 20;
 /// From 17 November 1858 to 1970.
 const EPOCH_SECONDS: i64 = 3_506_716_800;
 const TICKS_A_SECOND: i64 = 10_000_000;
+/// By a program that is confined.
+const MOST_WRITTEN: u64 = 1 << 30;
 
 type Procedure = fn(&mut Host, &mut Call) -> io::Result<u32>;
 
 const PROCEDURES: [(&str, Procedure); 17] = [
     ("HOST$OPEN", |host, call| {
-        host.files.open(&call.path(1)?, call.long(3)?)
+        let path = host.path(call, 1)?;
+        host.files.open(&path, call.long(3)?)
     }),
     ("HOST$CLOSE", |host, call| {
         host.files.close(call.long(1)?).map(|()| 0)
@@ -57,18 +60,18 @@ const PROCEDURES: [(&str, Procedure); 17] = [
             .set_attributes(call.long(1)?, call.bytes(2)?)
             .map(|()| 0),
     }),
-    ("HOST$RENAME", |_, call| {
-        std::fs::rename(call.path(1)?, call.path(3)?).map(|()| 0)
+    ("HOST$RENAME", |host, call| {
+        std::fs::rename(host.path(call, 1)?, host.path(call, 3)?).map(|()| 0)
     }),
-    ("HOST$REMOVE", |_, call| {
-        std::fs::remove_file(call.path(1)?).map(|()| 0)
+    ("HOST$REMOVE", |host, call| {
+        std::fs::remove_file(host.path(call, 1)?).map(|()| 0)
     }),
-    ("HOST$LIST", |_, call| {
-        call.give(3, &files::list(&call.path(1)?)?)
+    ("HOST$LIST", |host, call| {
+        call.give(3, &files::list(&host.path(call, 1)?)?)
     }),
-    ("HOST$VARIABLE", |_, call| {
-        let value = std::env::var_os(call.path(1)?).ok_or(io::ErrorKind::NotFound)?;
-        call.give(3, value.as_bytes())
+    ("HOST$VARIABLE", |host, call| {
+        let value = host.variables.get(OsStr::from_bytes(call.bytes(1)?));
+        call.give(3, value.ok_or(io::ErrorKind::NotFound)?.as_bytes())
     }),
     ("HOST$ARGUMENTS", |host, call| {
         call.give(1, &host.command_line)
@@ -84,7 +87,8 @@ const PROCEDURES: [(&str, Procedure); 17] = [
     }),
     ("HOST$MEMORY", Host::memory),
     ("HOST$EXIT", |host, call| {
-        Ok(*host.exit.insert(call.long(1)?))
+        host.end = Some(Served::Exit(call.long(1)?));
+        Ok(0)
     }),
 ];
 
@@ -96,34 +100,54 @@ pub fn addresses() -> BTreeMap<String, u32> {
         .collect()
 }
 
+/// What a program sees of the machine that it runs on.
+pub struct Surroundings {
+    pub arguments: Vec<OsString>,
+    pub variables: BTreeMap<OsString, OsString>,
+    pub terminal: Terminal,
+    /// A folder to work in and never leave. With none, it works where vaxeq does.
+    pub confined_to: Option<PathBuf>,
+}
+
+/// Why a program that is confined was stopped.
+#[derive(Debug, thiserror::Error)]
+pub enum Breach {
+    #[error("uses {}, which is outside its folder", .0.display())]
+    Outside(PathBuf),
+    #[error("writes more than {} GiB", MOST_WRITTEN >> 30)]
+    Flood,
+}
+
 pub enum Served {
     Continue,
     Exit(u32),
+    Breach(Breach),
 }
 
 pub struct Host {
     files: Files,
     terminal: Terminal,
     command_line: Vec<u8>,
+    variables: BTreeMap<OsString, OsString>,
+    confined_to: Option<PathBuf>,
+    written: u64,
     heap_end: u32,
-    exit: Option<u32>,
+    /// Set by a procedure that does not return.
+    end: Option<Served>,
 }
 
 impl Host {
-    /// With `capture`, standard output is kept for [`Self::finish`] to return.
-    pub fn new(
-        machine: &mut Machine,
-        image: &Image,
-        arguments: &[OsString],
-        capture: bool,
-    ) -> Self {
+    pub fn new(machine: &mut Machine, image: &Image, surroundings: Surroundings) -> Self {
         machine.add_gate(RESUME..RESUME + (PROCEDURES.len() as u32 + 1) * SPACING);
         Self {
             files: Files::default(),
-            terminal: Terminal::new(capture),
-            command_line: arguments.join(OsStr::new(" ")).into_vec(),
+            terminal: surroundings.terminal,
+            command_line: surroundings.arguments.join(OsStr::new(" ")).into_vec(),
+            variables: surroundings.variables,
+            confined_to: surroundings.confined_to,
+            written: 0,
             heap_end: image.end() + HEAP_GAP,
-            exit: None,
+            end: None,
         }
     }
 
@@ -133,8 +157,8 @@ impl Host {
         let (_, procedure) = PROCEDURES[number as usize];
         let result =
             procedure(self, &mut Call(machine)).unwrap_or_else(|error| failure(&error) as u32);
-        if let Some(status) = self.exit.take() {
-            return Ok(Served::Exit(status));
+        if let Some(end) = self.end.take() {
+            return Ok(end);
         }
         machine.registers_mut()[0] = result;
         machine.finish_call().map(|()| Served::Continue)
@@ -144,6 +168,31 @@ impl Host {
     pub fn finish(self) -> io::Result<String> {
         self.files.close_all()?;
         self.terminal.finish()
+    }
+
+    /// The path that starts at an argument.
+    fn path(&mut self, call: &Call, number: u32) -> io::Result<PathBuf> {
+        let path = PathBuf::from(OsStr::from_bytes(call.bytes(number)?));
+        let Some(folder) = &self.confined_to else {
+            return Ok(path);
+        };
+        let depth = path
+            .components()
+            .try_fold(0_usize, |depth, step| match step {
+                Component::Normal(_) => Some(depth + 1),
+                Component::CurDir => Some(depth),
+                Component::ParentDir => depth.checked_sub(1),
+                Component::RootDir | Component::Prefix(_) => None,
+            });
+        match depth {
+            Some(_) => Ok(folder.join(path)),
+            None => self.refuse(Breach::Outside(path)),
+        }
+    }
+
+    fn refuse<T>(&mut self, breach: Breach) -> io::Result<T> {
+        self.end = Some(Served::Breach(breach));
+        Err(io::ErrorKind::PermissionDenied.into())
     }
 
     fn read(&mut self, call: &mut Call) -> io::Result<u32> {
@@ -158,6 +207,10 @@ impl Host {
     fn write(&mut self, call: &mut Call) -> io::Result<u32> {
         let handle = call.long(1)?;
         let parts = [call.bytes(2)?, if call.long(4)? == 0 { b"" } else { b"\n" }];
+        self.written += (parts[0].len() + parts[1].len()) as u64;
+        if self.confined_to.is_some() && self.written > MOST_WRITTEN {
+            return self.refuse(Breach::Flood);
+        }
         match handle {
             1 => self.terminal.write(parts),
             2 => self.terminal.write_error(parts),
@@ -221,10 +274,6 @@ impl Call<'_> {
                 .read(self.long(number + 1)?, length)
                 .map_err(io::Error::other),
         }
-    }
-
-    fn path(&self, number: u32) -> io::Result<PathBuf> {
-        Ok(OsStr::from_bytes(self.bytes(number)?).into())
     }
 
     /// Puts as much of `bytes` in a buffer as fits, and returns their whole length.

@@ -100,6 +100,11 @@ impl Program {
             objects::find_definition(&libraries, symbol)
         })?;
         assemblies.extend(found.into_iter().map(Assembly::from));
+        Self::link(assemblies, link::PAGE)
+    }
+
+    /// Links modules at an address, with what they need of the VMS library.
+    pub fn link(mut assemblies: Vec<Assembly>, base: u32) -> Result<Self> {
         let own = assemblies.len();
         let symbols = assemblies
             .iter()
@@ -111,6 +116,7 @@ impl Program {
             assemblies.extend(library_modules(&modules(&assemblies)));
         }
         let options = link::Options {
+            base,
             externals: host::addresses(),
             ..link::Options::default()
         };
