@@ -172,7 +172,7 @@ impl Settings {
         })
     }
 
-    fn paths_mut(&mut self) -> impl Iterator<Item = &mut PathBuf> {
+    pub fn paths_mut(&mut self) -> impl Iterator<Item = &mut PathBuf> {
         [
             &mut self.sources,
             &mut self.exclude,
@@ -186,13 +186,6 @@ impl Settings {
         .into_iter()
         .flatten()
         .chain(self.runs.iter_mut().flat_map(whole::Run::paths_mut))
-    }
-
-    /// What is the same wherever the tree is kept.
-    pub fn without_paths(&self) -> Self {
-        let mut settings = self.clone();
-        settings.paths_mut().for_each(PathBuf::clear);
-        settings
     }
 
     /// Makes paths relative to the working folder, and MACRO names upper case.

@@ -13,6 +13,7 @@ pub mod inspect;
 mod interpreter;
 pub mod layout;
 pub mod load;
+mod memo;
 pub mod objects;
 pub mod outline;
 pub mod output;

@@ -1,10 +1,11 @@
-// Sorts and filters the cases of the HTML report, which can be read without this.
+// Sorts, filters and unpacks the cases of the HTML report.
 // @ts-check
 "use strict";
 
 const list = /** @type {HTMLElement} */ (document.getElementById("cases"));
 const filter = /** @type {HTMLFormElement} */ (document.getElementById("filter"));
 const search = /** @type {HTMLInputElement} */ (document.getElementById("search"));
+const shown = /** @type {HTMLOutputElement} */ (document.getElementById("shown"));
 const cases = Array.from(list.querySelectorAll("details"));
 const sorters = Array.from(document.querySelectorAll("button"));
 const collator = new Intl.Collator("en", { numeric: true });
@@ -15,9 +16,11 @@ function showMatching() {
   const verdicts = boxes.filter((box) => box.checked).map((box) => box.value);
   const wanted = search.value.toLowerCase();
   for (const row of cases) {
-    const { name = "", verdict = "" } = row.dataset;
-    row.hidden = !verdicts.includes(verdict) || !name.toLowerCase().includes(wanted);
+    const cells = Array.from(row.firstElementChild?.children ?? [], (cell) => cell.textContent);
+    const matches = cells.join(" ").toLowerCase().includes(wanted);
+    row.hidden = !matches || !verdicts.includes(row.dataset.verdict ?? "");
   }
+  shown.value = `${cases.filter((row) => !row.hidden).length} of ${cases.length}`;
 }
 
 /**
@@ -33,6 +36,34 @@ function sortBy(sorter) {
   list.replaceChildren(...cases);
 }
 
+/**
+ * @param {string} packed Markup, compressed with gzip and written in Base64.
+ * @returns {Promise<string>}
+ */
+function unpack(packed) {
+  const bytes = Uint8Array.from(atob(packed), (character) => character.charCodeAt(0));
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).text();
+}
+
+/**
+ * Unpacks a case if need be, and scrolls its sources to the first line that needs attention.
+ * @param {HTMLDetailsElement} row
+ * @returns {Promise<void>}
+ */
+async function reveal(row) {
+  const body = /** @type {HTMLElement} */ (row.lastElementChild);
+  const { packed } = body.dataset;
+  if (packed) {
+    delete body.dataset.packed;
+    body.innerHTML = await unpack(packed);
+  }
+  for (const source of body.querySelectorAll(".sources pre")) {
+    const mark = source.querySelector(".blamed") ?? source.querySelector(".unreached");
+    if (mark instanceof HTMLElement) source.scrollTop = mark.offsetTop - source.clientHeight / 3;
+  }
+}
+
 filter.addEventListener("input", showMatching);
 filter.addEventListener("submit", (event) => event.preventDefault());
 sorters.forEach((sorter) => sorter.addEventListener("click", () => sortBy(sorter)));
+cases.forEach((row) => row.addEventListener("toggle", () => row.open && reveal(row)));

@@ -296,6 +296,12 @@ impl<'a> Checker<'a> {
         });
         report.findings.extend(findings);
         report.notes.append(&mut assessor.notes);
+        let reached = (0..contract.code.steps.len()).filter(|&step| coverage.has(step));
+        let places = reached.map(|step| contract.code.place(step));
+        report.reached = places
+            .filter(|place| place.file == report.source)
+            .map(|place| place.line)
+            .collect();
         report.notes.extend(unreachable_code(contract, &coverage));
     }
 }

@@ -7,6 +7,7 @@ use anyhow::{Context, Result, bail};
 
 use super::runtime::Runtime;
 use crate::cleanup::{Process, Scratch};
+use crate::memo::Memo;
 
 const TARGET: &str = env!("VAXEQ_TARGET");
 
@@ -35,8 +36,10 @@ pub struct Compiler {
     pub options: CompilerOptions,
     /// Where it looks for `<headers>`.
     pub search_path: Vec<PathBuf>,
-    /// Its predefined macros and search path, as it printed them.
+    /// Its predefined macros, search path and inner commands, as it printed them.
     pub description: String,
+    /// The objects of our own that it has built for all cases, by name.
+    pub shared: Memo<&'static str, PathBuf>,
     pub(super) runtime: Runtime,
     /// Holds the compiler's own temporary files, which it leaves behind when it is killed.
     scratch: Scratch,
@@ -66,6 +69,7 @@ impl Compiler {
             search_path: Vec::new(),
             description: String::new(),
             options: options.clone(),
+            shared: Memo::default(),
             runtime: Runtime::unpack(scratch.path())?,
             scratch,
         };
@@ -131,16 +135,22 @@ impl Compiler {
 
     /// Asks the compiler what it is and what it builds for, which also tries the flags.
     fn identify(&mut self) -> Result<()> {
-        let output = self
-            .output(
+        let ask = |flag| {
+            self.output(
                 self.command()
-                    .args(["-w", "-Wp,-v", "-dM", "-E", "-x", "c", "-"]),
+                    .args([flag, "-w", "-dM", "-E", "-x", "c", "-"]),
             )
+        };
+        // With -v, the cause of a failure would be lost among all else that it prints.
+        let output = ask("-v")
+            .map_err(|noisy| ask("-w").err().unwrap_or(noisy))
             .context("the C compiler does not work")?;
         let [macros, search] =
             [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
         self.search_path = search
             .lines()
+            .skip_while(|line| !line.ends_with("search starts here:"))
+            .take_while(|&line| line != "End of search list.")
             .filter_map(|line| line.strip_prefix(' '))
             .map(PathBuf::from)
             .collect();

@@ -1,13 +1,13 @@
 //! Compiles the translator's run-time: each file once for a compiler, however many cases need it.
 
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
 
 use anyhow::{Context, Result, anyhow};
 use vaxeq_translate::runtime::{FILES, RuntimeFile};
 
 use super::{Build, Compiler, Survey, as_argument};
 use crate::inspect::{ObjectFile, Program};
+use crate::memo::Memo;
 
 /// Every translation includes this header.
 const CORE_HEADER: &str = "vaxrt.h";
@@ -15,8 +15,8 @@ const CORE_HEADER: &str = "vaxrt.h";
 #[derive(Debug)]
 pub struct Runtime {
     folder: PathBuf,
-    /// One for each of [`FILES`].
-    objects: Vec<OnceLock<Result<Compiled, String>>>,
+    /// By their places in [`FILES`].
+    objects: Memo<usize, Compiled>,
 }
 
 #[derive(Clone, Debug)]
@@ -36,7 +36,7 @@ impl Runtime {
         }
         Ok(Self {
             folder,
-            objects: FILES.iter().map(|_| OnceLock::new()).collect(),
+            objects: Memo::default(),
         })
     }
 
@@ -114,10 +114,7 @@ impl Build<'_> {
         {
             return compile(self.compiler, &source, self.scratch);
         }
-        let shared = objects[index].get_or_init(|| {
-            compile(self.compiler, &folder.join(name), folder).map_err(|error| format!("{error:#}"))
-        });
-        shared.clone().map_err(|message| anyhow!(message))
+        objects.get(index, || compile(self.compiler, &folder.join(name), folder))
     }
 }
 

@@ -9,10 +9,8 @@ mod toolchain;
 
 use std::fmt::Debug;
 use std::path::PathBuf;
-use std::sync::{Mutex, PoisonError};
 use std::time::SystemTime;
 
-use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use self::files::Digests;
@@ -20,6 +18,7 @@ pub use self::files::Watched;
 use self::store::Store;
 use crate::build::{Compiler, CompilerOptions};
 use crate::check::Options;
+use crate::memo::Memo;
 use crate::{digest, report};
 
 pub struct Cache {
@@ -27,8 +26,7 @@ pub struct Cache {
     digests: Digests,
     /// vaxeq's own build and the run's options.
     run: String,
-    /// `None` for a compiler whose inputs cannot all be watched.
-    toolchains: Mutex<FxHashMap<CompilerOptions, Option<String>>>,
+    toolchains: Memo<CompilerOptions, String>,
 }
 
 /// Names one case as it is now.
@@ -53,7 +51,7 @@ impl Cache {
             store: Store::open()?,
             digests: Digests::default(),
             run: digest::of_value(&(build, serde_json::to_string(options).ok()?)),
-            toolchains: Mutex::default(),
+            toolchains: Memo::default(),
         })
     }
 
@@ -65,15 +63,11 @@ impl Cache {
         inputs: &[report::Input],
         compiler: &Compiler,
     ) -> Option<Key> {
-        let mut toolchains = self
+        let identify = || toolchain::identify(compiler);
+        let toolchain = self
             .toolchains
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner);
-        let toolchain = toolchains
-            .entry(compiler.options.clone())
-            .or_insert_with(|| toolchain::identify(compiler))
-            .clone()?;
-        drop(toolchains);
+            .get(compiler.options.clone(), identify)
+            .ok()?;
         let made = SystemTime::now();
         let assembled: Vec<_> = inputs
             .iter()

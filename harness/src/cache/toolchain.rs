@@ -1,79 +1,121 @@
 //! Identifies a compiler with all that it uses: its flags, environment, programs and C library.
 
+use std::collections::BTreeMap;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
+
+use anyhow::{Result, ensure};
+use goblin::elf::{Elf, note::NT_GNU_BUILD_ID};
+use memmap2::Mmap;
 
 use crate::build::Compiler;
 use crate::digest;
 
-/// The variables that change what a compiler builds, or how the result runs.
-const VARIABLES: [&str; 12] = [
+/// How the variables start that change what a compiler builds, or how the result runs.
+const VARIABLES: [&str; 13] = [
     "CPATH",
     "C_INCLUDE_PATH",
     "LIBRARY_PATH",
     "COMPILER_PATH",
-    "GCC_EXEC_PREFIX",
     "SOURCE_DATE_EPOCH",
-    "CCC_OVERRIDE_OPTIONS",
-    "LD_LIBRARY_PATH",
-    "LD_PRELOAD",
-    "ASAN_OPTIONS",
-    "UBSAN_OPTIONS",
-    "QEMU_LD_PREFIX",
+    "GCC_",
+    "CCC_",
+    "LD_",
+    "ASAN_",
+    "UBSAN_",
+    "QEMU_",
+    "GLIBC_",
+    "MALLOC_",
 ];
 
-/// `None` if its flags make the linker search for files, which cannot be watched.
-pub fn identify(compiler: &Compiler) -> Option<String> {
+/// What the compiler is asked for, besides itself.
+const PARTS: [&str; 3] = [
+    "-print-prog-name=as",
+    "-print-prog-name=ld",
+    "-print-file-name=libc.so.6",
+];
+
+/// Fails if its flags make the linker search for files, which cannot be watched.
+pub fn identify(compiler: &Compiler) -> Result<String> {
     let links_more = |flag: &String| {
         flag != "-lm"
             && ["-l", "-Wl,", "-Xlinker"]
                 .iter()
                 .any(|start| flag.starts_with(start))
     };
-    if compiler.flags.iter().any(links_more) {
-        return None;
-    }
-    let libc = PathBuf::from(
-        compiler
-            .run(compiler.command().arg("-print-file-name=libc.so.6"))
-            .ok()?
-            .trim(),
-    );
-    let commands = [compiler.program.as_path(), Path::new("as"), Path::new("ld")]
-        .into_iter()
-        .chain(compiler.options.runner.first().map(Path::new));
-    // A flag can name a file, as `@flags`, `-specs=file` and `extra.o` do, or the compiler behind a launcher.
-    let named = compiler
-        .flags
+    ensure!(!compiler.flags.iter().any(links_more), "it links more");
+    let variables: BTreeMap<_, _> = std::env::vars_os()
+        .filter(|(name, _)| {
+            VARIABLES
+                .iter()
+                .any(|start| name.as_encoded_bytes().starts_with(start.as_bytes()))
+        })
+        .collect();
+    let stamps: Vec<_> = files(compiler)?
         .iter()
-        .filter_map(|flag| flag.rsplit(['=', '@']).next())
-        .map(Path::new);
-    let files = commands
-        .chain(named.clone())
-        .filter_map(on_path)
-        .chain(named.map(Path::to_owned))
-        .chain([libc.with_file_name("libm.so.6"), libc]);
-    let stamps: Vec<_> = files.filter_map(|file| stamp(&file)).collect();
-    Some(digest::of_value(&(
+        .filter_map(|file| stamp(file))
+        .collect();
+    // clang names the working folder, which moves with the tree.
+    let here = format!("={}", std::env::current_dir()?.display());
+    Ok(digest::of_value(&(
         compiler.to_string(),
         &compiler.options,
-        &compiler.description,
-        VARIABLES.map(std::env::var_os),
+        compiler.description.replace(&here, "="),
+        variables,
         stamps,
     )))
 }
 
-/// A program or library is too large to read in each run, and is replaced as a whole.
-pub fn stamp(path: &Path) -> Option<(u64, SystemTime)> {
+/// Every name that may be a program or library that it uses.
+fn files(compiler: &Compiler) -> Result<Vec<PathBuf>> {
+    let mut names = vec![compiler.program.clone()];
+    for question in PARTS {
+        names.push(
+            compiler
+                .run(compiler.command().arg(question))?
+                .trim()
+                .into(),
+        );
+    }
+    names.extend(names.last().map(|libc| libc.with_file_name("libm.so.6")));
+    // The commands that it shows start with the compiler proper.
+    let commands = compiler
+        .description
+        .lines()
+        .filter(|line| line.starts_with(' '));
+    names.extend(commands.filter_map(|line| Some(shlex::Shlex::new(line).next()?.into())));
+    // A word can name a file, as `@flags`, `-specs=file` and `extra.o` do, or a program behind a launcher.
+    let words = compiler.flags.iter().chain(&compiler.options.runner);
+    names.extend(
+        words
+            .filter_map(|word| word.rsplit(['=', '@']).next())
+            .map(PathBuf::from),
+    );
+    let found: Vec<_> = names.iter().filter_map(|name| on_path(name)).collect();
+    Ok([names, found].concat())
+}
+
+/// A file's size, date and contents. Programs are too large to read in each run, so the digest
+/// that the linker left in one stands for its contents.
+pub fn stamp(path: &Path) -> Option<(u64, SystemTime, String)> {
     let metadata = path.metadata().ok().filter(std::fs::Metadata::is_file)?;
-    Some((metadata.len(), metadata.modified().ok()?))
+    // SAFETY: programs and libraries are replaced whole, and not rewritten while they are in use.
+    let bytes = unsafe { Mmap::map(&File::open(path).ok()?) }.ok()?;
+    let contents = digest::of_bytes(build_id(&bytes).unwrap_or(&bytes));
+    Some((metadata.len(), metadata.modified().ok()?, contents))
+}
+
+fn build_id(bytes: &[u8]) -> Option<&[u8]> {
+    let elf = Elf::parse(bytes).ok()?;
+    let mut notes = elf.iter_note_headers(bytes)?.map_while(Result::ok);
+    let note = notes.find(|note| note.n_type == NT_GNU_BUILD_ID && note.name == "GNU")?;
+    Some(note.desc)
 }
 
 fn on_path(program: &Path) -> Option<PathBuf> {
-    if program.components().count() > 1 {
-        return Some(program.to_owned());
-    }
     std::env::split_paths(&std::env::var_os("PATH")?)
+        .filter(|_| program.components().count() == 1)
         .map(|folder| folder.join(program))
         .find(|path| path.is_file())
 }

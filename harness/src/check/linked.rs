@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -18,6 +18,7 @@ use vaxeq_vax::vms::{library, system_symbol};
 use crate::case::{self, Case, Listing};
 use crate::config::Settings;
 use crate::load;
+use crate::memo::Memo;
 use crate::report::{Finding, Kind, toml_string};
 
 /// For each global symbol, the sources that define it, with its value if that is a number.
@@ -25,7 +26,7 @@ type Globals = FxHashMap<String, Vec<(PathBuf, Option<i32>)>>;
 
 /// The globals of each set of sources that a run has needed.
 #[derive(Default)]
-pub struct Linked(Mutex<FxHashMap<Sources, Arc<Globals>>>);
+pub struct Linked(Memo<Sources, Arc<Globals>>);
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Sources {
@@ -123,11 +124,9 @@ impl Linked {
     }
 
     fn globals(&self, sources: Sources, given: &Settings) -> Result<Arc<Globals>> {
-        let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if !known.contains_key(&sources) {
-            known.insert(sources.clone(), Arc::new(read_globals(&sources, given)?));
-        }
-        Ok(Arc::clone(&known[&sources]))
+        self.0.get(sources.clone(), || {
+            read_globals(&sources, given).map(Arc::new)
+        })
     }
 }
 

@@ -6,13 +6,13 @@ mod shipped;
 mod subject;
 
 use std::cell::RefCell;
+use std::fmt::Debug;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
 use serde::Serialize;
 use vaxeq_vax::asm::Assembly;
 
@@ -25,7 +25,9 @@ use crate::build::{Compiler, CompilerOptions};
 use crate::cache::{Cache, Watched};
 use crate::case::Case;
 use crate::config::{Settings, did_you_mean};
+use crate::digest;
 use crate::load::{self, AssemblyOptions};
+use crate::memo::Memo;
 use crate::report::{self, CSource, CompilerUsed, Input, Origin, Report, Role, Run, Shard};
 use crate::rules::Rules;
 
@@ -58,8 +60,9 @@ pub struct Options {
 /// One run, whose cases share their compilers.
 pub struct Checker {
     options: Options,
-    compilers: Mutex<FxHashMap<CompilerOptions, Result<Arc<Compiler>, String>>>,
-    rules: Mutex<FxHashMap<Vec<PathBuf>, Result<Rules, String>>>,
+    compilers: Memo<CompilerOptions, Arc<Compiler>>,
+    /// By their files' names and contents, which may be edited during a long run.
+    rules: Memo<String, Rules>,
     cache: Option<Cache>,
     linked: Linked,
 }
@@ -69,8 +72,8 @@ impl Checker {
         let cache = options.cache.then(|| Cache::open(&options)).flatten();
         Self {
             options,
-            compilers: Mutex::default(),
-            rules: Mutex::default(),
+            compilers: Memo::default(),
+            rules: Memo::default(),
             linked: Linked::default(),
             cache,
         }
@@ -144,37 +147,57 @@ impl Checker {
         }
         let compiler = self.compiler(&case.settings)?;
         report.compiler = Some(compiler_used(&compiler, &case.settings));
-        let cache = self.cache.as_ref().and_then(|cache| {
-            Some((
-                cache,
-                cache.key(
-                    &(case, &constants),
-                    &case.settings.c,
-                    &report.inputs,
-                    &compiler,
-                )?,
-            ))
-        });
-        if let Some(kept) = cache.as_ref().and_then(|(cache, key)| cache.get(key)) {
-            *report = kept;
-            return Ok(());
-        }
-        let rules = self.rules(&case.settings, &compiler)?;
-        let subject = Subject::prepare(case, assembly, shipped, &rules, compiler, report)?;
-        report.inputs.extend(subject.c_inputs()?);
-        report.findings.splice(..0, constants.ambiguous);
-        report.notes.extend(constants.notes);
-        accept_findings(&case.settings, report);
-        if !self.options.layout_only {
-            behaviour::check(
-                &subject,
-                &case.settings.routines,
-                &self.options.behaviour,
+        let described = (case, &constants);
+        self.cached(&described, &case.settings.c, &compiler, report, |report| {
+            let rules = self.rules(&case.settings, &compiler)?;
+            let subject = Subject::prepare(
+                case,
+                assembly,
+                shipped,
+                &rules,
+                Arc::clone(&compiler),
                 report,
             )?;
-        }
-        if let Some((cache, key)) = cache {
-            cache.put(&key, Watched::of(&subject, &case.settings), report);
+            report.inputs.extend(subject.c_inputs()?);
+            report.findings.splice(..0, constants.ambiguous.clone());
+            report.notes.extend_from_slice(&constants.notes);
+            accept_findings(&case.settings, report);
+            if !self.options.layout_only {
+                behaviour::check(
+                    &subject,
+                    &case.settings.routines,
+                    &self.options.behaviour,
+                    report,
+                )?;
+            }
+            Ok(Watched::of(&subject, &case.settings))
+        })
+    }
+
+    /// Completes `report` from the cache, or else by `check`, which says what the compiler read.
+    /// All else that the verdict depends on must be in `described`, in `c` or among the report's inputs.
+    fn cached(
+        &self,
+        described: &impl Debug,
+        c: &[PathBuf],
+        compiler: &Compiler,
+        report: &mut report::Case,
+        check: impl FnOnce(&mut report::Case) -> Result<Watched>,
+    ) -> Result<()> {
+        let cache = self.cache.as_ref();
+        let keyed = cache
+            .and_then(|cache| Some((cache, cache.key(described, c, &report.inputs, compiler)?)));
+        let Some((cache, key)) = keyed else {
+            return check(report).map(drop);
+        };
+        match cache.get(&key) {
+            Some(kept) => {
+                *report = report::Case {
+                    from_cache: true,
+                    ..kept
+                }
+            }
+            None => _ = cache.put(&key, check(report)?, report),
         }
         Ok(())
     }
@@ -208,13 +231,13 @@ impl Checker {
         } else {
             &compiler.options.cc
         };
-        let mut loaded = self.rules.lock().unwrap_or_else(PoisonError::into_inner);
-        let rules = loaded
-            .entry(settings.rules.clone())
-            .or_insert_with_key(|paths| {
-                Rules::load(paths, cc).map_err(|error| format!("{error:#}"))
-            });
-        rules.clone().map_err(|message| anyhow!(message))
+        let paths = &settings.rules;
+        let files: Vec<_> = paths
+            .iter()
+            .map(|path| (path, std::fs::read(path).ok()))
+            .collect();
+        self.rules
+            .get(digest::of_value(&files), || Rules::load(paths, cc))
     }
 
     fn compiler(&self, settings: &Settings) -> Result<Arc<Compiler>> {
@@ -228,16 +251,8 @@ impl Checker {
             sanitize: self.options.sanitize,
             runner: words(&settings.runner)?,
         };
-        let mut compilers = self
-            .compilers
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner);
-        let found = compilers.entry(options).or_insert_with_key(|options| {
-            Compiler::find(options)
-                .map(Arc::new)
-                .map_err(|error| format!("{error:#}"))
-        });
-        found.clone().map_err(|message| anyhow!(message))
+        self.compilers
+            .get(options.clone(), || Compiler::find(&options).map(Arc::new))
     }
 }
 

@@ -33,28 +33,20 @@ impl Checker {
             .iter()
             .flat_map(|case| case.settings.c.clone())
             .collect();
-        let cache = self.cache.as_ref();
-        let cache = cache
-            .and_then(|cache| Some((cache, cache.key(&cases, &c, &report.inputs, &compiler)?)));
-        if let Some(kept) = cache.as_ref().and_then(|(cache, key)| cache.get(key)) {
-            *report = kept;
-            return Ok(());
-        }
-
-        let original = Original::link(modules.iter().map(|module| &*module.original).collect())?;
-        let port = Port::build(&modules, &compiler)?;
-        self.describe(&modules, &port, report)?;
-        let sides = Sides {
-            modules: &modules,
-            original: &original,
-            port: &port,
-            options: &self.options.behaviour,
-        };
-        sides.check(&scripts, |module| self.against_stubs(module, case), report)?;
-        if let Some((cache, key)) = cache {
-            cache.put(&key, watched(&modules, &port), report);
-        }
-        Ok(())
+        self.cached(&cases, &c, &compiler, report, |report| {
+            let original =
+                Original::link(modules.iter().map(|module| &*module.original).collect())?;
+            let port = Port::build(&modules, &compiler)?;
+            self.describe(&modules, &port, report)?;
+            let sides = Sides {
+                modules: &modules,
+                original: &original,
+                port: &port,
+                options: &self.options.behaviour,
+            };
+            sides.check(&scripts, |module| self.against_stubs(module, case), report)?;
+            Ok(watched(&modules, &port))
+        })
     }
 
     /// The main module, and those that it is linked with.

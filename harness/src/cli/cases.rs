@@ -3,13 +3,12 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use indicatif::{ProgressBar, ProgressStyle};
 
+use super::progress::Progress;
 use crate::check::{Checker, Options};
 use crate::config::Settings;
 use crate::load::AssemblyOptions;
-use crate::report::text::headline;
-use crate::report::{Report, Verdict};
+use crate::report::Report;
 use crate::{case, cleanup};
 
 #[derive(Debug, clap::Args)]
@@ -89,29 +88,14 @@ impl CaseArgs {
             .collect()
     }
 
-    /// Checks the cases. The bar is drawn only on a terminal.
     pub fn check(&self, options: Options) -> Result<Report> {
         let mut cases = case::discover(&self.paths, &self.settings())?;
         let part = options
             .shard
             .map(|shard| case::keep_shard(&mut cases, shard));
         cleanup::on_signals()?;
-        let style = ProgressStyle::with_template("{bar:30} {pos}/{len} cases, about {eta} to go")?;
-        let bar = if cases.len() > 1 {
-            ProgressBar::new(cases.len() as u64)
-        } else {
-            ProgressBar::hidden()
-        }
-        .with_style(style);
-        bar.tick();
-        let report = Checker::new(options).check_all(&cases, |case| {
-            if case.verdict != Verdict::Equivalent {
-                bar.println(headline(case));
-            }
-            bar.inc(1);
-        });
-        bar.finish_and_clear();
-        let mut report = report?;
+        let progress = Progress::start(cases.len())?;
+        let mut report = Checker::new(options).check_all(&cases, |case| progress.finished(case))?;
         report.run.part = part;
         Ok(report)
     }

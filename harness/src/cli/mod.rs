@@ -8,11 +8,12 @@ mod init;
 mod layout;
 mod manual;
 mod output;
+mod progress;
 mod report;
 mod run;
 mod translate;
 
-use std::io::{self, Write};
+use std::io::{self, BufWriter, StdoutLock, Write};
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -89,14 +90,22 @@ fn run(cli: Cli) -> Result<ExitCode> {
 }
 
 /// Writes to standard output. A reader that has gone, such as `head`, is not an error.
-pub fn print(text: &str) -> Result<()> {
-    match io::stdout().write_all(text.as_bytes()) {
+fn write_out(write: impl FnOnce(&mut BufWriter<StdoutLock>) -> io::Result<()>) -> Result<()> {
+    let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    match write(&mut out).and_then(|()| out.flush()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
         _ => Ok(()),
     }
 }
 
+pub fn print(text: &str) -> Result<()> {
+    write_out(|out| out.write_all(text.as_bytes()))
+}
+
 /// Writes one JSON document to standard output.
 pub fn print_json(value: &impl serde::Serialize) -> Result<()> {
-    print(&(serde_json::to_string_pretty(value)? + "\n"))
+    write_out(|out| {
+        serde_json::to_writer_pretty(&mut *out, value)?;
+        writeln!(out)
+    })
 }

@@ -1,6 +1,7 @@
 //! What `check` and `report` do with a report: compare it with a baseline, write it, and exit.
 
-use std::io::Write;
+use std::fs::File;
+use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -21,7 +22,7 @@ pub struct OutputArgs {
     /// Also write the report as one HTML page
     #[arg(long, value_name = "FILE")]
     pub html: Option<PathBuf>,
-    /// Show the routines and notes of every case, and not only of those that fail
+    /// Show every case in full, and not only the worst
     #[arg(long, short)]
     verbose: bool,
 }
@@ -36,16 +37,18 @@ impl OutputArgs {
                 "cannot write {}: it is a folder",
                 path.display()
             );
-            draft(path)?;
+            if !is_written_through(path) {
+                draft(path)?;
+            }
         }
         let mut report = make()?;
         report.changes = baseline.map(|baseline| Changes::between(&baseline, &report));
         if let Some(path) = &self.junit {
-            write(path, &junit::render(&report)?)?;
+            write(path, |out| junit::write(&report, out))?;
         }
         if let Some(path) = &self.html {
             report.inputs_mut().for_each(|input| input.recover_text());
-            write(path, &html::render(&report)?)?;
+            write(path, |out| html::write(&report, out))?;
         }
         if report.run.part.is_none() {
             report.inputs_mut().for_each(|input| input.text = None);
@@ -86,17 +89,25 @@ fn draft(path: &Path) -> Result<tempfile::NamedTempFile> {
         .with_context(|| format!("cannot write {}", path.display()))
 }
 
-/// An earlier report stays whole until the new one is.
-fn write(path: &Path, text: &str) -> Result<()> {
-    let context = || format!("cannot write {}", path.display());
-    // A device or a link, such as /dev/stdout, must be written through and not replaced.
-    if path
-        .symlink_metadata()
+/// A device or a link, such as /dev/stdout, must not be replaced.
+fn is_written_through(path: &Path) -> bool {
+    path.symlink_metadata()
         .is_ok_and(|metadata| !metadata.is_file())
-    {
-        return std::fs::write(path, text).with_context(context);
+}
+
+/// An earlier report stays whole until the new one is.
+fn write(path: &Path, contents: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+    let context = || format!("cannot write {}", path.display());
+    let fill = |file: &File| {
+        let mut out = BufWriter::with_capacity(1 << 16, file);
+        contents(&mut out)
+            .and_then(|()| Ok(out.flush()?))
+            .with_context(context)
+    };
+    if is_written_through(path) {
+        return fill(&File::create(path).with_context(context)?);
     }
-    let mut file = draft(path)?;
-    file.write_all(text.as_bytes()).with_context(context)?;
-    file.persist(path).map(drop).with_context(context)
+    let draft = draft(path)?;
+    fill(draft.as_file())?;
+    draft.persist(path).map(drop).with_context(context)
 }

@@ -5,7 +5,7 @@ use std::fmt;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
-use super::{Case, Finding, Report, Verdict, count};
+use super::{Case, Finding, Origin, Report, Routine, Verdict, count};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Changes {
@@ -56,46 +56,26 @@ impl Changes {
             .collect();
         let mut cases = Vec::new();
         for case in &now.cases {
-            let changes = match before.remove(&case.name) {
-                Some(old) => [failure(old, case), coverage(old, case)],
-                None if case.verdict == Verdict::Equivalent => [
-                    Some((ChangeKind::Added, case.verdict, "it is equivalent".into())),
-                    None,
-                ],
-                None => [
-                    Some((
-                        ChangeKind::New,
-                        case.verdict,
-                        format!("{}, and not in the baseline", case.verdict),
-                    )),
-                    None,
-                ],
-            };
-            cases.extend(
-                changes
-                    .into_iter()
-                    .flatten()
-                    .map(|(change, verdict, detail)| Change {
-                        name: case.name.clone(),
-                        change,
-                        verdict,
-                        detail,
-                    }),
-            );
+            match before.remove(&case.name) {
+                Some(old) => {
+                    cases.extend(worse(old, case).or_else(|| better(old, case)));
+                    cases.extend(less_covered(old, case));
+                }
+                None => cases.push(added(case)),
+            }
         }
-        let is_gone = |old: &&Case| {
-            before.contains_key(&old.name)
-                && now
-                    .run
-                    .part
-                    .as_ref()
-                    .is_none_or(|part| part.shard.holds(&old.name))
+        let is_due = |name| {
+            now.run
+                .part
+                .as_ref()
+                .is_none_or(|part| part.shard.holds(name))
         };
-        cases.extend(baseline.cases.iter().filter(is_gone).map(|old| Change {
-            name: old.name.clone(),
-            change: ChangeKind::Gone,
-            verdict: Verdict::Equivalent,
-            detail: format!("was {}", old.verdict),
+        let gone = baseline
+            .cases
+            .iter()
+            .filter(|old| before.contains_key(&old.name) && is_due(&old.name));
+        cases.extend(gone.map(|old| {
+            ChangeKind::Gone.of(old, Verdict::Equivalent, format!("was {}", old.verdict))
         }));
         Self {
             verdict: cases
@@ -107,55 +87,69 @@ impl Changes {
     }
 }
 
+impl ChangeKind {
+    fn of(self, case: &Case, verdict: Verdict, detail: String) -> Change {
+        Change {
+            name: case.name.clone(),
+            change: self,
+            verdict,
+            detail,
+        }
+    }
+}
+
+fn added(case: &Case) -> Change {
+    let kind = match case.verdict {
+        Verdict::Equivalent => ChangeKind::Added,
+        _ => ChangeKind::New,
+    };
+    kind.of(
+        case,
+        case.verdict,
+        format!("{}, and not in the baseline", case.verdict),
+    )
+}
+
+fn verdicts(old: &Case, now: &Case) -> String {
+    format!("was {}, and is {}", old.verdict, now.verdict)
+}
+
+fn routine<'a>(case: &'a Case, name: &str) -> Option<&'a Routine> {
+    case.routines.iter().find(|routine| routine.name == name)
+}
+
 /// A failing case gets worse when it fails in a way that it did not.
-fn failure(old: &Case, now: &Case) -> Option<(ChangeKind, Verdict, String)> {
-    let verdicts = format!("was {}, and is {}", old.verdict, now.verdict);
+fn worse(old: &Case, now: &Case) -> Option<Change> {
+    let new = |verdict, detail| Some(ChangeKind::New.of(now, verdict, detail));
     if now.verdict > old.verdict || (now.error.is_some() && old.error.is_none()) {
-        return Some((ChangeKind::New, now.verdict, verdicts));
+        return new(now.verdict, verdicts(old, now));
+    }
+    // An error hid whatever else was left unchecked.
+    if old.error.is_some() && now.verdict < old.verdict {
+        return None;
     }
     let added = only_in(now, old);
-    if let Some(first) = added.first() {
-        return Some((
-            ChangeKind::New,
-            now.verdict,
-            format!(
-                "{}, the first: {}",
-                count(added.len(), "new finding"),
-                first.message
-            ),
-        ));
+    if let Some(worst) = added.iter().rev().max_by_key(|finding| finding.verdict()) {
+        let number = count(added.len(), "new finding");
+        return new(worst.verdict(), format!("{number}: {}", worst.message));
     }
-    let was_better = |name: &str, verdict| {
-        old.routines
-            .iter()
-            .find(|each| each.name == name)
-            .map_or(Verdict::Equivalent, |each| each.verdict)
-            < verdict
+    let was = |name| routine(old, name).map_or(Verdict::Equivalent, |routine| routine.verdict);
+    let mut routines = now.routines.iter().filter(|_| old.error.is_none());
+    let Routine { name, verdict, .. } = routines.find(|each| was(&each.name) < each.verdict)?;
+    new(*verdict, format!("the routine {name} is now {verdict}"))
+}
+
+fn better(old: &Case, now: &Case) -> Option<Change> {
+    let detail = match only_in(old, now).len() {
+        _ if now.verdict < old.verdict => verdicts(old, now),
+        0 => return None,
+        fixed => format!(
+            "{}, though it is still {}",
+            count(fixed, "finding"),
+            now.verdict
+        ),
     };
-    if let Some(routine) = now
-        .routines
-        .iter()
-        .find(|routine| old.error.is_none() && was_better(&routine.name, routine.verdict))
-    {
-        return Some((
-            ChangeKind::New,
-            routine.verdict,
-            format!("the routine {} is now {}", routine.name, routine.verdict),
-        ));
-    }
-    match only_in(old, now).len() {
-        _ if now.verdict < old.verdict => Some((ChangeKind::Fixed, Verdict::Equivalent, verdicts)),
-        0 => None,
-        fixed => Some((
-            ChangeKind::Fixed,
-            Verdict::Equivalent,
-            format!(
-                "{}, though it is still {}",
-                count(fixed, "finding"),
-                now.verdict
-            ),
-        )),
-    }
+    Some(ChangeKind::Fixed.of(now, Verdict::Equivalent, detail))
 }
 
 /// A trial's values change with the seed, so only those of a layout finding identify it.
@@ -179,29 +173,58 @@ fn only_in<'a>(case: &'a Case, other: &Case) -> Vec<&'a Finding> {
         .collect()
 }
 
+/// The ways in which a pass would now say less than it did.
+fn less_covered(old: &Case, now: &Case) -> Option<Change> {
+    let mut losses: Vec<_> = now
+        .routines
+        .iter()
+        .filter_map(|each| lost_coverage(routine(old, &each.name)?, each))
+        .collect();
+    if let (Some(was), Some(is)) = (&old.c, &now.c)
+        && was.origin != Origin::Translated
+        && is.origin == Origin::Translated
+    {
+        losses.push(format!(
+            "it was checked against {was}, and now only against {is}"
+        ));
+    }
+    // With the source as it was, nothing can have been deleted.
+    let source = |case: &Case| case.inputs.first().map(|input| input.sha256.clone());
+    if source(old) == source(now) && now.error.is_none() {
+        let is_tried = |name| routine(now, name).is_some_and(|routine| routine.trials > 0);
+        let dropped = old
+            .routines
+            .iter()
+            .filter(|was| was.trials > 0 && !is_tried(&was.name));
+        losses.extend(dropped.map(|was| format!("{} is no longer compared", was.name)));
+    }
+    (!losses.is_empty())
+        .then(|| ChangeKind::LessCovered.of(now, Verdict::Inconclusive, losses.join("; ")))
+}
+
 /// Coverage is counted by what is left, so that deleting code does not lower it.
-fn coverage(old: &Case, now: &Case) -> Option<(ChangeKind, Verdict, String)> {
-    let worse = now.routines.iter().filter_map(|routine| {
-        let was = old.routines.iter().find(|each| each.name == routine.name)?;
-        let is_worse = routine.branches.saturating_sub(routine.branches_covered)
-            > was.branches.saturating_sub(was.branches_covered);
-        is_worse.then(|| {
+fn lost_coverage(old: &Routine, now: &Routine) -> Option<String> {
+    let measures = |routine: &Routine| {
+        [
+            ("branches", routine.branches_covered, routine.branches),
+            (
+                "instructions",
+                routine.instructions_covered,
+                routine.instructions,
+            ),
+        ]
+    };
+    // The search of a routine that differs stops early.
+    let mut pairs = measures(old)
+        .into_iter()
+        .zip(measures(now))
+        .filter(|_| now.verdict != Verdict::Differs);
+    pairs.find_map(|((_, did, had), (what, covered, all))| {
+        (all.saturating_sub(covered) > had.saturating_sub(did)).then(|| {
             format!(
-                "{} covers {} of {} branches, and did {} of {}",
-                routine.name,
-                routine.branches_covered,
-                routine.branches,
-                was.branches_covered,
-                was.branches
+                "{} covers {covered} of {all} {what}, and did {did} of {had}",
+                now.name
             )
         })
-    });
-    let worse: Vec<_> = worse.collect();
-    (!worse.is_empty()).then(|| {
-        (
-            ChangeKind::LessCovered,
-            Verdict::Inconclusive,
-            worse.join("; "),
-        )
     })
 }

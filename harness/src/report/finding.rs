@@ -17,6 +17,10 @@ pub enum Verdict {
 }
 
 impl Verdict {
+    pub fn rank(self) -> u8 {
+        self as u8
+    }
+
     pub fn exit_status(self) -> u8 {
         match self {
             Self::Equivalent => 0,

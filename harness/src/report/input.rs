@@ -51,6 +51,7 @@ impl Input {
     pub fn recover_text(&mut self) {
         if self.text.is_none()
             && matches!(self.role, Role::Source | Role::C)
+            && !self.generated
             && let Ok(file) = crate::load::read(self.path.as_ref())
             && digest::of_bytes(&file.bytes) == self.sha256
         {

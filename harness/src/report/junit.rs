@@ -1,45 +1,61 @@
 //! A report as JUnit XML, with one test for each case.
 
+use std::io::Write;
+
 use anyhow::Result;
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
-use super::{Case, Report, Verdict, text};
+use super::text::{details, printable};
+use super::{Case, Report, Verdict};
 
-pub fn render(report: &Report) -> Result<String> {
+pub fn write(report: &Report, out: &mut dyn Write) -> Result<()> {
     let mut suite = TestSuite::new("vaxeq");
+    for (name, value) in report.run.stated() {
+        suite.add_property((name, printable(&value)));
+    }
+    let failing = report.failing();
     for case in &report.cases {
-        suite.add_test_case(test(case)?);
+        let mut changes = report.changes.iter().flat_map(|changes| &changes.cases);
+        let failure = failing.get(case.name.as_str()).map(|&verdict| {
+            let change =
+                changes.find(|change| change.name == case.name && change.verdict == verdict);
+            (verdict, change.map(|change| change.detail.clone()))
+        });
+        suite.add_test_case(test(case, failure)?);
     }
     let mut junit = quick_junit::Report::new("vaxeq");
     junit.add_test_suite(suite);
-    Ok(junit.to_string()?)
+    Ok(junit.serialize(out)?)
 }
 
-/// An inconclusive case is a failure of that type: CI systems count a skipped test as a pass.
-fn test(case: &Case) -> Result<TestCase> {
-    let details = text::details(case)?;
-    let mut status = match case.verdict {
-        Verdict::Equivalent => TestCaseStatus::success(),
-        Verdict::Error => TestCaseStatus::non_success(NonSuccessKind::Error),
-        Verdict::Differs | Verdict::Inconclusive => {
-            TestCaseStatus::non_success(NonSuccessKind::Failure)
-        }
+/// `failure` is how the case fails the run, and what changed if there is a baseline. An inconclusive
+/// case is a failure of that type, because CI systems count a skipped test as a pass.
+fn test(case: &Case, failure: Option<(Verdict, Option<String>)>) -> Result<TestCase> {
+    let (verdict, change) = failure.unzip();
+    let mut status = match verdict {
+        None if case.verdict == Verdict::Equivalent => TestCaseStatus::success(),
+        None => TestCaseStatus::skipped(),
+        Some(Verdict::Error) => TestCaseStatus::non_success(NonSuccessKind::Error),
+        Some(_) => TestCaseStatus::non_success(NonSuccessKind::Failure),
     };
+    let details = details(case, true)?;
+    let message = change.flatten().or_else(|| case.cause());
     status
-        .set_type(case.verdict.to_string())
-        .set_message(details.lines().next().unwrap_or_default())
+        .set_type(verdict.unwrap_or(case.verdict).to_string())
+        .set_message(printable(&message.unwrap_or_default()))
         .set_description(details.as_str());
-    let mut test = TestCase::new(text::printable(&case.name), status);
-    test.set_classname("vaxeq");
-    let compiler = case
-        .compiler
-        .as_ref()
-        .map(|compiler| text::printable(&compiler.to_string()))
-        .unwrap_or_default();
-    test.set_system_out(if case.verdict == Verdict::Equivalent {
-        details + &compiler
-    } else {
-        compiler
-    });
+    let mut out = match status {
+        TestCaseStatus::Success { .. } => details,
+        _ => String::new(),
+    };
+    out.extend(
+        case.compiler
+            .iter()
+            .map(|compiler| printable(&format!("Compiled by {compiler}"))),
+    );
+    let mut test = TestCase::new(printable(&case.name), status);
+    test.set_classname("vaxeq").set_system_out(out);
+    test.extra
+        .insert("file".into(), printable(&case.source).into());
     Ok(test)
 }

@@ -1,6 +1,7 @@
 //! What a run found, and the forms in which it is written.
 
 mod baseline;
+mod case;
 mod finding;
 pub mod html;
 mod input;
@@ -10,13 +11,15 @@ mod routine;
 mod shard;
 pub mod text;
 
-use std::fmt;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
+use serde_json::Value as Json;
 
 pub use baseline::{Change, ChangeKind, Changes};
+pub use case::{CSource, Case, CompilerUsed, Origin};
 pub use finding::{Finding, Kind, Value, Verdict};
 pub use input::{Input, Role};
 pub use layout::{Cell, EquateRow, Layout, Line, Table};
@@ -43,70 +46,34 @@ pub struct Run {
     /// Its version.
     pub vaxeq: String,
     /// The seed, and the other options that verdicts depend on.
-    pub options: serde_json::Value,
+    pub options: Json,
     #[serde(rename = "shard", default, skip_serializing_if = "Option::is_none")]
     pub part: Option<Part>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Case {
-    pub name: String,
-    pub verdict: Verdict,
-    pub source: String,
-    /// Why the case could not be checked.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub error: Option<String>,
-    pub c: Option<CSource>,
-    pub compiler: Option<CompilerUsed>,
-    pub findings: Vec<Finding>,
-    /// Harmless or accepted differences, and what was not compared.
-    pub notes: Vec<Finding>,
-    pub routines: Vec<Routine>,
-    pub layout: Layout,
-    pub inputs: Vec<Input>,
-}
-
-/// Which C was checked.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct CSource {
-    pub origin: Origin,
-    pub files: Vec<String>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Origin {
-    /// By `--c` or `vaxeq.toml`.
-    Given,
-    /// The file with the source's stem.
-    Beside,
-    Translated,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct CompilerUsed {
-    pub version: String,
-    /// The program and all its flags, as a shell would take them.
-    pub command: String,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub runner: Option<String>,
-}
-
-impl fmt::Display for CSource {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.origin {
-            Origin::Translated => f.write_str("our translation"),
-            Origin::Given | Origin::Beside => f.write_str(&self.files.join(", ")),
+impl Run {
+    /// The version, and the options that were set, as a reader would name them.
+    pub fn stated(&self) -> Vec<(String, String)> {
+        let mut stated = vec![("vaxeq".to_owned(), self.vaxeq.clone())];
+        for (name, value) in self.options.as_object().into_iter().flatten() {
+            let text = match value {
+                Json::Null | Json::Bool(false) => String::new(),
+                Json::String(text) => text.clone(),
+                Json::Array(words) => words
+                    .iter()
+                    .filter_map(Json::as_str)
+                    .collect::<Vec<_>>()
+                    .join(" "),
+                other => other.to_string(),
+            };
+            stated.extend((!text.is_empty()).then(|| (name.replace('_', " "), text)));
         }
-    }
-}
-
-impl fmt::Display for CompilerUsed {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {}", self.version, self.command)?;
-        self.runner
-            .iter()
-            .try_for_each(|runner| write!(f, ", and run by {runner}"))
+        stated.extend(
+            self.part
+                .iter()
+                .map(|part| ("shard".to_owned(), part.shard.to_string())),
+        );
+        stated
     }
 }
 
@@ -136,13 +103,45 @@ impl Report {
         let bytes =
             std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
         let invalid = || format!("{} is not a whole JSON report of vaxeq's", path.display());
-        let Versioned { version } = serde_json::from_slice(&bytes).with_context(invalid)?;
+        let report = serde_json::from_slice::<Self>(&bytes);
+        let version = match &report {
+            Ok(report) => report.version,
+            Err(_) => {
+                serde_json::from_slice::<Versioned>(&bytes)
+                    .with_context(invalid)?
+                    .version
+            }
+        };
         ensure!(
             version == VERSION,
             "{} is a report of version {version}, and this vaxeq reads only version {VERSION}",
             path.display()
         );
-        serde_json::from_slice(&bytes).with_context(invalid)
+        report.with_context(invalid)
+    }
+
+    /// The cases that fail the run, by name. Against a baseline, they are those that got worse.
+    pub fn failing(&self) -> BTreeMap<&str, Verdict> {
+        let mut verdicts: Vec<_> = match &self.changes {
+            Some(changes) => changes
+                .cases
+                .iter()
+                .map(|change| (change.name.as_str(), change.verdict))
+                .collect(),
+            None => self
+                .cases
+                .iter()
+                .map(|case| (case.name.as_str(), case.verdict))
+                .collect(),
+        };
+        verdicts.retain(|&(_, verdict)| verdict != Verdict::Equivalent);
+        verdicts.sort_by_key(|&(_, verdict)| verdict);
+        verdicts.into_iter().collect()
+    }
+
+    pub fn compilers(&self) -> BTreeSet<String> {
+        let used = self.cases.iter().filter_map(|case| case.compiler.as_ref());
+        used.map(ToString::to_string).collect()
     }
 
     /// Against a baseline, only what got worse fails. A shard may well be given no cases.
@@ -176,48 +175,6 @@ impl Report {
 
     pub fn inputs_mut(&mut self) -> impl Iterator<Item = &mut Input> {
         self.cases.iter_mut().flat_map(|case| &mut case.inputs)
-    }
-}
-
-impl Case {
-    /// A case of which nothing is known yet.
-    pub fn new(name: String, source: String) -> Self {
-        Self {
-            name,
-            verdict: Verdict::Inconclusive,
-            source,
-            error: None,
-            c: None,
-            compiler: None,
-            findings: Vec::new(),
-            notes: Vec::new(),
-            routines: Vec::new(),
-            layout: Layout::default(),
-            inputs: Vec::new(),
-        }
-    }
-
-    pub fn trials(&self) -> u64 {
-        self.routines.iter().map(|routine| routine.trials).sum()
-    }
-
-    pub fn compared_nothing(&self) -> bool {
-        self.layout.compared() == (0, 0) && self.routines.is_empty()
-    }
-
-    /// Sets the verdict from all else.
-    pub fn conclude(&mut self) {
-        let floor = match self.error {
-            Some(_) => Verdict::Error,
-            None if self.compared_nothing() => Verdict::Inconclusive,
-            None => Verdict::Equivalent,
-        };
-        let parts = self
-            .findings
-            .iter()
-            .map(Finding::verdict)
-            .chain(self.routines.iter().map(|routine| routine.verdict));
-        self.verdict = parts.fold(floor, Verdict::max);
     }
 }
 

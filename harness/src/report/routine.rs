@@ -91,6 +91,19 @@ impl Routine {
             not_compared: Vec::new(),
         }
     }
+
+    /// What keeps it from passing, when no finding does.
+    pub fn cause(&self) -> String {
+        let name = &self.name;
+        match self.doubts.first() {
+            Some(doubt) => format!("{name}: {doubt}"),
+            None if self.trials == 0 => format!("{name}: no trial was compared."),
+            None => format!(
+                "{name}: trials reached {} of {} instructions.",
+                self.instructions_covered, self.instructions
+            ),
+        }
+    }
 }
 
 /// One or more whole lines, which the case indents.

@@ -1,5 +1,6 @@
 //! Splits a run's cases among machines, and joins their reports again.
 
+use std::fmt;
 use std::str::FromStr;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -38,6 +39,12 @@ impl FromStr for Shard {
             Some((index, count)) if (1..=count).contains(&index) => Ok(Self { index, count }),
             _ => Err("a shard is K/N, with K from 1 to N".into()),
         }
+    }
+}
+
+impl fmt::Display for Shard {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.index, self.count)
     }
 }
 
@@ -106,18 +113,14 @@ fn check_complete(reports: &[(String, Report)]) -> Result<()> {
             "{file} lacks some of its shard's cases"
         );
         if let Some(other) = files.insert(shard.index, file) {
-            bail!(
-                "shard {}/{} is repeated: it is in {other} and in {file}",
-                shard.index,
-                shard.count
-            );
+            bail!("shard {shard} is repeated: it is in {other} and in {file}");
         }
         count = shard.count;
     }
     let missing: Vec<_> = (1..=count)
         .filter(|index| !files.contains_key(index))
         .take(20)
-        .map(|index| format!("{index}/{count}"))
+        .map(|index| Shard { index, count }.to_string())
         .collect();
     ensure!(
         missing.is_empty(),

@@ -1,16 +1,21 @@
 //! A report as people read it. Colour follows the terminal and `NO_COLOR`.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::cmp::Reverse;
 use std::fmt::{self, Write};
 
 use console::{Style, StyledObject};
 
 use super::{Case, Finding, Report, Verdict, count};
 
+/// Unless it is verbose, a report shows this many failing cases in full, and lists those that pass
+/// only if there are no more than this many.
+const MOST_IN_FULL: usize = 10;
+const MOST_PASSES: usize = 50;
+
 /// A report with how much of it to show.
 pub struct Text<'a> {
     pub report: &'a Report,
-    /// Show the routines and notes of cases that pass, even when there are several cases.
+    /// Show every case in full, even when there are several.
     pub verbose: bool,
     /// Show the layouts side by side.
     pub layouts: bool,
@@ -18,58 +23,63 @@ pub struct Text<'a> {
 
 impl fmt::Display for Text<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let cases = &self.report.cases;
         let failing = self.failing();
-        let in_full = |case: &Case| {
-            self.verbose || cases.len() == 1 || failing.contains_key(case.name.as_str())
-        };
-        // What needs attention comes last, where it stays on the screen.
-        let (full, brief): (Vec<_>, Vec<_>) = cases.iter().partition(|case| in_full(case));
-        for case in &brief {
-            writeln!(f, "{}", headline(case))?;
+        let cases = &self.report.cases;
+        if self.verbose || cases.len() == 1 {
+            cases
+                .iter()
+                .try_for_each(|case| self.in_full(f, case, true))?;
+        } else {
+            let shown = &failing[..failing.len().min(MOST_IN_FULL)];
+            self.in_brief(f, shown)?;
+            // What most needs attention comes last, where it stays on the screen.
+            shown
+                .iter()
+                .rev()
+                .try_for_each(|(case, _)| self.in_full(f, case, false))?;
         }
-        f.write_str(if brief.is_empty() { "" } else { "\n" })?;
-        for case in full {
-            writeln!(f, "{}", headline(case))?;
-            if self.layouts {
-                write!(f, "{}", printable(&case.layout.to_string()))?;
-            }
-            writeln!(f, "{}", indent(&details(case)?, "  "))?;
+        for compiler in self.report.compilers() {
+            writeln!(f, "Compiled by {}", printable(&compiler))?;
         }
-        let compilers: BTreeSet<_> = cases
-            .iter()
-            .filter_map(|case| case.compiler.as_ref())
-            .map(ToString::to_string)
-            .collect();
-        compilers
-            .iter()
-            .try_for_each(|compiler| writeln!(f, "Compiled by {}", printable(compiler)))?;
         self.changes(f)?;
-        self.summary(f, &failing)
+        if cases.len() > 1 {
+            self.next_step(f, &failing)?;
+        }
+        self.totals(f)
     }
 }
 
 impl Text<'_> {
-    /// The cases that fail the run, by name.
-    fn failing(&self) -> BTreeMap<&str, Verdict> {
-        let mut verdicts: Vec<_> = match &self.report.changes {
-            Some(changes) => changes
-                .cases
-                .iter()
-                .map(|change| (change.name.as_str(), change.verdict))
-                .collect(),
-            None => self
-                .report
-                .cases
-                .iter()
-                .map(|case| (case.name.as_str(), case.verdict))
-                .collect(),
-        };
-        verdicts.sort_by_key(|&(_, verdict)| verdict);
-        verdicts
-            .into_iter()
-            .filter(|&(_, verdict)| verdict != Verdict::Equivalent)
-            .collect()
+    /// The cases that fail the run, the worst first.
+    fn failing(&self) -> Vec<(&Case, Verdict)> {
+        let verdicts = self.report.failing();
+        let cases = self.report.cases.iter();
+        let mut failing: Vec<_> = cases
+            .filter_map(|case| Some((case, *verdicts.get(case.name.as_str())?)))
+            .collect();
+        failing.sort_by_key(|&(_, verdict)| Reverse(verdict));
+        failing
+    }
+
+    /// The cases that are not `shown` in full.
+    fn in_brief(&self, f: &mut fmt::Formatter<'_>, shown: &[(&Case, Verdict)]) -> fmt::Result {
+        let mut cases: Vec<_> = self.report.cases.iter().collect();
+        cases.retain(|case| shown.iter().all(|(other, _)| other.name != case.name));
+        cases.sort_by_key(|case| case.verdict);
+        let passes = cases.partition_point(|case| case.verdict == Verdict::Equivalent);
+        let listed = &cases[if passes > MOST_PASSES { passes } else { 0 }..];
+        for case in listed {
+            writeln!(f, "{}", brief(case, styled(case.verdict)))?;
+        }
+        f.write_str(if listed.is_empty() { "" } else { "\n" })
+    }
+
+    fn in_full(&self, f: &mut fmt::Formatter<'_>, case: &Case, with_passes: bool) -> fmt::Result {
+        writeln!(f, "{}", headline(case, styled(case.verdict)))?;
+        if self.layouts {
+            write!(f, "{}", printable(&case.layout.to_string()))?;
+        }
+        writeln!(f, "{}", indent(&details(case, with_passes)?, "  "))
     }
 
     fn changes(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -89,24 +99,33 @@ impl Text<'_> {
         lines.try_for_each(|line| writeln!(f, "{}", printable(&line)))
     }
 
-    fn summary(
-        &self,
-        f: &mut fmt::Formatter<'_>,
-        failing: &BTreeMap<&str, Verdict>,
-    ) -> fmt::Result {
-        let cases = &self.report.cases;
-        let worst = failing.iter().rev().max_by_key(|&(_, verdict)| verdict);
-        if let Some((name, verdict)) = worst.filter(|_| cases.len() > 1) {
-            let name = printable(name);
-            match verdict {
-                Verdict::Differs => writeln!(
-                    f,
-                    "Next: fix the first finding of {name}; later ones often follow from it."
-                ),
-                Verdict::Error => writeln!(f, "Next: fix the error that stops {name}."),
-                _ => writeln!(f, "Next: settle what {name} left unchecked."),
-            }?;
+    fn next_step(&self, f: &mut fmt::Formatter<'_>, failing: &[(&Case, Verdict)]) -> fmt::Result {
+        let Some((case, verdict)) = failing.first() else {
+            return Ok(());
+        };
+        let name = printable(&case.name);
+        match verdict {
+            Verdict::Differs => writeln!(
+                f,
+                "Next: fix the first finding of {name}; later ones often follow from it."
+            ),
+            Verdict::Error => writeln!(f, "Next: fix the error that stops {name}."),
+            _ => writeln!(f, "Next: settle what {name} left unchecked."),
+        }?;
+        if let Some(cause) = case.cause() {
+            writeln!(f, "      {}", printable(&cause))?;
         }
+        if failing.len() > MOST_IN_FULL && !self.verbose {
+            writeln!(
+                f,
+                "Of {} failing cases, {MOST_IN_FULL} are shown in full. --verbose and --html show all.",
+                failing.len()
+            )?;
+        }
+        Ok(())
+    }
+
+    fn totals(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let totals: Vec<_> = self
             .report
             .totals()
@@ -117,7 +136,7 @@ impl Text<'_> {
             .run
             .part
             .as_ref()
-            .map(|part| format!(" in shard {}/{}", part.shard.index, part.shard.count));
+            .map(|part| format!(" in shard {}", part.shard));
         let totals = if totals.is_empty() {
             "nothing was compared".into()
         } else {
@@ -126,7 +145,7 @@ impl Text<'_> {
         writeln!(
             f,
             "{}{}: {totals}",
-            count(cases.len(), "case"),
+            count(self.report.cases.len(), "case"),
             shard.unwrap_or_default()
         )
     }
@@ -141,8 +160,16 @@ pub fn styled(verdict: Verdict) -> StyledObject<Verdict> {
     style.bold().apply_to(verdict)
 }
 
+/// The headline, and under it the cause of a failure.
+pub fn brief(case: &Case, verdict: StyledObject<Verdict>) -> String {
+    let cause = case
+        .cause()
+        .map(|cause| format!("\n{:14}{}", "", printable(&cause)));
+    headline(case, verdict) + &cause.unwrap_or_default()
+}
+
 /// The verdict, the C, and how much was compared.
-pub fn headline(case: &Case) -> String {
+fn headline(case: &Case, verdict: StyledObject<Verdict>) -> String {
     let c = case.c.as_ref().map(|c| format!(" against {c}"));
     let (objects, equates) = case.layout.compared();
     let (routine, trial) = match &case.routines[..] {
@@ -167,15 +194,14 @@ pub fn headline(case: &Case) -> String {
         format!(" ({})", amounts.join(", "))
     };
     format!(
-        "{:12}  {}{}{amounts}",
-        styled(case.verdict),
+        "{verdict:12}  {}{}{amounts}",
         printable(&case.name),
         printable(&c.unwrap_or_default())
     )
 }
 
-/// All that is said of a case below its headline, without colour.
-pub fn details(case: &Case) -> Result<String, fmt::Error> {
+/// All that is said of a case below its headline, without colour. Routines that pass are optional.
+pub fn details(case: &Case, with_passes: bool) -> Result<String, fmt::Error> {
     let mut text = String::new();
     match &case.error {
         Some(error) => writeln!(text, "{error}")?,
@@ -194,13 +220,17 @@ pub fn details(case: &Case) -> Result<String, fmt::Error> {
         write_finding(&mut text, &finding.kind.to_string(), finding)?;
     }
     for routine in &case.routines {
-        write!(text, "{routine}")?;
+        if with_passes
+            || case.verdict == Verdict::Equivalent
+            || routine.verdict != Verdict::Equivalent
+        {
+            write!(text, "{routine}")?;
+        }
     }
     for note in &case.notes {
         write_finding(&mut text, "note", note)?;
     }
-    write_hints(&mut text, case)?;
-    Ok(printable(&text))
+    Ok(printable(&(text + &hints(case))))
 }
 
 fn write_finding(text: &mut String, label: &str, finding: &Finding) -> fmt::Result {
@@ -211,7 +241,7 @@ fn write_finding(text: &mut String, label: &str, finding: &Finding) -> fmt::Resu
 }
 
 /// TOML allows a table's header once, so hints for one table are joined.
-fn write_hints(text: &mut String, case: &Case) -> fmt::Result {
+pub fn hints(case: &Case) -> String {
     let mut tables: Vec<(&str, Vec<&str>)> = Vec::new();
     for (header, body) in case
         .findings
@@ -228,15 +258,15 @@ fn write_hints(text: &mut String, case: &Case) -> fmt::Result {
             None => tables.push((header, vec![body])),
         }
     }
-    if !tables.is_empty() {
-        writeln!(
-            text,
-            "If the C is as you mean it, add to vaxeq.toml (whose first line is `version = 1`):"
-        )?;
+    let tables = tables
+        .iter()
+        .map(|(header, bodies)| indent(&format!("{header}\n{}", bodies.join("\n")), "    "));
+    match tables.collect::<String>() {
+        none if none.is_empty() => none,
+        tables => format!(
+            "If the C is as you mean it, add to vaxeq.toml (whose first line is `version = 1`):\n{tables}"
+        ),
     }
-    tables.iter().try_for_each(|(header, bodies)| {
-        text.write_str(&indent(&format!("{header}\n{}", bodies.join("\n")), "    "))
-    })
 }
 
 fn indent(text: &str, margin: &str) -> String {
@@ -251,10 +281,13 @@ fn indent(text: &str, margin: &str) -> String {
         .collect()
 }
 
-/// Names and messages come from users' files, and must not drive the terminal.
+/// Names and messages come from users' files. They must not drive the terminal, reorder what is
+/// shown, or hold what XML forbids.
 pub fn printable(text: &str) -> String {
-    text.replace(
-        |character: char| character.is_control() && character != '\n' && character != '\t',
-        "\u{FFFD}",
-    )
+    let is_unfit = |character: char| match character {
+        '\n' | '\t' => false,
+        '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}' | '\u{FFFE}' | '\u{FFFF}' => true,
+        _ => character.is_control(),
+    };
+    text.replace(is_unfit, "\u{FFFD}")
 }

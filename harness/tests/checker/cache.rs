@@ -24,7 +24,7 @@ fn project() -> Project {
     ]);
     project.script(
         "count",
-        "case \"$*\" in *m.c*) echo >> runs;; esac; exec cc \"$@\"",
+        "case \"$*\" in *m.c*) echo >> runs;; esac; exec cc $HIDDEN_FLAGS \"$@\"",
     );
     project
 }
@@ -122,6 +122,8 @@ fn a_change_to_the_options_environment_or_tools_is_seen() {
         ("CFLAGS", "-DN=2"),
         ("CPATH", "first"),
         ("LIBRARY_PATH", "first"),
+        ("QEMU_CPU", "max"),
+        ("HIDDEN_FLAGS", "-fpack-struct"),
     ] {
         assert!(
             run(&project, |command| command.env(name, value)).1,
@@ -157,6 +159,74 @@ fn a_change_to_the_options_environment_or_tools_is_seen() {
 }
 
 #[test]
+fn a_change_that_keeps_the_size_and_date_is_seen() {
+    let project = project();
+    project.script("bin/as", "exec /usr/bin/as \"$@\" # 1");
+    let run = |before: &str| {
+        project.write("runs", "");
+        outcome(&mut project.shell(&format!("{before}\nvaxeq check m.mar")));
+        !project.read("runs").is_empty()
+    };
+    assert_eq!([run(""), run("")], [true, false]);
+    for (file, edit) in [
+        ("second/deep.h", "s/N 1/N 2/"),
+        ("flags", "s/O0/O1/"),
+        ("count", "s/; exec/;\texec/"),
+        ("bin/as", "s/# 1/# 2/"),
+    ] {
+        assert!(
+            run(&format!(
+                "cp -p {file} old; sed -i '{edit}' {file}; touch -r old {file}"
+            )),
+            "{file}"
+        );
+    }
+}
+
+#[test]
+fn a_change_to_rules_a_given_library_or_a_routines_settings_is_seen() {
+    let project = project();
+    fs::remove_file(project.path().join("m.c")).unwrap();
+    project.write(
+        "m.mar",
+        "V: VALUE\n.ENTRY F,0\n MOVL 4(AP),R0\n RET\n.END\n",
+    );
+    project.write("rules.rhai", "");
+    let compiles = || {
+        run(&project, |command| {
+            command.args(["--rules=rules.rhai", "--library=defs.mar", "--trials=5"])
+        })
+        .1
+    };
+    assert_eq!([compiles(), compiles()], [true, false]);
+    for (file, more) in [
+        ("rules.rhai", "// more"),
+        ("defs.mar", "; more"),
+        ("vaxeq.toml", "routines.F.assume = ['arg1 > 0']"),
+    ] {
+        project.write(file, project.read(file) + more);
+        assert_eq!([compiles(), compiles()], [true, false], "{file}");
+    }
+}
+
+/// A limit on the size of files makes the write of an entry fail half way, as a full disk does.
+#[test]
+fn an_entry_that_does_not_fit_leaves_nothing_behind() {
+    let project = project();
+    project.write(
+        "m.mar",
+        "; A long source makes a long entry.\n".repeat(30_000) + "V: .LONG 2\n",
+    );
+    let outcome = outcome(&mut project.shell("trap '' XFSZ; ulimit -f 1000; vaxeq check m.mar"));
+    assert_eq!((outcome.status, outcome.stderr.as_str()), (1, ""));
+    assert_eq!(entries(&project).len(), 0);
+    assert_eq!(
+        [status(&project), status(&project)],
+        [(1, true), (1, false)]
+    );
+}
+
+#[test]
 fn what_cannot_be_watched_is_not_kept() {
     let project = project();
     project.write("m.c", "#if __has_include(\"later.h\")\n#endif\nint v = 1;");
@@ -186,8 +256,7 @@ fn a_damaged_or_unwritable_cache_only_costs_time() {
             [(1, true), (1, false)]
         );
     }
-    // Neither a file nor this folder can take an entry, as a full disk cannot.
-    for folder in ["m.c", "/proc"] {
+    for folder in ["m.c", "m.c/below"] {
         let (outcome, compiled) = run(&project, |command| command.env("VAXEQ_CACHE_DIR", folder));
         assert_eq!(
             (outcome.status, compiled, outcome.stderr.as_str()),

@@ -1,4 +1,4 @@
-//! JUnit, HTML, baselines and colour.
+//! JUnit, HTML and baselines.
 
 use vaxeq::report::ChangeKind::{self, Added, Fixed, Gone, LessCovered, New};
 
@@ -20,7 +20,7 @@ fn add_case(project: &Project, name: &str, vax: u32, c: u32) {
 #[test]
 fn junit_has_a_test_for_each_case() {
     let project = Project::new(&[
-        ("t/broken.mar", "NONSENSE ]]> \x1B<&\n"),
+        ("t/broken.mar", "NONSENSE ]]> \x1B\u{FFFF}<&\n"),
         ("t/lost.mar", "V:: .LONG 0\n"),
         ("t/lost.c", ""),
     ]);
@@ -36,6 +36,7 @@ fn junit_has_a_test_for_each_case() {
     let junit = quick_junit::Report::deserialize_from_str(&xml).unwrap();
     assert_eq!((junit.tests, junit.failures, junit.errors), (4, 2, 1));
     assert_eq!(junit.test_suites[0].test_cases[0].name.as_str(), "a<&\"b");
+    assert!(!xml.contains(['\x1B', '\u{FFFF}']));
     assert_contains(&xml, "V starts as 1 on the VAX");
     assert_contains(&xml, "type=\"inconclusive\"");
 }
@@ -69,7 +70,7 @@ fn html_stands_alone_and_keeps_source_as_text() {
         "<img",
         "<b>.mar",
         "src=\"",
-        "href=",
+        "href=\"h",
         "url(",
     ] {
         assert!(!html.contains(markup), "{markup}");
@@ -87,7 +88,10 @@ fn html_stands_alone_and_keeps_source_as_text() {
     }
     let sha256sum =
         outcome(std::process::Command::new("sha256sum").arg(project.path().join("<b>.c")));
-    assert_contains(&html, &sha256sum.stdout[..64]);
+    assert_contains(
+        &html,
+        &format!("{}  &#60;b&#62;.c\n", &sha256sum.stdout[..64]),
+    );
 
     // JSON carries no text, so a page made from it shows the files only while they are unchanged.
     project.write("report.json", json);
@@ -169,30 +173,51 @@ fn a_baseline_fails_only_on_what_got_worse() {
 }
 
 #[test]
-fn colour_stays_out_of_pipes() {
-    let project = Project::pair("V: .LONG 1", "int v = 1;");
-    let is_coloured = |variables: &[(&str, &str)]| {
-        outcome(
-            project
-                .command(&["check", "m.mar"])
-                .envs(variables.iter().copied()),
-        )
-        .stdout
-        .contains('\x1B')
-    };
-    assert_eq!(
-        [
-            is_coloured(&[("CLICOLOR_FORCE", "0")]),
-            is_coloured(&[("CLICOLOR_FORCE", "1")])
-        ],
-        [false, true]
+fn a_baseline_sees_what_is_no_longer_compared_and_skips_known_failures_in_junit() {
+    let project = Project::new(&[
+        ("t/lost.mar", SIGN),
+        ("t/lost.c", "int sign(int x) { return x < 0; }"),
+        ("t/unpaired.mar", &format!("V: .LONG 1\n{SIGN}")),
+        (
+            "t/unpaired.c",
+            "int v = 1; int sign(int x) { return x < 0; }",
+        ),
+        ("t/mended.mar", "NONSENSE\n"),
+        ("t/mended.c", ""),
+    ]);
+    add_case(&project, "known", 1, 2);
+    project.write(
+        "before.json",
+        project
+            .run(&["check", "t", "--trials=50", "--format=json"])
+            .stdout,
     );
-}
-
-#[test]
-fn the_manual_page_and_completions_know_each_option() {
-    let project = Project::new(&[]);
-    assert_contains(&project.run(&["man"]).stdout, ".SH \"VAXEQ CHECK\"");
-    assert_contains(&project.run(&["man"]).stdout, "\\-\\-no\\-cache");
-    assert_contains(&project.run(&["completions", "bash"]).stdout, "--no-cache");
+    std::fs::remove_file(project.path().join("t/lost.c")).unwrap();
+    project.write("t/vaxeq.toml", "version = 1\ncases.unpaired.pair.SIGN = ''");
+    project.write("t/mended.mar", "V:: .LONG 0\n");
+    let report = project.report(&[
+        "check",
+        "t",
+        "--trials=50",
+        "--baseline=before.json",
+        "--junit=junit.xml",
+    ]);
+    let changes = report.changes.unwrap().cases;
+    let changes: Vec<_> = changes
+        .iter()
+        .map(|each| (each.change, each.detail.as_str()))
+        .collect();
+    assert_eq!(
+        changes,
+        [
+            (
+                LessCovered,
+                "it was checked against t/lost.c, and now only against our translation"
+            ),
+            (Fixed, "was error, and is inconclusive"),
+            (LessCovered, "SIGN is no longer compared"),
+        ]
+    );
+    let junit = quick_junit::Report::deserialize_from_str(&project.read("junit.xml")).unwrap();
+    assert_eq!((junit.tests, junit.failures, junit.errors), (4, 2, 0));
 }

@@ -48,7 +48,7 @@ impl Project {
     /// Writes a shell script.
     pub fn script(&self, name: &str, body: &str) {
         // Were this process to write it, a child that another test forks could hold it open.
-        let write = "printf '#!/bin/sh\\n%s\\n' \"$2\" > \"$1\" && chmod +x \"$1\"";
+        let write = "mkdir -p \"$(dirname \"$1\")\" && printf '#!/bin/sh\\n%s\\n' \"$2\" > \"$1\" && chmod +x \"$1\"";
         let mut shell = Command::new("sh");
         assert!(
             shell
@@ -65,7 +65,25 @@ impl Project {
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_vaxeq"));
+        self.program(env!("CARGO_BIN_EXE_vaxeq"), arguments)
+    }
+
+    /// A shell that has `vaxeq` and the project's `bin` on its path, and stops at the first failure.
+    pub fn shell(&self, commands: &str) -> Command {
+        let ours = Path::new(env!("CARGO_BIN_EXE_vaxeq")).parent().unwrap();
+        let path = format!(
+            "{}:{}/bin:{}",
+            ours.display(),
+            self.path().display(),
+            std::env::var("PATH").unwrap()
+        );
+        let mut shell = self.program("sh", &["-ec", commands]);
+        shell.env("PATH", path).env("HOME", self.path());
+        shell
+    }
+
+    fn program(&self, program: &str, arguments: &[&str]) -> Command {
+        let mut command = Command::new(program);
         command
             .current_dir(self.path())
             .args(arguments)
@@ -162,4 +180,14 @@ pub fn can_build(compiler: &str, flags: &str) -> bool {
         .arg("empty.c")
         .current_dir(project.path());
     command.output().is_ok_and(|output| output.status.success())
+}
+
+/// Whether this machine has a program. A test that needs it is left out if not, except in CI.
+pub fn has_tool(program: &str) -> bool {
+    let found = Command::new(program).arg("--version").output().is_ok();
+    assert!(
+        found || std::env::var_os("VAXEQ_ALL_TOOLS").is_none(),
+        "{program} is not installed"
+    );
+    found
 }

@@ -6,8 +6,8 @@ use std::io::{Read, Seek, Write};
 use std::ops::Range;
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
-use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::process::ExitStatus;
+use std::os::unix::process::ExitStatusExt;
+use std::process::{Command, ExitStatus};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -80,14 +80,8 @@ impl Child {
         command
             .env("ASAN_OPTIONS", SANITIZER_OPTIONS)
             .env("UBSAN_OPTIONS", "color=never");
-        // SAFETY: `personality` is one system call. Fixed addresses make a wild pointer's effect repeat.
-        unsafe {
-            command.pre_exec(|| {
-                libc::personality(libc::ADDR_NO_RANDOMIZE as _);
-                Ok(())
-            });
-        }
-        let process = Process::spawn(&mut command).context("cannot run the compiled C")?;
+        let process =
+            spawn_at_fixed_addresses(&mut command).context("cannot run the compiled C")?;
         drop(command);
         let mut child = Self {
             _process: process,
@@ -218,6 +212,17 @@ impl Child {
             (.., code) => Death::Exit(code.unwrap_or_default()),
         }
     }
+}
+
+/// Fixed addresses make a wild pointer's effect repeat. The child inherits the setting from this
+/// thread: to set it in the child would take a `fork`, whose cost grows with the run.
+fn spawn_at_fixed_addresses(command: &mut Command) -> std::io::Result<Process> {
+    // SAFETY: `personality` takes no pointer, and affects only the programs that this thread starts.
+    let set = |persona: libc::c_int| unsafe { libc::personality(persona as _) };
+    let usual = set(libc::ADDR_NO_RANDOMIZE);
+    let process = Process::spawn(command);
+    set(usual);
+    process
 }
 
 /// The line of a sanitizer's report that says what is wrong, without addresses.

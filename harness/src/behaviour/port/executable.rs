@@ -1,13 +1,11 @@
 //! Links the C under check with the driver, and reads where things went.
 
-use std::collections::BTreeMap;
 use std::fs;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 use goblin::elf::{Elf, sym::STT_OBJECT};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -40,11 +38,6 @@ impl Support {
         let subject = contract.subject;
         let folder = subject.scratch.path();
         fs::write(folder.join("driver.h"), include_str!("driver.h"))?;
-        let driver = folder.join("vaxeq-driver.o");
-        fs::write(
-            &driver,
-            driver_object(&subject.compiler, folder)?.as_slice(),
-        )?;
         let mut command = own_command(&subject.compiler);
         command.args(
             subject
@@ -60,7 +53,7 @@ impl Support {
             &glue::write(contract),
         )?;
         Ok(Self {
-            objects: [driver, glue],
+            objects: [driver_object(&subject.compiler)?, glue],
         })
     }
 }
@@ -119,31 +112,18 @@ fn compile(
 }
 
 /// Compiled once for each compiler.
-fn driver_object(compiler: &Compiler, folder: &Path) -> Result<Arc<Vec<u8>>> {
-    type Compiled = Arc<OnceLock<Result<Arc<Vec<u8>>, String>>>;
-    static COMPILED: Mutex<BTreeMap<(PathBuf, Vec<String>), Compiled>> =
-        Mutex::new(BTreeMap::new());
-    let key = (compiler.program.clone(), compiler.flags.clone());
-    let compiled = COMPILED
-        .lock()
-        .unwrap_or_else(PoisonError::into_inner)
-        .entry(key)
-        .or_default()
-        .clone();
-    let build = || -> Result<_> {
+fn driver_object(compiler: &Compiler) -> Result<PathBuf> {
+    compiler.shared.get("driver", || {
+        let folder = compiler.scratch();
+        fs::write(folder.join("driver.h"), include_str!("driver.h"))?;
         fs::write(folder.join("protocol.h"), protocol::header())?;
-        let object = compile(
+        compile(
             compiler,
             own_command(compiler).arg("-O2"),
             &folder.join("vaxeq-driver.c"),
             include_str!("driver.c"),
-        )?;
-        Ok(Arc::new(fs::read(object)?))
-    };
-    compiled
-        .get_or_init(|| build().map_err(|error| format!("{error:#}")))
-        .clone()
-        .map_err(|message| anyhow!(message))
+        )
+    })
 }
 
 impl Executable {

@@ -1,19 +1,21 @@
 //! Turns the paths that the user gave into cases, each with its C and its settings.
 
-use std::collections::BTreeMap;
-use std::collections::btree_map::Entry;
+mod listing;
+mod shard;
+
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+pub use listing::Listing;
+pub use shard::keep_shard;
+
 use crate::config::{self, Config, Settings, did_you_mean};
-use crate::digest;
-use crate::load::{self, VmsName};
-use crate::report::{Origin, Part, Shard, toml_key};
-use crate::whole::Run;
+use crate::load;
+use crate::report::{Origin, toml_key};
 
 #[derive(Clone, Debug)]
 pub struct Case {
@@ -63,100 +65,6 @@ pub fn discover(paths: &[PathBuf], given: &Settings) -> Result<Vec<Case>> {
         case.name = case.source.display().to_string();
     }
     Ok(cases)
-}
-
-/// Keeps the cases of one shard, and says how they stand in the whole run.
-pub fn keep_shard(cases: &mut Vec<Case>, shard: Shard) -> Part {
-    // Machines may keep the tree in different places, so files count by what is in them.
-    let contents = |path: &PathBuf| {
-        std::fs::read(path)
-            .ok()
-            .map(|bytes| digest::of_bytes(&bytes))
-    };
-    let identity = |case: &Case| {
-        let mut runs = case.settings.runs.clone();
-        let files: Vec<_> = case
-            .settings
-            .c
-            .iter()
-            .chain([&case.source])
-            .chain(runs.iter_mut().flat_map(Run::paths_mut).map(|path| &*path))
-            .map(contents)
-            .collect();
-        digest::of_value(&(&case.name, files, case.settings.without_paths()))
-    };
-    let all: Vec<_> = cases.iter().map(identity).collect();
-    let whole = digest::of_value(&(all, ["CC", "CFLAGS"].map(std::env::var_os)));
-    let positions = (0..cases.len())
-        .filter(|&index| shard.holds(&cases[index].name))
-        .collect();
-    cases.retain(|case| shard.holds(&case.name));
-    Part {
-        shard,
-        whole,
-        positions,
-    }
-}
-
-/// The newest version of each source, library and C file in a folder, and the folders in it.
-#[derive(Default)]
-pub struct Listing {
-    pub sources: Vec<PathBuf>,
-    /// By lower-case stem.
-    pub c: FxHashMap<String, Vec<PathBuf>>,
-    pub headers: Vec<PathBuf>,
-    pub libraries: Vec<PathBuf>,
-    pub folders: Vec<PathBuf>,
-}
-
-impl Listing {
-    pub fn read(folder: &Path) -> Result<Self> {
-        let mut listing = Self::default();
-        let mut newest = BTreeMap::new();
-        for entry in std::fs::read_dir(or_here(folder))
-            .with_context(|| format!("cannot read {}", or_here(folder).display()))?
-        {
-            let entry = entry?;
-            let (path, name) = (
-                folder.join(entry.file_name()),
-                entry.file_name().to_string_lossy().into_owned(),
-            );
-            let VmsName {
-                stem,
-                extension,
-                version,
-            } = VmsName::parse(&name);
-            match newest.entry((stem.to_owned(), extension.to_owned())) {
-                _ if name.starts_with('.') => {}
-                _ if entry.file_type()?.is_dir() => listing.folders.push(path),
-                Entry::Vacant(slot) => _ = slot.insert((version, path)),
-                Entry::Occupied(mut slot) if slot.get().0 < version => {
-                    _ = slot.insert((version, path))
-                }
-                Entry::Occupied(_) => {}
-            }
-        }
-        for ((stem, extension), (_, path)) in newest {
-            match extension.to_ascii_lowercase().as_str() {
-                _ if load::is_source(&path) => listing.sources.push(path),
-                "c" => listing.c.entry(stem.to_lowercase()).or_default().push(path),
-                "h" => listing.headers.push(path),
-                "mlb" => listing.libraries.push(path),
-                _ => {}
-            }
-        }
-        listing.folders.sort();
-        Ok(listing)
-    }
-
-    /// The C file with a source's stem: in the same letter case, if there is a choice.
-    pub fn c_for(&self, source: &Path) -> Option<&PathBuf> {
-        let stem = load::stem(source);
-        self.c
-            .get(&stem.to_lowercase())?
-            .iter()
-            .min_by_key(|path| load::stem(path) != stem)
-    }
 }
 
 struct Finder {
