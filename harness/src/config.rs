@@ -169,6 +169,7 @@ impl Settings {
         Ok(AssemblyOptions {
             libraries: self.libraries.clone(),
             defines,
+            signatures: None,
         })
     }
 

@@ -15,6 +15,9 @@ pub struct AssemblyOptions {
     /// Give a symbol a value before the first line (NAME alone means 1)
     #[arg(long = "define", value_name = "NAME=VALUE", value_parser = parse_define)]
     pub defines: Vec<(String, i32)>,
+    /// What rules say of the operators that nothing defines.
+    #[arg(skip)]
+    pub signatures: Option<asm::Signatures>,
 }
 
 /// Reads `NAME`, or `NAME=VALUE` with a decimal, `0x` or `^X` value.
@@ -68,6 +71,7 @@ pub fn assemble_noting(
         defines: &options.defines,
         libraries: &libraries,
         find_library: Some(&find_library),
+        signatures: options.signatures.as_ref(),
     };
     asm::assemble(&source.name, &source.bytes, &options)
         .map_err(|report| anyhow!("{} does not assemble\n\n{report}", source.name))

@@ -134,6 +134,7 @@ static inline void vax_rei(void)
 
 VAX_FOLDED void vax_set_nzvc(unsigned cc) { vax.psw = (vax.psw & ~15u) | cc; }
 VAX_FOLDED void vax_set_nzv(unsigned cc) { vax.psw = (vax.psw & ~14u) | (cc & 14); }
+VAX_FOLDED void vax_set_flag(unsigned flag, bool on) { vax.psw = (vax.psw & ~flag) | (on ? flag : 0); }
 VAX_FOLDED uint32_t vax_carry(void) { return vax.psw & VAX_C; }
 VAX_FOLDED uint32_t vax_movpsl(void) { return VAX_USER_MODE | vax.psw; }
 

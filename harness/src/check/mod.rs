@@ -215,7 +215,15 @@ impl Checker {
     /// Assembles a case, and does so again if other modules turn out to give it constants.
     fn assemble(&self, case: &Case, report: &mut report::Case) -> Result<(Assembly, Constants)> {
         let mut options = case.settings.assembly_options()?;
-        let mut assembly = assemble(case, &options, report)?;
+        let mut assembly = match assemble(case, &options, report) {
+            Err(error) if !case.settings.rules.is_empty() => {
+                let rules = self.rules(&case.settings, &*self.compiler(&case.settings)?)?;
+                rules.reassemble(error, &mut options, |options| {
+                    assemble(case, options, report)
+                })?
+            }
+            assembled => assembled?,
+        };
         let constants = self.linked.constants(case, &assembly)?;
         if !constants.values.is_empty() {
             options.defines.extend(constants.values.iter().cloned());

@@ -20,7 +20,7 @@ use crate::load;
 use crate::outline::Outline;
 use crate::pair::{self, Guide, Pairing};
 use crate::report::{self, Input, Role};
-use crate::rules::Rules;
+use crate::rules::{self, Rules};
 
 /// Both sides of a case, ready to run.
 pub struct Subject {
@@ -35,6 +35,8 @@ pub struct Subject {
     pub scratch: Scratch,
     /// The translator's name map, when the C is its output or an edited copy.
     pub names: Option<NameMap>,
+    /// Whether the original has statements that mean something only to rules.
+    pub has_unrunnable: bool,
 }
 
 impl Subject {
@@ -100,9 +102,14 @@ impl Subject {
             .find_map(Survey::runtime_folder)
             .map(Path::to_owned);
         let assembly = Arc::new(assembly);
-        let mut translation = (surveys.is_empty() || runtime.is_some())
-            .then(|| rules.translate(&assembly, &case.source))
+        let edits = (surveys.is_empty() || runtime.is_some())
+            .then(|| rules.edits(&assembly))
             .transpose()?;
+        let mut translation = (edits.as_ref())
+            .map(|edits| rules::translate(&assembly, edits, &case.source))
+            .transpose()?;
+        let unrunnable = rules::unrunnable(&assembly, edits.as_ref());
+        let has_unrunnable = !unrunnable.is_empty();
         let mut assembly = Arc::unwrap_or_clone(assembly);
         if let Some(translation) = translation.as_ref().filter(|_| surveys.is_empty()) {
             surveys.push(write_translation(translation, scratch.path())?);
@@ -137,7 +144,9 @@ impl Subject {
             table: &case.table(),
         });
         (report.findings, report.notes, report.layout) = (found.findings, found.notes, layout);
-        report.findings.splice(..0, drift);
+        report
+            .findings
+            .splice(..0, drift.into_iter().chain(unrunnable));
         if case.settings.c.is_empty() {
             // Our translation is gone when the run ends, and its folder's name differs each time.
             report
@@ -151,6 +160,7 @@ impl Subject {
             source: case.source.clone(),
             table: case.table(),
             names: translation.map(|translation| translation.names),
+            has_unrunnable,
             pairing: paired.pairing,
             assembly,
             program,

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 use vaxeq_translate::Translation;
 use vaxeq_translate::rules::bootstrap::{ENUMS, PATCHES, TALLY};
@@ -29,6 +29,9 @@ pub struct Args {
     /// How many trials to compare for each routine that is checked
     #[arg(long, value_name = "N")]
     trials: Option<u64>,
+    /// A folder to leave the modules in, with the C that makes each version
+    #[arg(short, long, value_name = "DIR")]
+    output: Option<PathBuf>,
 }
 
 #[derive(Serialize)]
@@ -43,10 +46,29 @@ struct Steps {
     steps: Vec<Step>,
     #[serde(skip)]
     format: Format,
+    /// The worst so far. A step that does not hold differs, unless it is a check.
+    #[serde(skip)]
+    verdict: Verdict,
+    /// The names and texts of the modules and their translations.
+    #[serde(skip)]
+    files: Vec<(PathBuf, String)>,
 }
 
 impl Steps {
     fn add(&mut self, holds: bool, what: String) -> Result<()> {
+        self.add_verdict(
+            if holds {
+                Verdict::Equivalent
+            } else {
+                Verdict::Differs
+            },
+            what,
+        )
+    }
+
+    fn add_verdict(&mut self, verdict: Verdict, what: String) -> Result<()> {
+        let holds = verdict == Verdict::Equivalent;
+        self.verdict = self.verdict.max(verdict);
         if self.format == Format::Text {
             print(&format!(
                 "{} {what}\n",
@@ -55,6 +77,14 @@ impl Steps {
         }
         self.steps.push(Step { what, holds });
         Ok(())
+    }
+
+    /// Notes the C that makes a version.
+    fn keep(&mut self, version: u32, c: &Translation) {
+        let stem = Path::new(&format!("version{version}")).join(&c.stem);
+        let files = [("c", &c.source), ("h", &c.header)];
+        self.files
+            .extend(files.map(|(extension, text)| (stem.with_extension(extension), text.clone())));
     }
 }
 
@@ -71,7 +101,7 @@ impl Builtin {
             bytes: text.into(),
         };
         Ok(Self {
-            assembly: rules::assemble(&file)?,
+            assembly: rules::assemble(&file, &Rules::default())?,
             file,
         })
     }
@@ -94,10 +124,19 @@ pub fn run(args: &Args, format: Format) -> Result<ExitCode> {
         case::discover(&args.paths, &settings)?
     };
 
+    let modules = [
+        ("enums.mar", ENUMS),
+        ("patches.mar", PATCHES),
+        ("tally.mar", TALLY),
+    ];
     let mut steps = Steps {
         version: 1,
         steps: Vec::new(),
         format,
+        verdict: Verdict::Equivalent,
+        files: modules
+            .map(|(name, text)| (name.into(), text.into()))
+            .into(),
     };
     let compiler = rules::host_compiler(&[])?;
     let second = fixed_point(&compiler, &sources, &mut steps)?;
@@ -120,12 +159,32 @@ pub fn run(args: &Args, format: Format) -> Result<ExitCode> {
     }
     grow(&second, &compiler, &mut steps)?;
 
+    if let Some(folder) = &args.output {
+        write_new(folder, &steps.files)?;
+    }
     if format == Format::Json {
         print_json(&steps)?;
     }
-    Ok(ExitCode::from(u8::from(
-        steps.steps.iter().any(|step| !step.holds),
-    )))
+    Ok(steps.verdict.exit_status().into())
+}
+
+/// Writes nothing if a file is there with another text, which may be the user's own work.
+fn write_new(folder: &Path, files: &[(PathBuf, String)]) -> Result<()> {
+    let files = files.iter().map(|(name, text)| (folder.join(name), text));
+    for (path, text) in files.clone() {
+        let is_other = fs::read(&path).is_ok_and(|old| old != text.as_bytes());
+        ensure!(
+            !is_other,
+            "{} is in the way; nothing was written",
+            path.display()
+        );
+    }
+    for (path, text) in files {
+        fs::create_dir_all(path.parent().unwrap_or(folder))
+            .and_then(|()| fs::write(&path, text))
+            .with_context(|| format!("cannot write {}", path.display()))?;
+    }
+    Ok(())
 }
 
 fn enums_in(translation: &Translation) -> usize {
@@ -144,7 +203,9 @@ fn are_same(a: &Translation, b: &Translation) -> bool {
 fn fixed_point(compiler: &Compiler, sources: &[Case], steps: &mut Steps) -> Result<Rules> {
     let enums = Builtin::new("enums.mar", ENUMS)?;
     let first = Rules::default();
-    let count = enums_in(&enums.under(&first)?);
+    let by_first = enums.under(&first)?;
+    let count = enums_in(&by_first);
+    steps.keep(2, &by_first);
     let second = first.with_module(&enums.file, compiler)?;
     steps.add(
         count == 0,
@@ -153,6 +214,7 @@ fn fixed_point(compiler: &Compiler, sources: &[Case], steps: &mut Steps) -> Resu
 
     let by_second = enums.under(&second)?;
     let count = enums_in(&by_second);
+    steps.keep(3, &by_second);
     let third = second.with_module(&enums.file, compiler)?;
     steps.add(
         count > 0,
@@ -162,7 +224,13 @@ fn fixed_point(compiler: &Compiler, sources: &[Case], steps: &mut Steps) -> Resu
         are_same(&by_second, &enums.under(&third)?),
         "versions 2 and 3 give the same C for enums.mar".to_owned(),
     )?;
+    if !sources.is_empty() {
+        compare_on(sources, &second, &third, steps)?;
+    }
+    Ok(second)
+}
 
+fn compare_on(sources: &[Case], second: &Rules, third: &Rules, steps: &mut Steps) -> Result<()> {
     let (mut same, mut count) = (0, 0);
     for case in sources {
         let assembly = Arc::new(load::assemble(
@@ -176,14 +244,9 @@ fn fixed_point(compiler: &Compiler, sources: &[Case], steps: &mut Steps) -> Resu
         ));
         count += enums_in(&by_second);
     }
-    if !sources.is_empty() {
-        let what = format!(
-            "they give the same C for {same} of the {} sources, with {count} enums",
-            sources.len()
-        );
-        steps.add(same == sources.len(), what)?;
-    }
-    Ok(second)
+    let all = sources.len();
+    let what = format!("they give the same C for {same} of the {all} sources, with {count} enums");
+    steps.add(same == all, what)
 }
 
 /// Checks version 2's translation of each case, whatever other C it has.
@@ -200,19 +263,11 @@ fn check(checker: &Checker, what: &str, mut cases: Vec<Case>, steps: &mut Steps)
     let others: String = others
         .map(|case| format!("\n         {}: {}", case.name, case.verdict))
         .collect();
-    let holds = matches!(report.verdict, Verdict::Equivalent | Verdict::Inconclusive);
-    let finding = if holds {
-        "finds no difference between"
-    } else {
-        "fails on"
-    };
-    steps.add(
-        holds,
-        format!(
-            "check {finding} {what} and version 2's C: {}{others}",
-            report.verdict
-        ),
-    )
+    let what = format!(
+        "check compares {what} with version 2's C: {}{others}",
+        report.verdict
+    );
+    steps.add_verdict(report.verdict, what)
 }
 
 /// Shows a module that only a later version can translate.
@@ -226,8 +281,11 @@ fn grow(second: &Rules, compiler: &Compiler, steps: &mut Steps) -> Result<()> {
         "version 2 refuses tally.mar, which writes over an instruction".to_owned(),
     )?;
     let fourth = second.with_module(&patches.file, compiler)?;
+    steps.keep(4, &patches.under(second)?);
+    let by_fourth = tally.under(&fourth);
+    by_fourth.iter().for_each(|c| steps.keep(5, c));
     steps.add(
-        tally.under(&fourth).is_ok(),
+        by_fourth.is_ok(),
         "version 2 translates patches.mar: that is version 4, which accepts tally.mar".to_owned(),
     )?;
     let header = tally

@@ -115,7 +115,7 @@ fn translate_files(args: &Args) -> Result<(Outcomes<'_>, Vec<Module>)> {
     }
     let rules = Rules::load(&args.rules, &[])?;
     let prepare = |file: &PathBuf| {
-        let assembly = Arc::new(load::assemble(file, &args.assembly)?);
+        let assembly = Arc::new(rules.assemble(file, &args.assembly)?);
         let edits = rules.edits(&assembly)?;
         Ok((assembly, edits))
     };

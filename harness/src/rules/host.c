@@ -1,8 +1,13 @@
 /* Runs a translated rule module: the records in a file go in, and its nodes come out. */
 #define _POSIX_C_SOURCE 200809L
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 
 #include "vaxrt.h"
 
@@ -37,6 +42,25 @@ void rule_node_entry(void)
     vax_ret();
 }
 
+#define ALLOW(call) \
+    BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_##call, 0, 1), BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)
+
+/* Earlier rules can put any C in a module. From here on it can only write its output, and end. */
+static void confine(void)
+{
+    static char buffer[BUFSIZ];
+    struct sock_filter filter[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        ALLOW(write), ALLOW(exit_group), ALLOW(rt_sigaction), ALLOW(rt_sigprocmask), ALLOW(rt_sigreturn),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
+    };
+    struct sock_fprog program = {sizeof filter / sizeof *filter, filter};
+
+    setvbuf(stdout, buffer, _IOFBF, sizeof buffer);
+    if (prctl(PR_SET_NO_NEW_PRIVS, 1L, 0L, 0L, 0L) || prctl(PR_SET_SECCOMP, (long)SECCOMP_MODE_FILTER, &program))
+        fail("this system cannot confine it with seccomp", 0);
+}
+
 /* The arguments are the file of records, and the most seconds to take. */
 int main(int argc, char **argv)
 {
@@ -47,11 +71,13 @@ int main(int argc, char **argv)
         fail("its records cannot be read", 0);
     if (fread(records, 1, sizeof records, input) == sizeof records)
         fail("the records exceed %u bytes", MOST_BYTES);
+    fclose(input);
     rlim_t seconds = (rlim_t)atoi(argv[2]);
     setrlimit(RLIMIT_CPU, &(struct rlimit){seconds, seconds + 1});
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
 
     vax_init();
+    confine();
     uint32_t status = vax_call(RULES_ENTRY, vax_addr(records), counts[0], counts[1]);
     if (!(status & 1))
         fail("it returned the failure status %u", status);

@@ -3,25 +3,28 @@
 //! Both give the actions of [`vaxeq_translate::rules`]. They run here because the translator
 //! itself runs nothing.
 
+mod limits;
 mod module;
 mod records;
 mod script;
 mod statement;
+mod unrunnable;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Result, anyhow, bail};
-use vaxeq_translate::rules::{Action, Edits};
+use vaxeq_translate::rules::{Action, Edits, signatures};
 use vaxeq_translate::{Input, Translation, translate_all};
 use vaxeq_vax::asm::{Assembly, File};
 use vaxeq_vax::diagnostic::{Diagnostic, render_all};
 
 use crate::build::{Compiler, CompilerOptions};
-use crate::load::{self, VmsName};
+use crate::load::{self, AssemblyOptions, VmsName};
 use module::Module;
 pub use module::assemble;
 use script::Script;
+pub use unrunnable::unrunnable;
 
 /// Rules in the order in which they apply. With none, this is the plain translator.
 #[derive(Clone, Default)]
@@ -69,34 +72,70 @@ impl Rules {
         self
     }
 
-    /// What the rules want done to a module.
-    pub fn edits(&self, assembly: &Arc<Assembly>) -> Result<Edits> {
-        let mut actions: Vec<Action> = Vec::new();
+    /// Assembles a source, which may have operators that only the rules know.
+    pub fn assemble(&self, path: &Path, options: &AssemblyOptions) -> Result<Assembly> {
+        let assemble = |options: &AssemblyOptions| load::assemble(path, options);
+        assemble(options).or_else(|error| self.reassemble(error, &mut options.clone(), assemble))
+    }
+
+    /// Tries a source again that failed with `error`: first to show the rules its unknown
+    /// operators, and then with what they say of those, which stays in `options`.
+    pub fn reassemble(
+        &self,
+        error: anyhow::Error,
+        options: &mut AssemblyOptions,
+        mut assemble: impl FnMut(&AssemblyOptions) -> Result<Assembly>,
+    ) -> Result<Assembly> {
+        if self.0.is_empty() {
+            return Err(error);
+        }
+        options.signatures = Some(Default::default());
+        let outline = Arc::new(assemble(options).map_err(|_| error)?);
+        let said = signatures(&outline, &self.actions(&outline)?);
+        options.signatures = Some(said.map_err(|errors| misfit(&outline, &errors))?);
+        assemble(options)
+    }
+
+    fn actions(&self, assembly: &Arc<Assembly>) -> Result<Vec<Action>> {
+        let mut actions = Vec::new();
         for (_, rule) in &self.0 {
             actions.extend(match &**rule {
                 Rule::Script(script) => script.run(assembly)?,
                 Rule::Module(module) => module.run(assembly)?,
             });
         }
-        Edits::new(assembly, &actions).map_err(|errors| {
-            anyhow!(
-                "a rule is wrong\n\n{}",
-                render_all(&errors, &assembly.sources)
-            )
-        })
+        Ok(actions)
+    }
+
+    /// What the rules want done to a module.
+    pub fn edits(&self, assembly: &Arc<Assembly>) -> Result<Edits> {
+        Edits::new(assembly, &self.actions(assembly)?).map_err(|errors| misfit(assembly, &errors))
     }
 
     /// Translates one module on its own.
     pub fn translate(&self, assembly: &Arc<Assembly>, source: &Path) -> Result<Translation> {
-        let input = Input {
-            assembly,
-            stem: &load::stem(source),
-            edits: &self.edits(assembly)?,
-        };
-        translate_all(&[input])
-            .remove(0)
-            .map_err(|errors| refusal(source, assembly, &errors))
+        translate(assembly, &self.edits(assembly)?, source)
     }
+}
+
+/// Translates one module on its own, as rules have edited it.
+pub fn translate(assembly: &Assembly, edits: &Edits, source: &Path) -> Result<Translation> {
+    let input = Input {
+        assembly,
+        stem: &load::stem(source),
+        edits,
+    };
+    translate_all(&[input])
+        .remove(0)
+        .map_err(|errors| refusal(source, assembly, &errors))
+}
+
+fn misfit(assembly: &Assembly, errors: &[Diagnostic]) -> anyhow::Error {
+    let errors = render_all(errors, &assembly.sources);
+    anyhow!(
+        "the rules fail on the module {}\n\n{errors}",
+        assembly.module.name
+    )
 }
 
 /// The error for a module that the translator refuses.

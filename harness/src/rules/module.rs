@@ -18,6 +18,7 @@ use vaxeq_vax::object::Value;
 use super::{Rules, records};
 use crate::build::Compiler;
 use crate::cleanup::{Process, Scratch};
+use crate::load::AssemblyOptions;
 
 const ENTRY: &str = "RULES";
 const NODE_WRITER: &str = "RULE$NODE";
@@ -32,17 +33,27 @@ pub struct Module {
     scratch: Scratch,
 }
 
-pub fn assemble(file: &File) -> Result<Arc<Assembly>> {
-    let assembly = asm::assemble(&file.name, &file.bytes, &asm::Options::default());
-    assembly
-        .map(Arc::new)
-        .map_err(|report| anyhow!("{} does not assemble\n\n{report}", file.name))
+/// Assembles a rule module, whose unknown operators `translator` may know.
+pub fn assemble(file: &File, translator: &Rules) -> Result<Arc<Assembly>> {
+    let assemble = |given: &AssemblyOptions| {
+        let signatures = given.signatures.as_ref();
+        let options = asm::Options {
+            signatures,
+            ..asm::Options::default()
+        };
+        asm::assemble(&file.name, &file.bytes, &options)
+            .map_err(|report| anyhow!("{} does not assemble\n\n{report}", file.name))
+    };
+    let mut options = AssemblyOptions::default();
+    let assembly =
+        assemble(&options).or_else(|error| translator.reassemble(error, &mut options, assemble));
+    assembly.map(Arc::new)
 }
 
 impl Module {
     /// `translator` is the version that the module is written for.
     pub fn build(file: &File, translator: &Rules, compiler: &Compiler) -> Result<Self> {
-        let assembly = assemble(file)?;
+        let assembly = assemble(file, translator)?;
         let translation = translator.translate(&assembly, Path::new(&file.name))?;
         let mut externals = translation.names.externals.iter();
         if let Some(external) = externals.find(|external| external.symbol != NODE_WRITER) {
@@ -60,32 +71,7 @@ impl Module {
         let entry = entry(&assembly, &translation)
             .with_context(|| format!("the rule module {} has no `.ENTRY {ENTRY}`", file.name))?;
 
-        let scratch = Scratch::new().context("cannot make a scratch folder")?;
-        let (source, header) = (
-            format!("{}.c", translation.stem),
-            format!("{}.h", translation.stem),
-        );
-        let own = [
-            (&*source, &*translation.source),
-            (&header, &translation.header),
-            ("vax host.c", include_str!("host.c")),
-        ];
-        let mut command = compiler.command();
-        command
-            .args(["-O1", &format!("-DRULES_ENTRY={entry}"), "-o"])
-            .arg(scratch.path().join(PROGRAM));
-        for (name, text) in own.into_iter().chain(
-            translation
-                .runtime
-                .iter()
-                .map(|file| (file.name, file.text)),
-        ) {
-            let path = scratch.path().join(name);
-            fs::write(&path, text).context("cannot write to the scratch folder")?;
-            command.args(name.ends_with(".c").then_some(path));
-        }
-        compiler
-            .run(&mut command)
+        let scratch = compile(&translation, entry, compiler)
             .with_context(|| format!("the rule module {} does not compile", file.name))?;
         Ok(Self {
             name: file.name.clone(),
@@ -118,12 +104,40 @@ impl Module {
         })?;
         Ok(trees
             .into_iter()
-            .map(|node| Action {
+            .zip(1..)
+            .map(|(node, number)| Action {
                 node,
-                origin: self.name.clone(),
+                origin: format!("{}, action {number}", self.name),
             })
             .collect())
     }
+}
+
+/// Links a module's translation with the host, in a folder of its own.
+fn compile(translation: &Translation, entry: &str, compiler: &Compiler) -> Result<Scratch> {
+    let scratch = Scratch::new().context("cannot make a scratch folder")?;
+    let [source, header] = ["c", "h"].map(|extension| format!("{}.{extension}", translation.stem));
+    let own = [
+        (&*source, &*translation.source),
+        (&header, &translation.header),
+        // No stem has a space.
+        ("vax host.c", include_str!("host.c")),
+    ];
+    let runtime = translation
+        .runtime
+        .iter()
+        .map(|file| (file.name, file.text));
+    let mut command = compiler.command();
+    command
+        .args(["-O1", &format!("-DRULES_ENTRY={entry}"), "-o"])
+        .arg(scratch.path().join(PROGRAM));
+    for (name, text) in own.into_iter().chain(runtime) {
+        let path = scratch.path().join(name);
+        fs::write(&path, text).context("cannot write to the scratch folder")?;
+        command.args(name.ends_with(".c").then_some(path));
+    }
+    compiler.run(&mut command)?;
+    Ok(scratch)
 }
 
 /// The C name of the module's uniform entry.
@@ -152,6 +166,9 @@ fn ending(output: &Output, seconds: usize) -> String {
     match output.status.signal() {
         Some(signal) if signal == Signal::XCPU.as_raw() => {
             format!("it was still running after {seconds} s, and was stopped")
+        }
+        Some(signal) if signal == Signal::SYS.as_raw() => {
+            "it made a system call, which a rule may not".to_owned()
         }
         None if !message.trim().is_empty() => message.trim().to_owned(),
         _ => format!("it crashed ({})", output.status),

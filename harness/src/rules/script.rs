@@ -13,16 +13,11 @@ use vaxeq_translate::rules::{Action, Kind, Node};
 use vaxeq_vax::asm::{Assembly, File};
 use vaxeq_vax::diagnostic::Diagnostic;
 
+use super::limits::Limits;
 use super::statement::{self, Statement, Subject};
 
-/// A script is stopped after this many steps, and so many more for each statement and symbol.
-const STEPS: u64 = 2_000_000;
-const STEPS_PER_STATEMENT: u64 = 500;
-/// What one value may hold, and again so much more for each.
-const ELEMENTS: usize = 100_000;
-const ELEMENTS_PER_STATEMENT: usize = 16;
-const BYTES_PER_ELEMENT: usize = 16;
-const MOST_ARGUMENTS: usize = 8;
+/// More nodes than this are given as an array.
+const MOST_ARGUMENTS: usize = 12;
 
 thread_local! {
     static LIBRARY: Shared<rhai::Module> = StandardPackage::new().as_shared_module();
@@ -31,6 +26,22 @@ thread_local! {
 pub struct Script {
     name: String,
     text: String,
+}
+
+/// The actions that a script has taken, and how many more nodes they may have.
+#[derive(Default)]
+struct Taken {
+    actions: Vec<Action>,
+    room: u64,
+}
+
+impl Taken {
+    fn add(&mut self, action: Action) -> Result<(), &'static str> {
+        let left = self.room.checked_sub(action.node.count().into());
+        self.room = left.ok_or("the rule builds too much C, and was stopped")?;
+        self.actions.push(action);
+        Ok(())
+    }
 }
 
 fn engine() -> Engine {
@@ -43,6 +54,7 @@ fn engine() -> Engine {
     });
     engine.disable_symbol("eval");
     engine.on_print(|text| _ = writeln!(io::stderr(), "{text}"));
+    engine.on_debug(|text, _, _| _ = writeln!(io::stderr(), "{text}"));
     engine
 }
 
@@ -61,42 +73,41 @@ impl Script {
     }
 
     pub fn run(&self, assembly: &Arc<Assembly>) -> Result<Vec<Action>> {
-        let size = assembly.statements.len() + assembly.module.symbols.len();
-        let elements = ELEMENTS + ELEMENTS_PER_STATEMENT * size;
-        let mut engine = engine();
-        engine.set_max_operations(STEPS + STEPS_PER_STATEMENT * size as u64);
-        engine
-            .set_max_array_size(elements)
-            .set_max_map_size(elements)
-            .set_max_string_size(elements * BYTES_PER_ELEMENT);
-
-        let subject = Subject::new(assembly);
-        let actions = Rc::new(RefCell::new(Vec::new()));
-        statement::register(&mut engine, &subject);
-        engine.register_type_with_name::<Node>("node");
-        for &kind in Kind::ALL {
-            self.register(&mut engine, kind, &actions);
-        }
-        let outcome = engine.run(&self.text);
-        subject.forget_marks();
-        outcome
-            .map(|()| actions.take())
-            .map_err(|error| self.failure(*error, &subject))
+        let limits = Limits::for_module(assembly);
+        limits.on_own_stack(|| {
+            let mut engine = engine();
+            limits.impose(&mut engine);
+            let subject = Subject::new(assembly);
+            let taken = Rc::new(RefCell::new(Taken {
+                actions: Vec::new(),
+                room: limits.nodes(),
+            }));
+            statement::register(&mut engine, &subject);
+            engine.register_type_with_name::<Node>("node");
+            for &kind in Kind::ALL {
+                self.register(&mut engine, kind, &taken);
+            }
+            let outcome = engine.run(&self.text);
+            subject.forget_marks();
+            outcome
+                .map(|()| taken.take().actions)
+                .map_err(|error| self.failure(*error, &subject))
+        })
     }
 
     /// A function that makes a node takes its number, then its text, then its children.
-    fn register(&self, engine: &mut Engine, kind: Kind, actions: &Rc<RefCell<Vec<Action>>>) {
+    fn register(&self, engine: &mut Engine, kind: Kind, taken: &Rc<RefCell<Taken>>) {
         let signature = kind.signature();
         let leading = usize::from(signature.has_number) + usize::from(signature.has_text);
         for count in leading..=leading + MOST_ARGUMENTS.min(*signature.children.end()) {
-            let (actions, name) = (actions.clone(), self.name.clone());
+            let (taken, name) = (taken.clone(), self.name.clone());
             let make = move |context: NativeCallContext, arguments: &mut [&mut Dynamic]| {
                 let node = node(kind, arguments)?;
                 if !kind.is_action() {
                     return Ok(Dynamic::from(node));
                 }
                 let origin = format!("{name}:{}", context.call_position().line().unwrap_or(0));
-                actions.borrow_mut().push(Action { node, origin });
+                taken.borrow_mut().add(Action { node, origin })?;
                 Ok(Dynamic::UNIT)
             };
             engine.register_raw_fn(signature.name, vec![TypeId::of::<Dynamic>(); count], make);
@@ -118,9 +129,11 @@ impl Script {
             error = *inner;
         }
         let problem = match error {
-            EvalAltResult::ErrorRuntime(value, _) => value.to_string(),
-            EvalAltResult::ErrorTooManyOperations(_) => {
-                "the rule runs on too long, and was stopped".to_owned()
+            EvalAltResult::ErrorRuntime(value, _) | EvalAltResult::ErrorTerminated(value, _) => {
+                value.to_string()
+            }
+            EvalAltResult::ErrorStackOverflow(_) => {
+                "the rule's calls nest too deeply, and it was stopped".to_owned()
             }
             error => error.to_string(),
         };

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use rhai::{Array, Dynamic, Engine, INT, ImmutableString, Map};
 use rustc_hash::FxHashMap;
-use vaxeq_translate::rules::Source;
+use vaxeq_translate::rules::{Source, Specifiers};
 use vaxeq_vax::asm::Assembly;
 use vaxeq_vax::object::{Symbol, SymbolKind};
 
@@ -17,6 +17,7 @@ pub struct Subject {
     pub current: Cell<Option<usize>>,
     marks: RefCell<FxHashMap<usize, Dynamic>>,
     in_system_macro: OnceCell<Vec<bool>>,
+    specifiers: OnceCell<Specifiers>,
 }
 
 #[derive(Clone)]
@@ -32,6 +33,7 @@ impl Subject {
             current: Cell::new(None),
             marks: RefCell::default(),
             in_system_macro: OnceCell::new(),
+            specifiers: OnceCell::new(),
         })
     }
 
@@ -52,7 +54,7 @@ impl Subject {
         let source = Source(&self.assembly);
         let in_system_macro = self.in_system_macro.get_or_init(|| source.system_flags());
         let indexes = (0..in_system_macro.len())
-            .filter(|&index| !in_system_macro[index] && wanted(source.operator(index)));
+            .filter(|&index| !in_system_macro[index] && wanted(&source.operator(index)));
         indexes.map(|index| self.statement(index)).collect()
     }
 }
@@ -67,6 +69,30 @@ impl Statement {
     fn source(&self) -> Source<'_> {
         Source(&self.subject.assembly)
     }
+
+    fn specifier(&self, position: usize) -> Dynamic {
+        let subject = &self.subject;
+        let specifiers = subject
+            .specifiers
+            .get_or_init(|| Specifiers::new(&subject.assembly));
+        let Some(found) = specifiers.get(self.source(), self.index, position) else {
+            return Dynamic::UNIT;
+        };
+        map([
+            ("mode", found.form.name().into()),
+            ("register", number(found.register)),
+            ("index", number(found.index)),
+            ("start", number(Some(found.start))),
+            ("value", number(found.value)),
+            (
+                "target",
+                found
+                    .target
+                    .map_or(Dynamic::UNIT, |(at, _)| subject.statement(at)),
+            ),
+            ("beyond", number(found.target.map(|(_, beyond)| beyond))),
+        ])
+    }
 }
 
 fn text(bytes: &[u8]) -> Dynamic {
@@ -77,13 +103,19 @@ fn number(value: Option<impl Into<INT>>) -> Dynamic {
     value.map_or(Dynamic::UNIT, |value| value.into().into())
 }
 
+fn map<const COUNT: usize>(properties: [(&str, Dynamic); COUNT]) -> Dynamic {
+    Map::from_iter(properties.map(|(name, value)| (name.into(), value))).into()
+}
+
 type Property = fn(&Statement, Source, usize) -> Dynamic;
 
-const PROPERTIES: [(&str, Property); 15] = [
+const PROPERTIES: [(&str, Property); 17] = [
     ("index", |_, _, at| (at as INT).into()),
     ("line", |_, source, at| number(Some(source.line(at)))),
     ("kind", |_, source, at| source.class(at).name().into()),
-    ("operator", |_, source, at| source.operator(at).into()),
+    ("operator", |_, source, at| {
+        source.operator(at).as_ref().into()
+    }),
     ("operands", |_, source, at| {
         source
             .operands(at)
@@ -92,12 +124,12 @@ const PROPERTIES: [(&str, Property); 15] = [
             .collect::<Array>()
             .into()
     }),
+    ("specifiers", |this, source, at| {
+        let positions = 0..source.operands(at).len();
+        positions.map(|position| this.specifier(position)).collect()
+    }),
     ("labels", |_, source, at| {
-        let labels = source.statement(at).labels.iter();
-        labels
-            .map(|&label| Dynamic::from(source.0.module.symbols[label].name.clone()))
-            .collect::<Array>()
-            .into()
+        source.labels(at).map(ImmutableString::from).collect()
     }),
     ("comment", |_, source, at| text(source.comment(at))),
     ("symbol", |_, source, at| {
@@ -107,12 +139,8 @@ const PROPERTIES: [(&str, Property); 15] = [
             .into()
     }),
     ("value", |_, source, at| number(source.value(at))),
-    ("psect", |_, source, at| {
-        source.0.module.psects[source.statement(at).psect]
-            .name
-            .as_str()
-            .into()
-    }),
+    ("is_constant", |_, source, at| source.is_constant(at).into()),
+    ("psect", |_, source, at| source.psect(at).into()),
     ("offset", |_, source, at| {
         number(Some(source.statement(at).offset))
     }),
@@ -149,13 +177,12 @@ fn describe(symbol: &Symbol) -> Dynamic {
         SymbolKind::External => "external",
     };
     let value = number(symbol.value.as_ref().and_then(|value| value.absolute()));
-    let properties = [
+    map([
         ("name", symbol.name.as_str().into()),
         ("kind", kind.into()),
         ("is_global", symbol.global.into()),
         ("value", value),
-    ];
-    Map::from_iter(properties.map(|(name, value): (&str, Dynamic)| (name.into(), value))).into()
+    ])
 }
 
 pub fn register(engine: &mut Engine, subject: &Rc<Subject>) {

@@ -10,7 +10,7 @@ mod declare;
 mod equates;
 mod files;
 mod initial;
-mod names;
+pub(crate) mod names;
 mod objects;
 mod part;
 mod ruled;

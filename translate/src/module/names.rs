@@ -44,15 +44,23 @@ static GLOBAL_SET: LazyLock<FxHashSet<&str>> = LazyLock::new(|| {
         .collect()
 });
 
-fn is_keyword(name: &str) -> bool {
+pub fn is_keyword(name: &str) -> bool {
     KEYWORD_SET.contains(name)
 }
 
-fn is_reserved(name: &str) -> bool {
+/// Whether any translated routine may use the name, for a local or for a part of the run-time.
+pub fn is_in_every_routine(name: &str) -> bool {
     let is_numbered = |prefix: &&str| {
         name.strip_prefix(prefix)
             .is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
     };
+    NUMBERED_LOCALS.iter().any(is_numbered)
+        || RESERVED_PREFIXES
+            .iter()
+            .any(|prefix| name.starts_with(prefix))
+}
+
+pub fn is_reserved(name: &str) -> bool {
     let is_limit = ["INT", "UINT"]
         .iter()
         .any(|prefix| name.starts_with(prefix))
@@ -67,10 +75,7 @@ fn is_reserved(name: &str) -> bool {
         || GLOBAL_SET.contains(name)
         || is_limit
         || (name.starts_with("VAX") && name.ends_with("_H"))
-        || NUMBERED_LOCALS.iter().any(is_numbered)
-        || RESERVED_PREFIXES
-            .iter()
-            .any(|prefix| name.starts_with(prefix))
+        || is_in_every_routine(name)
         || LIBRARY_SUFFIXES.iter().any(is_variant)
 }
 
@@ -178,7 +183,7 @@ impl<'a> Namespace<'a> {
     }
 }
 
-const ENTRY_SUFFIX: &str = "_entry";
+pub const ENTRY_SUFFIX: &str = "_entry";
 
 /// The name of the uniform entry of the routine with this C name.
 pub fn entry_of(label: &Name) -> Name {

@@ -99,6 +99,7 @@ impl<'a> Builder<'a, '_, '_> {
 
     fn part(&mut self, node: &'a Node, name: Option<Name>, tag: Option<Name>) -> Part<'a> {
         let (form, children) = match &node.shape {
+            _ if let Some(form) = self.declared_form(node) => (form, Vec::new()),
             Shape::Scalar(unit) if unit.size() <= 8 => {
                 (Form::Scalar(self.element(node, *unit)), Vec::new())
             }
@@ -226,25 +227,24 @@ impl<'a> Builder<'a, '_, '_> {
             self.tags
                 .claim(structure.map_or_else(|| tag_of(&name), |declared| declared.tag.clone()))
         });
-        let part = self.part(node, Some(name), tag);
-        match declared
-            .and_then(|member| member.storage.clone())
-            .filter(|storage| storage.size == node.size)
-        {
-            Some(storage) => {
-                let form = if storage.is_array {
-                    Form::Array
-                } else {
-                    Form::Scalar
-                };
-                Part {
-                    form: form(storage.element),
-                    children: Vec::new(),
-                    ..part
-                }
-            }
-            None => part,
-        }
+        self.part(node, Some(name), tag)
+    }
+
+    /// The form that a rule gives the node.
+    fn declared_form(&self, node: &Node) -> Option<Form> {
+        let of_statement = || self.tree.edits.types.get(node.statements.first()?);
+        let of_member = self
+            .declared_member(node)
+            .and_then(|member| member.storage.as_ref());
+        let storage = of_member
+            .or_else(of_statement)
+            .filter(|storage| storage.size == node.size)?;
+        let form = if storage.is_array {
+            Form::Array
+        } else {
+            Form::Scalar
+        };
+        Some(form(storage.element.clone()))
     }
 
     fn declared_member(&self, node: &Node) -> Option<&'a layouts::Member> {

@@ -61,7 +61,7 @@ impl Scope<'_> {
     /// The initialiser that a rule gives a data statement.
     pub(super) fn value_by_rule(&self, statement: usize) -> Option<Expr> {
         Builder::new(&mut &*self)
-            .expression(self.tree.edits.values.get(&statement)?)
+            .initial_value(self.tree.edits.values.get(&statement)?)
             .ok()
     }
 

@@ -82,6 +82,9 @@ impl<'a> Scope<'a> {
         for name in &tree.edits.reserved {
             scope.namespace.reserve(name);
         }
+        for tag in &tree.edits.tags {
+            scope.tags.reserve(tag);
+        }
         for symbol in 0..count {
             let name = scope.name_symbol(symbol);
             scope.names.push(name);

@@ -5,8 +5,9 @@ use std::ops::Range;
 use vaxeq_vax::object::SymbolId;
 
 use super::build::{Built, named_type};
-use super::edits::Reader;
+use super::names::Role;
 use super::node::{Kind, Node};
+use super::reader::Reader;
 use super::source::{Class, Source};
 use crate::c::Type;
 
@@ -76,15 +77,32 @@ impl Reader<'_> {
             .find(|&at| self.assembly.statements[at].size > 0)
     }
 
+    /// A type that fits a data statement.
+    pub(super) fn storage_of(&self, at: usize, ty: &Node) -> Built<Storage> {
+        match (storage(ty)?, self.assembly.statements[at].size) {
+            (storage, size) if storage.size == size => Ok(storage),
+            (Storage { size, .. }, wanted) => Err(format!(
+                "the type has {size} bytes, and the statement on line {} has {wanted}",
+                Source(self.assembly).line(at)
+            )),
+        }
+    }
+
+    /// The translator keeps a member apart from keywords and from other members.
+    fn member_name(&mut self, node: &Node) -> Built<String> {
+        let name = node.spelling()?;
+        self.names.admit(&name, Role::Member).map(|()| name)
+    }
+
     pub(super) fn structure(&mut self, start: usize, node: &Node) -> Built<()> {
         let source = Source(self.assembly);
         let (name, tag) = (
-            node.identifier()?,
-            node.children[0].of_kind(Kind::Name)?.identifier()?,
+            node.spelling()?,
+            node.children[0].of_kind(Kind::Name)?.spelling()?,
         );
         let mut end = start;
         for part in &node.children[1..] {
-            let line = self.statement_of(part.of_kind(Kind::Part)?)?;
+            let line = self.statement(part.of_kind(Kind::Part)?.number)?;
             let at = self.first_sized(line).filter(|_| line >= start);
             let at = at.ok_or_else(|| {
                 format!(
@@ -92,21 +110,11 @@ impl Reader<'_> {
                     part.words()
                 )
             })?;
+            let storage = part.children.first().map(|ty| self.storage_of(at, ty));
             let member = Member {
-                name: part.identifier()?,
-                storage: part.children.first().map(storage).transpose()?,
+                name: self.member_name(part)?,
+                storage: storage.transpose()?,
             };
-            let size = source.statement(at).size;
-            if let Some(storage) = member
-                .storage
-                .as_ref()
-                .filter(|storage| storage.size != size)
-            {
-                return Err(format!(
-                    "the type of `{}` has {} bytes, and its statement {size}",
-                    member.name, storage.size
-                ));
-            }
             self.edits.members.insert(at, member);
             end = end.max(source.expansion(line).end);
         }
@@ -124,8 +132,8 @@ impl Reader<'_> {
             );
         }
         match (start..=first).find_map(|at| source.statement(at).labels.first()) {
-            Some(&label) => _ = self.edits.names.insert(label, name.clone()),
-            None => self.edits.reserved.push(name.clone()),
+            Some(&label) => self.rename(label, name.clone())?,
+            None => self.names.admit(&name, Role::Object)?,
         }
         self.edits.structures.insert(
             first,
@@ -153,16 +161,17 @@ impl Reader<'_> {
             let field = offset.children[0].of_kind(Kind::Field)?;
             let storage = storage(&field.children[0])?;
             fields.push((symbol, value.cast_unsigned(), storage.size));
+            let name = self.member_name(field)?;
             self.edits.fields.insert(
                 symbol,
                 Member {
-                    name: field.identifier()?,
+                    name,
                     storage: Some(storage),
                 },
             );
         }
         self.edits.records.push(Record {
-            tag: node.identifier()?,
+            tag: node.spelling()?,
             fields,
         });
         Ok(())

@@ -4,16 +4,21 @@
 //! [`Node`]s of the C tree. [`Edits`] checks them, and the three stages then consult it.
 
 pub(crate) mod build;
+mod cells;
 mod edits;
 pub(crate) mod layouts;
+pub(crate) mod names;
 mod node;
+mod reader;
 mod replacement;
 mod source;
+mod specifier;
 
-pub use edits::{Action, Edits};
+pub use edits::{Action, Edits, signatures};
 pub use node::{Kind, Node, Signature};
-pub use replacement::Replacement;
+pub(crate) use replacement::{Code, Ending, Piece, Replacement};
 pub use source::{Class, Source};
+pub use specifier::{Form, Specifier, Specifiers};
 
 /// The rule modules in MACRO-32 that `vaxeq bootstrap` grows the translator with.
 pub mod bootstrap {

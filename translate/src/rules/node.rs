@@ -3,8 +3,15 @@
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
+use crate::module::names::is_keyword;
+
+/// Names that cannot be declared, and can be used.
+const LIBRARY_VALUES: [&str; 6] = ["true", "false", "errno", "stdin", "stdout", "stderr"];
+
 const MOST_NODES: u32 = 100_000;
 const DEEPEST: u32 = 100;
+/// Text counts as a node for each so many bytes.
+const BYTES_PER_NODE: usize = 64;
 
 /// What a node of some kind is made of.
 pub struct Signature {
@@ -58,6 +65,8 @@ kinds! {
     23 Variable "variable" false true 0..=0,
     24 Memory "memory" true false 1..=1,
     25 CallRoutine "call_routine" false true 0..=255,
+    26 Flag "flag" false true 0..=0,
+    27 Popped "popped" true false 0..=0,
 
     30 Type "ctype" false true 0..=0,
     31 StructType "struct_type" false true 0..=0,
@@ -72,6 +81,7 @@ kinds! {
     44 Local "local" false true 1..=2,
     45 SetFlags "set_flags" false false 1..=1,
     46 Remark "remark" false true 0..=0,
+    47 SetFlag "set_flag" false true 1..=1,
 
     50 Define "define" false true 1..=1,
     51 Enumeration "enumeration" false true 1..=ANY,
@@ -91,6 +101,13 @@ kinds! {
     64 DropLabels "drop_labels" true false 0..=0,
     65 Structure "structure" true true 2..=ANY,
     66 Record "record" true true 1..=ANY,
+    67 Takes "takes" true true 0..=0,
+    68 Fail "fail" true true 0..=0,
+
+    80 Push "push_long" false false 1..=1,
+    81 GoTo "go_to" false false 1..=2,
+    82 Instruction "instruction" false true 0..=6,
+    83 AsWritten "as_written" true false 0..=0,
 }
 
 impl Kind {
@@ -117,7 +134,17 @@ impl Kind {
 
     /// Whether it tells the translator to do something, rather than being part of the C.
     pub fn is_action(self) -> bool {
-        self as u32 >= Self::Replace as u32
+        (Self::Replace as u32..Self::Push as u32).contains(&(self as u32))
+    }
+
+    /// Whether it moves control or the stack, which the flow graph has to know of.
+    pub fn is_step(self) -> bool {
+        self as u32 >= Self::Push as u32
+    }
+
+    /// Whether it can be only a statement, and no expression.
+    pub fn is_statement(self) -> bool {
+        self.is_step() || (Self::Block as u32..Self::Define as u32).contains(&(self as u32))
     }
 }
 
@@ -150,9 +177,10 @@ impl Node {
                 children.len()
             ));
         }
+        let own = u32::try_from(1 + text.len() / BYTES_PER_NODE).unwrap_or(u32::MAX);
         let count = children
             .iter()
-            .fold(1u32, |count, child| count.saturating_add(child.count));
+            .fold(own, |count, child| count.saturating_add(child.count));
         let depth = 1 + children.iter().map(|child| child.depth).max().unwrap_or(0);
         if count > MOST_NODES || depth > DEEPEST {
             return Err(format!(
@@ -169,19 +197,39 @@ impl Node {
         })
     }
 
+    /// How many nodes the tree has.
+    pub fn count(&self) -> u32 {
+        self.count
+    }
+
+    /// Whether it, or any node under it, passes a test.
+    pub(crate) fn any(&self, test: &impl Fn(&Self) -> bool) -> bool {
+        test(self) || self.children.iter().any(|child| child.any(test))
+    }
+
+    /// Whether evaluating it may change anything.
+    pub(crate) fn has_effects(&self) -> bool {
+        self.any(&|node| match node.kind {
+            Kind::Unary => matches!(&*node.text, b"++" | b"--"),
+            Kind::Binary => {
+                node.text.ends_with(b"=") && !matches!(&*node.text, b"==" | b"!=" | b"<=" | b">=")
+            }
+            kind => matches!(kind, Kind::Assign | Kind::Invoke | Kind::CallRoutine),
+        })
+    }
+
     pub(crate) fn words(&self) -> std::borrow::Cow<'_, str> {
         String::from_utf8_lossy(&self.text)
     }
 
-    /// Its text, which must be a C identifier.
-    pub(super) fn identifier(&self) -> Result<String, String> {
+    /// Its text, which must be a C identifier or a keyword.
+    pub(super) fn spelling(&self) -> Result<String, String> {
         let is_letter = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
-        if self
+        let starts_well = self
             .text
             .first()
-            .is_some_and(|first| !first.is_ascii_digit())
-            && self.text.iter().all(is_letter)
-        {
+            .is_some_and(|first| !first.is_ascii_digit());
+        if starts_well && self.text.iter().all(is_letter) {
             return Ok(self.words().into_owned());
         }
         Err(format!(
@@ -189,6 +237,16 @@ impl Node {
             self.kind.signature().name,
             self.words()
         ))
+    }
+
+    /// Its text, for a name that goes into the C just as it is.
+    pub(super) fn identifier(&self) -> Result<String, String> {
+        let name = self.spelling()?;
+        let is_value = self.kind == Kind::Name && LIBRARY_VALUES.contains(&name.as_str());
+        if is_keyword(&name) && !is_value && self.kind != Kind::Type {
+            return Err(format!("`{name}` is a keyword of C"));
+        }
+        Ok(name)
     }
 
     /// The error for a node that stands where `wanted` should.

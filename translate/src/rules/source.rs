@@ -3,7 +3,9 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use vaxeq_vax::asm::{Assembly, Piece, Statement, StatementKind, TextForm, Unit};
+use vaxeq_vax::asm::{
+    Assembly, Expr, Operand, Piece, Statement, StatementKind, TextForm, Unit, Unknown,
+};
 use vaxeq_vax::isa::DataType;
 use vaxeq_vax::object::SymbolId;
 
@@ -16,6 +18,8 @@ pub enum Class {
     Equate = 3,
     Macro = 4,
     Directive = 5,
+    /// Its operator is one that nothing defines.
+    Unknown = 6,
 }
 
 impl Class {
@@ -27,6 +31,7 @@ impl Class {
             "equate",
             "macro",
             "directive",
+            "unknown",
         ][self as usize]
     }
 }
@@ -39,8 +44,17 @@ impl<'a> Source<'a> {
         &self.0.statements[index]
     }
 
+    fn unknown(self, index: usize) -> Option<&'a Unknown> {
+        let found = self
+            .0
+            .unknown
+            .binary_search_by_key(&index, |each| each.statement);
+        found.ok().map(|at| &self.0.unknown[at])
+    }
+
     pub fn class(self, index: usize) -> Class {
         match self.statement(index).kind {
+            _ if self.unknown(index).is_some() => Class::Unknown,
             StatementKind::Empty => Class::Empty,
             StatementKind::Instruction(_) | StatementKind::Specifiers { .. } => Class::Instruction,
             StatementKind::Data { .. }
@@ -54,9 +68,16 @@ impl<'a> Source<'a> {
     }
 
     /// The opcode, directive or macro, in its standard spelling; `=` for an equate.
-    pub fn operator(self, index: usize) -> &'a str {
-        match &self.statement(index).kind {
-            StatementKind::Empty | StatementKind::Specifiers { .. } => "",
+    pub fn operator(self, index: usize) -> Cow<'a, str> {
+        Cow::Borrowed(match &self.statement(index).kind {
+            _ if let Some(unknown) = self.unknown(index) => &unknown.name,
+            StatementKind::Empty => "",
+            StatementKind::Specifiers { .. } => {
+                let written = self.0.sources.bytes(self.statement(index).span);
+                return String::from_utf8_lossy(split_operator(written).0)
+                    .to_ascii_uppercase()
+                    .into();
+            }
             StatementKind::Instruction(instruction) => instruction.opcode.mnemonic(),
             StatementKind::Data { unit, .. } => directives(*unit)[0],
             StatementKind::Block { unit, .. } => directives(*unit)[1],
@@ -84,7 +105,7 @@ impl<'a> Source<'a> {
             StatementKind::Origin { .. } => ".=",
             StatementKind::MacroCall(call) => &call.name,
             StatementKind::Directive(name) => name,
-        }
+        })
     }
 
     /// As written; a macro's in the order of its formals, and a string directive's characters.
@@ -92,7 +113,16 @@ impl<'a> Source<'a> {
         let statement = self.statement(index);
         let written = self.0.sources.bytes(statement.span);
         match &statement.kind {
+            _ if let Some(unknown) = self.unknown(index) => {
+                unknown.arguments.iter().map(Cow::from).collect()
+            }
             StatementKind::Empty => Vec::new(),
+            // POPL is a MOVL whose first operand is not written.
+            StatementKind::Instruction(_)
+                if split_operator(written).0.eq_ignore_ascii_case(b"POPL") =>
+            {
+                vec![b"(SP)+".into(), split_operator(written).1.into()]
+            }
             StatementKind::MacroCall(call) => call.arguments.iter().map(Cow::from).collect(),
             StatementKind::Equate { value, .. } => vec![self.0.sources.bytes(value.span).into()],
             StatementKind::Text { pieces, .. } => {
@@ -102,8 +132,36 @@ impl<'a> Source<'a> {
                 });
                 vec![bytes.collect()]
             }
-            _ => split_at_commas(after_operator(written)),
+            _ => split_at_commas(split_operator(written).1),
         }
+    }
+
+    /// The operand of an instruction that is written at this position.
+    pub fn operand(self, index: usize, position: usize) -> Option<&'a Operand> {
+        let operands = match &self.statement(index).kind {
+            StatementKind::Instruction(instruction) => &instruction.operands,
+            StatementKind::Specifiers { operands, .. } => operands,
+            _ => return None,
+        };
+        match self.unknown(index) {
+            Some(unknown) => operands.get(unknown.positions.binary_search(&position).ok()?),
+            None => operands.get(position),
+        }
+    }
+
+    /// Whether it gives a symbol its only value, and that is made of numbers alone.
+    pub fn is_constant(self, index: usize) -> bool {
+        matches!(&self.statement(index).kind, StatementKind::Equate { symbol, value }
+            if is_plain(&value.tree) && !self.0.module.symbols[*symbol].redefined)
+    }
+
+    pub fn psect(self, index: usize) -> &'a str {
+        &self.0.module.psects[self.statement(index).psect].name
+    }
+
+    pub fn labels(self, index: usize) -> impl Iterator<Item = &'a str> {
+        let labels = self.statement(index).labels.iter();
+        labels.map(|&label| self.0.module.symbols[label].name.as_str())
     }
 
     pub fn comment(self, index: usize) -> &'a [u8] {
@@ -174,7 +232,19 @@ fn directives(unit: Unit) -> [&'static str; 2] {
     }
 }
 
-fn after_operator(mut text: &[u8]) -> &[u8] {
+/// Whether an expression has no label or location counter in it.
+fn is_plain(expr: &Expr) -> bool {
+    match expr {
+        Expr::Here(_) => false,
+        Expr::Symbol(_, value) => value.absolute().is_some(),
+        Expr::Negate(term) | Expr::Complement(term) => is_plain(term),
+        Expr::Binary(_, terms) => terms.iter().all(is_plain),
+        _ => true,
+    }
+}
+
+/// A line's operator, and what follows it.
+fn split_operator(mut text: &[u8]) -> (&[u8], &[u8]) {
     loop {
         let word = text
             .iter()
@@ -182,7 +252,7 @@ fn after_operator(mut text: &[u8]) -> &[u8] {
             .count();
         match text[word..].trim_ascii_start() {
             [b':', b':', rest @ ..] | [b':', rest @ ..] => text = rest.trim_ascii_start(),
-            rest => return rest,
+            rest => return (&text[..word], rest),
         }
     }
 }

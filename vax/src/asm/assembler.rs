@@ -12,7 +12,10 @@ use super::operators::{self, Action};
 use super::sections::Sections;
 use super::symbols::Symbols;
 use super::word::Word;
-use super::{Assembly, Expression, Options, Parsed, Statement, StatementKind, emit, resolve};
+use super::{
+    Assembly, Expression, Options, Parsed, Signatures, Statement, StatementKind, Unknown, emit,
+    resolve,
+};
 use crate::diagnostic::{Diagnostic, Report, Severity};
 use crate::object::{Module, SymbolId};
 use crate::source::{Sources, Span};
@@ -26,6 +29,8 @@ pub(super) struct Assembler<'a> {
     pub macros: Macros<'a>,
     pub conditionals: Conditionals,
     pub user_opcodes: FxHashMap<Word, UserOpcode>,
+    pub signatures: Option<&'a Signatures>,
+    pub unknown: Vec<Unknown>,
     pub settings: Settings,
     /// The files and expansions being read, innermost last.
     pub frames: Vec<Frame>,
@@ -61,6 +66,8 @@ impl<'a> Assembler<'a> {
             macros: Macros::new(options.find_library),
             conditionals: Conditionals::default(),
             user_opcodes: FxHashMap::default(),
+            signatures: options.signatures,
+            unknown: Vec::new(),
             settings: Settings {
                 absolute_addressing: false,
                 truncate_floats: false,
@@ -227,10 +234,10 @@ impl<'a> Assembler<'a> {
                 cursor.skip_operands();
                 Ok(StatementKind::Directive(name))
             }
-            None => {
-                let definition = self.macros.load(name, span)?;
-                self.call_macro(&definition, span, cursor)
-            }
+            None => match self.macros.load(name, span)? {
+                Some(definition) => self.call_macro(&definition, span, cursor),
+                None => self.unknown_operator(name, span, cursor),
+            },
         }
     }
 
@@ -273,6 +280,7 @@ impl<'a> Assembler<'a> {
             sources,
             statements,
             warnings: diagnostics,
+            unknown: self.unknown,
         })
     }
 }

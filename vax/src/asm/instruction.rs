@@ -145,7 +145,7 @@ impl Assembler<'_> {
             ));
         }
         let kinds = descriptors.iter().map(|(word, span)| {
-            operand_kind(word)
+            OperandKind::from_descriptor(word.bytes())
                 .ok_or_else(|| Diagnostic::error(*span, "expected a descriptor such as RL or WB"))
         });
         self.user_opcodes.insert(
@@ -157,21 +157,4 @@ impl Assembler<'_> {
         );
         Ok(())
     }
-}
-
-fn operand_kind(descriptor: &Word) -> Option<OperandKind> {
-    let &[access, data] = descriptor.bytes() else {
-        return None;
-    };
-    let access = match (access, data) {
-        (b'A', _) => Access::Address,
-        (b'R', _) => Access::Read,
-        (b'M', _) => Access::Modify,
-        (b'W', _) => Access::Write,
-        (b'V', _) => Access::Field,
-        (b'B', b'B' | b'W') => Access::Branch,
-        _ => return None,
-    };
-    let data = DataType::from_letter(data)?;
-    Some(OperandKind { access, data })
 }

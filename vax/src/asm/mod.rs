@@ -23,11 +23,13 @@ mod resolve;
 mod sections;
 mod statement;
 mod symbols;
+mod unknown;
 mod word;
 
 pub use limits::MAX_FILE_SIZE;
 pub use listing::Listing;
 pub use statement::*;
+pub use unknown::{Signatures, Unknown};
 pub use word::is_symbol_name;
 
 use crate::diagnostic::{Diagnostic, Report};
@@ -54,6 +56,8 @@ pub struct Options<'a> {
     /// defines symbols is assembled ahead of the module, as a prefix file.
     pub libraries: &'a [File],
     pub find_library: Option<FindLibrary<'a>>,
+    /// With these, an operator that nothing defines is listed in [`Assembly::unknown`], and is no error.
+    pub signatures: Option<&'a Signatures>,
 }
 
 /// Assembles one source file, or reports everything that is wrong with it.
@@ -71,6 +75,8 @@ pub struct Assembly {
     /// In the order assembled.
     pub statements: Vec<Statement>,
     pub warnings: Vec<Diagnostic>,
+    /// In the order of their statements.
+    pub unknown: Vec<Unknown>,
 }
 
 /// An object module, as an assembly with no source.
@@ -81,6 +87,7 @@ impl From<Module> for Assembly {
             sources: Sources::default(),
             statements: Vec::new(),
             warnings: Vec::new(),
+            unknown: Vec::new(),
         }
     }
 }

@@ -32,6 +32,7 @@ impl Sides<'_> {
             statements: interleave(statements, additions),
             sources: self.source.sources.clone(),
             warnings: self.source.warnings.clone(),
+            unknown: Vec::new(),
         }
     }
 

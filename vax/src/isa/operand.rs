@@ -110,3 +110,23 @@ pub(super) mod notation {
         WW Write Word,
     }
 }
+
+impl OperandKind {
+    /// Reads what `.OPDEF` takes, such as `RL` or `WB`.
+    pub fn from_descriptor(descriptor: &[u8]) -> Option<Self> {
+        let &[access, data] = descriptor else {
+            return None;
+        };
+        let access = match (access, data) {
+            (b'A', _) => Access::Address,
+            (b'R', _) => Access::Read,
+            (b'M', _) => Access::Modify,
+            (b'W', _) => Access::Write,
+            (b'V', _) => Access::Field,
+            (b'B', b'B' | b'W') => Access::Branch,
+            _ => return None,
+        };
+        let data = DataType::from_letter(data)?;
+        Some(Self { access, data })
+    }
+}

@@ -180,6 +180,13 @@ impl Original<'_> {
                 pc: exception.pc,
                 address,
             }),
+            ExceptionKind::CustomerInstruction
+            | ExceptionKind::PrivilegedInstruction
+            | ExceptionKind::ChangeMode { .. }
+                if self.contract.subject.has_unrunnable =>
+            {
+                Err(Fault::Exception(exception))
+            }
             _ if interface.routine.style == Style::Ours && is_expected => {
                 Ok(Ending::Trap(exception))
             }

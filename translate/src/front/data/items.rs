@@ -80,7 +80,7 @@ fn labeled_structure(mut members: Vec<Node>, structure: &Structure, symbols: &Sy
     let labels = members[0].labels.drain(..own).collect();
     if !structure.marked && members.len() > MOST_PLAIN_MEMBERS {
         members = if label_count == 1 {
-            tables::members(members)
+            tables::members(members, symbols)
         } else {
             under_labels(members, symbols)
         };

@@ -131,6 +131,7 @@ fn successors(
         Operation::Rsb
         | Operation::Jump
         | Operation::Case
+        | Operation::Customer
         | Operation::Call
         | Operation::Subroutine => return None,
         Operation::PushRegisters | Operation::PopRegisters => return None,

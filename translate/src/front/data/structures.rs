@@ -51,8 +51,8 @@ pub fn find(
         errors: Vec::new(),
     };
     for (index, statement) in assembly.statements.iter().enumerate() {
-        let comment = statement
-            .comment
+        let comment = (statement.comment)
+            .filter(|_| !symbols.edits.comments.contains_key(&index))
             .map_or(&[][..], |span| assembly.sources.bytes(span));
         let (mut starts, mut ends, mut rest) = (false, false, comment);
         while let Some((marker, range)) = find_marker(rest) {

@@ -21,8 +21,8 @@ pub fn extent(mut fields: Vec<Node>, symbols: &Symbols) -> Node {
             .iter()
             .all(|&at| matches!(symbols.author(at), Author::System(_)))
     };
-    let is_encoded = fields.iter().all(by_system);
-    let mut members = members(fields);
+    let is_encoded = fields.iter().all(by_system) && !is_ruled(&fields, symbols);
+    let mut members = members(fields, symbols);
     if is_encoded && members.len() > MOST_SYSTEM_MEMBERS {
         let mut whole = Node::structure(Role::Extent, members);
         let mut statements = smallvec::SmallVec::new();
@@ -43,7 +43,10 @@ pub fn extent(mut fields: Vec<Node>, symbols: &Symbols) -> Node {
 }
 
 /// Unlabelled fields, with those that repeat gathered into a table and those alike into arrays.
-pub fn members(mut fields: Vec<Node>) -> Vec<Node> {
+pub fn members(mut fields: Vec<Node>, symbols: &Symbols) -> Vec<Node> {
+    if is_ruled(&fields, symbols) {
+        return fields;
+    }
     let Some((width, rows)) = repetition(&fields) else {
         return merged(fields);
     };
@@ -54,6 +57,13 @@ pub fn members(mut fields: Vec<Node>) -> Vec<Node> {
     std::iter::once(Node::structure(Role::Table, rows.collect()))
         .chain(merged(rest))
         .collect()
+}
+
+/// A field that a rule gives a type or a value has to stay a member of its own.
+fn is_ruled(fields: &[Node], symbols: &Symbols) -> bool {
+    let mut statements = fields.iter().flat_map(|field| &field.statements);
+    statements
+        .any(|at| symbols.edits.values.contains_key(at) || symbols.edits.types.contains_key(at))
 }
 
 /// How many fields make a row and how many rows there are, if rows make up nearly all of them.

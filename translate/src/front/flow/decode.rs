@@ -153,7 +153,8 @@ impl Reader<'_> {
     }
 }
 
-fn is_allowed(operand: &Operand) -> bool {
+/// Whether the VAX allows an operand's mode for its kind.
+pub fn is_allowed(operand: &Operand) -> bool {
     let access = operand.kind.access;
     let indexable = !matches!(operand.mode, Mode::Literal | Mode::Register(_));
     let suits_access = match operand.mode {

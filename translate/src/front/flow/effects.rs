@@ -95,11 +95,8 @@ pub fn record(flow: &mut Flow) {
         if let Some(instruction) = flow.instruction(step) {
             let mut effects = Effects::of(instruction, step, &flow.routines[step.routine]);
             effects.may_fault = has_handlers && instruction.operands.iter().any(may_miss);
-            let node = &flow.nodes[step.node];
-            if let Some(replacement) = flow.layout.replacement(node.statement, node.place) {
-                // A rule's C may do anything to memory.
-                (effects.loads, effects.stores, effects.is_needed) = (true, true, true);
-                effects.define(Set::flags(if replacement.sets_flags { 14 } else { 0 }));
+            if let Some(code) = flow.nodes[step.node].code() {
+                effects.add_ruled(code);
             }
             flow.steps[id].effects = effects;
         }

@@ -72,7 +72,7 @@ fn places_in(tree: &Expr, places: &mut Vec<Place>) {
 impl Explorer<'_, '_> {
     fn is_start(&self, place: Place) -> bool {
         let layout = &self.graph.layout;
-        layout.is_mask(place) || layout.instruction_at(place).is_some()
+        layout.is_mask(place) || layout.instruction_at(place).is_some() || layout.is_replaced(place)
     }
 
     fn declared_entries(&mut self) {
@@ -100,6 +100,15 @@ impl Explorer<'_, '_> {
                     self.value(&item.value, index);
                 }
                 self.expose_measured();
+            }
+        }
+        for &symbol in &self.graph.layout.edits.addressed {
+            if let Some(place) = assembly.module.symbols[symbol]
+                .value
+                .as_ref()
+                .and_then(place_of)
+            {
+                self.address(place, place, 0);
             }
         }
     }

@@ -16,6 +16,7 @@ use super::layout::start_of;
 use super::operand::{base, constant, fixed_address, place_of};
 use super::returns::Returns;
 use crate::name_map::Place;
+use crate::rules::Piece;
 
 pub type NodeId = usize;
 
@@ -33,6 +34,8 @@ pub struct Node<'a> {
     /// The statement that holds it, or else the one that leads to it.
     pub statement: usize,
     pub instruction: Option<Cow<'a, Instruction>>,
+    /// The piece of a rule's replacement that it is.
+    pub piece: Option<&'a Piece>,
     pub control: Control,
     /// The node after it, then its branch targets. A call that is resumed has none.
     pub next: SmallVec<[NodeId; 2]>,
@@ -131,7 +134,7 @@ pub struct Graph<'a, 'i> {
     /// By place, and whether it is entered as a procedure.
     known: FxHashMap<(Place, bool), NodeId>,
     /// The nodes before this one have their successors.
-    linked: usize,
+    pub(super) linked: usize,
 }
 
 impl<'a, 'i> Graph<'a, 'i> {
@@ -183,17 +186,20 @@ impl<'a, 'i> Graph<'a, 'i> {
                 let node = &mut self.nodes[id];
                 (node.instruction, node.control, node.next) = (Some(instruction), control, next);
             } else if let Control::Enter(_) = node.control {
-                self.nodes[id].next = smallvec![self.code_at(after, Arrival::Branch, from)];
+                let prologue = self.ruled_at(from, after);
+                let next = prologue.unwrap_or_else(|| self.code_at(after, Arrival::Branch, from));
+                self.nodes[id].next = smallvec![next];
             }
         }
     }
 
-    fn add(&mut self, place: Place, statement: usize, control: Control) -> NodeId {
+    pub(super) fn add(&mut self, place: Place, statement: usize, control: Control) -> NodeId {
         self.nodes.push(Node {
             place,
             size: 0,
             statement,
             instruction: None,
+            piece: None,
             control,
             next: SmallVec::new(),
         });
@@ -215,8 +221,13 @@ impl<'a, 'i> Graph<'a, 'i> {
         id
     }
 
-    fn code_at(&mut self, place: Place, arrival: Arrival, from: usize) -> NodeId {
+    pub(super) fn code_at(&mut self, place: Place, arrival: Arrival, from: usize) -> NodeId {
         if let Some(&id) = self.known.get(&(place, false)) {
+            return id;
+        }
+        let holder = self.layout.holder(place);
+        if let Some(id) = holder.and_then(|statement| self.ruled_at(statement, place)) {
+            self.known.insert((place, false), id);
             return id;
         }
         let (statement, instruction, size) = match self.read(place, arrival, from) {
@@ -239,13 +250,6 @@ impl<'a, 'i> Graph<'a, 'i> {
         let assembly = self.layout.assembly;
         let index = self.layout.holder(place).ok_or(Control::End)?;
         let statement = &assembly.statements[index];
-        if let Some(replacement) = self.layout.replacement(index, place) {
-            return Ok((
-                index,
-                Cow::Borrowed(&replacement.instruction),
-                replacement.size,
-            ));
-        }
         let is_written_as_code = match &statement.kind {
             StatementKind::Instruction(written) => {
                 let is_as_written =
@@ -307,7 +311,7 @@ impl<'a, 'i> Graph<'a, 'i> {
             Operation::Case => self.case(instruction, after, from),
             _ if !goes_on(instruction) => smallvec![],
             _ => {
-                let mut next = smallvec![self.code_at(after, Arrival::FallThrough, from)];
+                let mut next = smallvec![self.onward(after, Arrival::FallThrough, from)];
                 let is_branch = |last: &Operand| last.kind.access == Access::Branch;
                 if let Some(value) = destination
                     && instruction.operands.last().is_some_and(is_branch)
@@ -336,7 +340,7 @@ impl<'a, 'i> Graph<'a, 'i> {
         let words = self.layout.case_words(case, table);
         let is_whole = constant(&case.operands[2]).is_none_or(|limit| limit < words);
         let mut next = smallvec![if is_whole {
-            self.code_at(table.plus(2 * words), Arrival::FallThrough, from)
+            self.onward(table.plus(2 * words), Arrival::FallThrough, from)
         } else {
             self.add(table, from, Control::Fault(Fault::Stray))
         }];
@@ -390,13 +394,14 @@ impl<'a, 'i> Graph<'a, 'i> {
         };
         let next = match moves_return {
             Some(moves) => {
+                self.refuse_resuming_piece(after);
                 self.resume(after, moves, from);
                 smallvec![]
             }
             None if self.never_returns(target) && self.ends_routine(after) => {
                 smallvec![self.add(after, from, Control::Fault(Fault::Returned))]
             }
-            None => smallvec![self.code_at(after, Arrival::Return, from)],
+            None => smallvec![self.onward(after, Arrival::Return, from)],
         };
         if is_procedure {
             (Control::Call(target), next)

@@ -87,14 +87,17 @@ impl<'a> Layout<'a> {
     fn add(&mut self, index: usize, statement: &Statement) {
         self.sized[statement.psect].push(index);
         match statement.kind {
-            StatementKind::Instruction(_) => {
-                self.roles[index] = Role::Instruction;
-                let end = &mut self.code_ends[statement.psect];
-                *end = (*end).max(statement.offset + statement.size);
+            StatementKind::Entry { .. } => {
+                self.roles[index] = Role::Mask;
+                return;
             }
-            StatementKind::Entry { .. } => self.roles[index] = Role::Mask,
-            _ => {}
+            StatementKind::Instruction(_) => {}
+            _ if self.edits.code.contains_key(&index) => {}
+            _ => return,
         }
+        self.roles[index] = Role::Instruction;
+        let end = &mut self.code_ends[statement.psect];
+        *end = (*end).max(statement.offset + statement.size);
     }
 
     /// Where statements share bytes with an instruction, leaves only the instruction there.
@@ -249,11 +252,26 @@ impl<'a> Layout<'a> {
     }
 
     /// What a rule puts in place of the code that starts at `place`, in this statement.
-    pub fn replacement(&self, statement: usize, place: Place) -> Option<&'a Replacement> {
+    pub(super) fn replacement(&self, statement: usize, place: Place) -> Option<&'a Replacement> {
         self.edits
             .code
             .get(&statement)
-            .filter(|_| start_of(&self.assembly.statements[statement]) == place)
+            .filter(|replacement| replacement.start == place)
+    }
+
+    pub(super) fn is_replaced(&self, place: Place) -> bool {
+        let holder = self.holder(place);
+        holder.is_some_and(|statement| self.replacement(statement, place).is_some())
+    }
+
+    /// The first place from here on that is not in a CASE table.
+    pub(super) fn past_table(&self, place: Place) -> Place {
+        let table = self
+            .from(place)
+            .take_while(|&(index, _)| self.roles[index] == Role::CaseTable);
+        table
+            .last()
+            .map_or(place, |(_, words)| start_of(words).plus(words.size))
     }
 
     pub(super) fn is_code(&self, statement: usize) -> bool {

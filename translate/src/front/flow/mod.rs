@@ -18,6 +18,7 @@ mod partition;
 mod pointers;
 mod reach;
 mod returns;
+mod ruled;
 mod set;
 mod stack;
 mod traits;
@@ -32,8 +33,9 @@ use vaxeq_vax::object::{PsectId, SymbolId};
 
 pub use conditions::branch_test;
 pub use conventions::Conventions;
+pub use decode::is_allowed;
 pub use effects::{Effects, flags_written, registers_written};
-pub use graph::{Control, Exposure, Fault, Node, Target};
+pub use graph::{Control, Exposure, Fault, Node, Target, goes_on};
 pub use layout::Layout;
 pub use order::postorder;
 pub use parameters::Parameters;

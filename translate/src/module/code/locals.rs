@@ -149,7 +149,11 @@ impl Mentions {
                     self.expression(condition);
                     self.statements(body);
                 }
-                StmtKind::For { body, .. } => self.statements(body),
+                StmtKind::For { body, .. } | StmtKind::Block(body) => self.statements(body),
+                StmtKind::Declare(variables) => {
+                    let values = variables.iter().filter_map(|local| local.value.as_ref());
+                    values.for_each(|value| self.expression(value));
+                }
                 StmtKind::Switch { value, cases } => {
                     self.expression(value);
                     cases.iter().for_each(|case| self.statements(&case.body));
@@ -187,6 +191,7 @@ impl Mentions {
             }
             Expr::Conditional(a, b, c) => [a, b, c].into_iter().for_each(|e| self.expression(e)),
             Expr::Call(_, arguments) => arguments.iter().for_each(|e| self.expression(e)),
+            Expr::List(items) => items.iter().for_each(|item| self.expression(&item.value)),
             _ => {}
         }
     }

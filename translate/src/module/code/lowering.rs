@@ -178,7 +178,8 @@ impl<'a> Lowering<'a> {
         let statement = flow.nodes[self.step.node].statement;
         self.statements.extend(remarks.above(statement));
         // A save or restore that C has no need of takes its comment with it.
-        if is_live || self.step.effects.copies.is_empty() {
+        if (is_live || self.step.effects.copies.is_empty()) && flow.nodes[self.step.node].is_first()
+        {
             remarks
                 .beside(statement)
                 .inspect(|text| join(&mut self.comment, text));
@@ -202,11 +203,7 @@ impl<'a> Lowering<'a> {
         let is_float = instruction.operands.iter().any(|o| o.kind.data.is_float());
         match instruction.opcode.operation() {
             _ if self.step.control != Control::Run => self.control(Some(instruction)),
-            Nop if let Some(replacement) =
-                self.flow.layout.replacement(node.statement, node.place) =>
-            {
-                self.replaced(replacement);
-            }
+            Nop if let Some(code) = node.code() => return self.replaced(instruction, code),
             _ if self.routine.has_slots && self.step.only_moves_sp() => {
                 self.move_over_slots(instruction)
             }

@@ -116,7 +116,7 @@ fn bracketed(cursor: &mut Cursor, text: &mut Vec<u8>) -> Parsed<()> {
 }
 
 /// The arguments up to the end of the statement.
-pub(super) fn list(cursor: &mut Cursor, symbols: &Symbols) -> Parsed<Vec<Vec<u8>>> {
+pub(in crate::asm) fn list(cursor: &mut Cursor, symbols: &Symbols) -> Parsed<Vec<Vec<u8>>> {
     let mut values = Vec::new();
     while !cursor.at_end() {
         values.push(argument(cursor, symbols)?.text);

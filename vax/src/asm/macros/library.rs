@@ -154,27 +154,27 @@ impl<'a> Macros<'a> {
     }
 
     /// Defines a macro from the libraries, or else from the system macros.
-    pub fn load(&mut self, name: Word, span: Span) -> Parsed<Rc<Definition>> {
+    pub fn load(&mut self, name: Word, span: Span) -> Parsed<Option<Rc<Definition>>> {
         let mut found = self
             .libraries
             .iter()
             .rev()
             .filter_map(|library| library.find(name).transpose());
-        let definition = found.next().or_else(|| system_macro(name));
-        let definition = definition
-            .ok_or_else(|| self.unknown(name, span))?
-            .map_err(|fault| {
-                Diagnostic::error(
-                    span,
-                    format!("the library's macro {name} cannot be read: {fault}"),
-                )
-            })?;
+        let Some(definition) = found.next().or_else(|| system_macro(name)) else {
+            return Ok(None);
+        };
+        let definition = definition.map_err(|fault| {
+            Diagnostic::error(
+                span,
+                format!("the library's macro {name} cannot be read: {fault}"),
+            )
+        })?;
         let definition = Rc::new(definition);
         self.defined.insert(name, Rc::clone(&definition));
-        Ok(definition)
+        Ok(Some(definition))
     }
 
-    fn unknown(&self, name: Word, span: Span) -> Diagnostic {
+    pub fn unknown(&self, name: Word, span: Span) -> Diagnostic {
         let mut help =
             "if it is a macro, pass the .MLB or source file that defines it with `--library FILE`"
                 .to_owned();
@@ -209,8 +209,11 @@ impl Assembler<'_> {
     pub fn load_macros(&mut self, cursor: &mut Cursor) -> Parsed<()> {
         for (name, span) in cursor.names("a macro's name")? {
             if self.macros.defined(&name).is_none() {
-                let size = self.macros.load(name, span)?.body.length();
-                self.spend(Resource::Text, size, span)?;
+                match self.macros.load(name, span)? {
+                    Some(loaded) => self.spend(Resource::Text, loaded.body.length(), span)?,
+                    None if self.signatures.is_some() => {}
+                    None => return Err(self.macros.unknown(name, span)),
+                }
             }
         }
         Ok(())

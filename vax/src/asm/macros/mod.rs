@@ -8,6 +8,6 @@ mod library;
 mod strings;
 mod template;
 
-pub(super) use arguments::{Argument, argument, keyword_arguments};
+pub(super) use arguments::{Argument, argument, keyword_arguments, list as argument_list};
 pub(super) use expansion::{OpenBlock, Repeats};
 pub(super) use library::Macros;
