@@ -60,6 +60,7 @@ impl Assessor<'_> {
         let covered = self.cover(interface, &mut report);
         self.sort_examples(interface, examples, &mut report);
         report.doubts.extend(interface.obstacle.clone());
+        report.doubts.extend(self.meets_unrunnable(interface));
         report.doubts.extend(
             tally.unrepeated.iter().map(|death| {
                 format!("the C {death} in a run of trials, but in none of them alone")
@@ -138,6 +139,14 @@ impl Assessor<'_> {
         note.hint = Some(hint(self.contract, name, setting));
         self.notes
             .extend((!self.notes.contains(&note)).then_some(note));
+    }
+
+    fn meets_unrunnable(&self, interface: &Interface) -> Option<String> {
+        let (reach, code) = (&interface.reach, &self.contract.code);
+        let steps = reach.steps.iter().map(|&step| &code.steps[step].at);
+        let mut places = steps.chain(&reach.ends).chain(&reach.faults);
+        let meets = places.any(|at| self.contract.subject.unrunnable.contains(at));
+        meets.then(|| "it reaches a statement that the original cannot run".into())
     }
 
     /// Fills in the coverage, and says whether it is enough.

@@ -1,5 +1,6 @@
 //! Prepares one case: assembles it, compiles and reads its C, pairs them, and compares their layouts.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -18,7 +19,7 @@ use crate::inspect::Program;
 use crate::layout::{self, Sides};
 use crate::load;
 use crate::outline::Outline;
-use crate::pair::{self, Guide, Pairing};
+use crate::pair::{self, Guide, Location, Pairing};
 use crate::report::{self, Input, Role};
 use crate::rules::{self, Rules};
 
@@ -35,8 +36,8 @@ pub struct Subject {
     pub scratch: Scratch,
     /// The translator's name map, when the C is its output or an edited copy.
     pub names: Option<NameMap>,
-    /// Whether the original has statements that mean something only to rules.
-    pub has_unrunnable: bool,
+    /// Where the original has statements that mean something only to rules.
+    pub unrunnable: BTreeSet<Location>,
 }
 
 impl Subject {
@@ -108,8 +109,7 @@ impl Subject {
         let mut translation = (edits.as_ref())
             .map(|edits| rules::translate(&assembly, edits, &case.source))
             .transpose()?;
-        let unrunnable = rules::unrunnable(&assembly, edits.as_ref());
-        let has_unrunnable = !unrunnable.is_empty();
+        let (unrunnable, not_run) = rules::unrunnable(&assembly, edits.as_ref());
         let mut assembly = Arc::unwrap_or_clone(assembly);
         if let Some(translation) = translation.as_ref().filter(|_| surveys.is_empty()) {
             surveys.push(write_translation(translation, scratch.path())?);
@@ -146,7 +146,7 @@ impl Subject {
         (report.findings, report.notes, report.layout) = (found.findings, found.notes, layout);
         report
             .findings
-            .splice(..0, drift.into_iter().chain(unrunnable));
+            .splice(..0, drift.into_iter().chain(not_run));
         if case.settings.c.is_empty() {
             // Our translation is gone when the run ends, and its folder's name differs each time.
             report
@@ -160,7 +160,7 @@ impl Subject {
             source: case.source.clone(),
             table: case.table(),
             names: translation.map(|translation| translation.names),
-            has_unrunnable,
+            unrunnable,
             pairing: paired.pairing,
             assembly,
             program,

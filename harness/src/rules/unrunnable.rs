@@ -1,12 +1,18 @@
 //! What `check` says of a statement that has a meaning only to rules.
 
+use std::collections::BTreeSet;
+
 use vaxeq_translate::rules::{Edits, Source};
 use vaxeq_vax::asm::Assembly;
 
+use crate::pair::Location;
 use crate::report::{Finding, Kind};
 
-/// One finding for each such operator. There is no original to compare with, so each is inconclusive.
-pub fn unrunnable(assembly: &Assembly, edits: Option<&Edits>) -> Vec<Finding> {
+/// Where they are, and an inconclusive finding for each of their operators.
+pub fn unrunnable(
+    assembly: &Assembly,
+    edits: Option<&Edits>,
+) -> (BTreeSet<Location>, Vec<Finding>) {
     let source = Source(assembly);
     let unknown = assembly.unknown.iter().map(|unknown| unknown.statement);
     let replaced = edits
@@ -30,5 +36,13 @@ pub fn unrunnable(assembly: &Assembly, edits: Option<&Edits>) -> Vec<Finding> {
         );
         Finding::new(Kind::Missing, operator, message)
     };
-    uses.chunk_by(|a, b| a.0 == b.0).map(finding).collect()
+    let statements = uses.iter().map(|&(_, at)| source.statement(at));
+    let places = statements.map(|each| Location {
+        psect: each.psect,
+        offset: each.offset,
+    });
+    (
+        places.collect(),
+        uses.chunk_by(|a, b| a.0 == b.0).map(finding).collect(),
+    )
 }

@@ -18,6 +18,8 @@ pub struct Reach {
     pub branches: Vec<(usize, Location)>,
     /// Where control runs off the end of the code.
     pub ends: Vec<Location>,
+    /// Where it comes to HALT or its like.
+    pub faults: Vec<Location>,
     /// The highest argument that is named by its offset from AP.
     pub arguments: usize,
     pub reads_count: bool,
@@ -161,6 +163,7 @@ impl Flow<'_> {
                 continue;
             };
             let step = &self.code.steps[index];
+            reach.faults.extend(step.always_faults().then_some(at));
             if step.always_faults() || !seen.insert((index, own_frame)) {
                 continue;
             }

@@ -183,7 +183,7 @@ impl Original<'_> {
             ExceptionKind::CustomerInstruction
             | ExceptionKind::PrivilegedInstruction
             | ExceptionKind::ChangeMode { .. }
-                if self.contract.subject.has_unrunnable =>
+                if !self.contract.subject.unrunnable.is_empty() =>
             {
                 Err(Fault::Exception(exception))
             }
