@@ -90,6 +90,7 @@ impl Build<'_> {
         }
         command
             .args([
+                "-pipe",
                 "-g2",
                 "-fno-eliminate-unused-debug-types",
                 "-fdiagnostics-color=never",

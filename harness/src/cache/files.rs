@@ -9,8 +9,6 @@ use std::time::{Duration, SystemTime};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use crate::check::Subject;
-use crate::config::Settings;
 use crate::digest;
 
 /// With these in it, a file of the user's depends on more than the files that the compiler lists.
@@ -33,20 +31,6 @@ pub struct Watched {
 }
 
 impl Watched {
-    pub fn of(subject: &Subject, settings: &Settings) -> Self {
-        let is_lasting = |path: &&PathBuf| !subject.is_scratch(path);
-        let units = &subject.program.units;
-        let own = units.iter().flat_map(|unit| &unit.own_files);
-        Self::new(
-            own.chain(&settings.c).filter(is_lasting),
-            units
-                .iter()
-                .flat_map(|unit| &unit.inputs)
-                .filter(is_lasting),
-            settings.include.iter().chain(&subject.compiler.search_path),
-        )
-    }
-
     /// `read` is all that the compiler read, and `searched` is where it looks for headers.
     pub fn new<'a>(
         own: impl Iterator<Item = &'a PathBuf>,

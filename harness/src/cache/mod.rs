@@ -17,7 +17,6 @@ use self::files::Digests;
 pub use self::files::Watched;
 use self::store::Store;
 use crate::build::{Compiler, CompilerOptions};
-use crate::check::Options;
 use crate::memo::Memo;
 use crate::{digest, report};
 
@@ -45,7 +44,7 @@ struct Entry {
 
 impl Cache {
     /// `None` if there is nowhere to keep it.
-    pub fn open(options: &Options) -> Option<Self> {
+    pub fn open(options: &impl Serialize) -> Option<Self> {
         let build = toolchain::stamp(&std::env::current_exe().ok()?)?;
         Some(Self {
             store: Store::open()?,

@@ -1,34 +1,32 @@
-//! Checks cases: each from its source to its verdict, and many at once.
+//! Checks many cases at once, with the compilers, rules and cache that they share.
 
 mod linked;
+mod module;
 mod program;
 mod shipped;
+mod stated;
 mod subject;
 
-use std::cell::RefCell;
 use std::fmt::Debug;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow};
 use rayon::prelude::*;
 use serde::Serialize;
-use vaxeq_vax::asm::Assembly;
 
-use linked::{Constants, Linked};
-use shipped::Shipped;
+use linked::Linked;
 pub use subject::Subject;
 
 use crate::behaviour;
 use crate::build::{Compiler, CompilerOptions};
 use crate::cache::{Cache, Watched};
 use crate::case::Case;
-use crate::config::{Settings, did_you_mean};
+use crate::config::Settings;
 use crate::digest;
-use crate::load::{self, AssemblyOptions};
 use crate::memo::Memo;
-use crate::report::{self, CSource, CompilerUsed, Input, Origin, Report, Role, Run, Shard};
+use crate::report::{self, CompilerUsed, Report, Run, Shard};
 use crate::rules::Rules;
 
 /// Types are read recursively, and a large program's refer to each other in long chains.
@@ -121,57 +119,11 @@ impl Checker {
 
     fn fill(&self, case: &Case, report: &mut report::Case) -> Result<()> {
         let wants_routines = self.options.layout_only || self.options.behaviour.routine.is_some();
-        if !case.settings.runs.is_empty() && !wants_routines {
-            return self.fill_program(case, report);
+        if case.settings.runs.is_empty() || wants_routines {
+            self.fill_module(case, report)
+        } else {
+            self.fill_program(case, report)
         }
-        let (assembly, constants) = self.assemble(case, report)?;
-        if case.origin == Origin::Translated {
-            self.allow_translation(case)?;
-        }
-        check_names(&case.settings, &assembly)?;
-        let shipped = Shipped::find(case, &assembly, &constants.values, report)?;
-        let files = case
-            .settings
-            .c
-            .iter()
-            .map(|path| path.display().to_string());
-        report.c = Some(CSource {
-            origin: case.origin,
-            files: files.collect(),
-        });
-        for path in &case.settings.rules {
-            let file = load::read(path)?;
-            report
-                .inputs
-                .push(Input::new(file.name, Role::Rules, &file.bytes));
-        }
-        let compiler = self.compiler(&case.settings)?;
-        report.compiler = Some(compiler_used(&compiler, &case.settings));
-        let described = (case, &constants);
-        self.cached(&described, &case.settings.c, &compiler, report, |report| {
-            let rules = self.rules(&case.settings, &compiler)?;
-            let subject = Subject::prepare(
-                case,
-                assembly,
-                shipped,
-                &rules,
-                Arc::clone(&compiler),
-                report,
-            )?;
-            report.inputs.extend(subject.c_inputs()?);
-            report.findings.splice(..0, constants.ambiguous.clone());
-            report.notes.extend_from_slice(&constants.notes);
-            accept_findings(&case.settings, report);
-            if !self.options.layout_only {
-                behaviour::check(
-                    &subject,
-                    &case.settings.routines,
-                    &self.options.behaviour,
-                    report,
-                )?;
-            }
-            Ok(Watched::of(&subject, &case.settings))
-        })
     }
 
     /// Completes `report` from the cache, or else by `check`, which says what the compiler read.
@@ -200,36 +152,6 @@ impl Checker {
             None => _ = cache.put(&key, check(report)?, report),
         }
         Ok(())
-    }
-
-    fn allow_translation(&self, case: &Case) -> Result<()> {
-        ensure!(
-            !self.options.require_c,
-            "there is no {}.c beside {}, and --require-c forbids checking our own translation",
-            load::stem(&case.source),
-            case.source.display()
-        );
-        Ok(())
-    }
-
-    /// Assembles a case, and does so again if other modules turn out to give it constants.
-    fn assemble(&self, case: &Case, report: &mut report::Case) -> Result<(Assembly, Constants)> {
-        let mut options = case.settings.assembly_options()?;
-        let mut assembly = match assemble(case, &options, report) {
-            Err(error) if !case.settings.rules.is_empty() => {
-                let rules = self.rules(&case.settings, &*self.compiler(&case.settings)?)?;
-                rules.reassemble(error, &mut options, |options| {
-                    assemble(case, options, report)
-                })?
-            }
-            assembled => assembled?,
-        };
-        let constants = self.linked.constants(case, &assembly)?;
-        if !constants.values.is_empty() {
-            options.defines.extend(constants.values.iter().cloned());
-            assembly = assemble(case, &options, report)?;
-        }
-        Ok((assembly, constants))
     }
 
     /// Rule modules run on this machine, so a cross compiler does not build them.
@@ -269,70 +191,5 @@ fn compiler_used(compiler: &Compiler, settings: &Settings) -> CompilerUsed {
         version: compiler.version.clone(),
         command: compiler.to_string(),
         runner: settings.runner.clone(),
-    }
-}
-
-/// Lists the files that it reads in `report`, even if it fails.
-fn assemble(case: &Case, options: &AssemblyOptions, report: &mut report::Case) -> Result<Assembly> {
-    report.inputs.clear();
-    let inputs = RefCell::new(&mut report.inputs);
-    load::assemble_noting(&case.source, options, &|file| {
-        let mut inputs = inputs.borrow_mut();
-        let role = if inputs.is_empty() {
-            Role::Source
-        } else {
-            Role::Library
-        };
-        inputs.push(Input::new(file.name.clone(), role, &file.bytes));
-    })
-}
-
-/// A misspelt name would lose its settings in silence. A record is named by its equates' prefix.
-fn check_names(settings: &Settings, assembly: &Assembly) -> Result<()> {
-    let module = &assembly.module;
-    let known = || {
-        module
-            .symbols
-            .iter()
-            .map(|symbol| &symbol.name)
-            .chain(module.psects.iter().map(|psect| &psect.name))
-    };
-    for name in &settings.must_exist {
-        let mut rests = known().filter_map(|known| known.strip_prefix(name));
-        ensure!(
-            rests.any(|rest| rest.is_empty() || rest.starts_with(['$', '_', '.'])),
-            "vaxeq.toml has settings for `{name}`, which the module does not have{}",
-            did_you_mean(name, known().map(String::as_str))
-        );
-    }
-    Ok(())
-}
-
-/// Turns each finding that `vaxeq.toml` accepts into a note with the reason.
-fn accept_findings(settings: &Settings, report: &mut report::Case) {
-    for accept in &settings.accept {
-        let is_about =
-            |finding: &report::Finding| finding.symbol.eq_ignore_ascii_case(&accept.symbol);
-        if report.findings.iter().any(is_about)
-            && !report.findings.iter().any(|finding| accept.covers(finding))
-        {
-            let message = format!(
-                "vaxeq.toml accepts {} only as {} on the VAX and {} in the C.",
-                accept.symbol, accept.vax, accept.c
-            );
-            report.notes.push(report::Finding::new(
-                report::Kind::Missing,
-                &accept.symbol,
-                message,
-            ));
-        }
-        for mut finding in report
-            .findings
-            .extract_if(.., |finding| accept.covers(finding))
-        {
-            finding.message = format!("Accepted ({}): {}", accept.reason, finding.message);
-            finding.hint = None;
-            report.notes.push(finding);
-        }
     }
 }

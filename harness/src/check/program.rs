@@ -6,12 +6,13 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 use vaxeq_vax::asm::Assembly;
 
+use super::module::assemble;
 use super::shipped::Shipped;
-use super::{Checker, assemble, check_names, compiler_used};
+use super::stated::check_names;
+use super::{Checker, compiler_used};
 use crate::build::Compiler;
 use crate::cache::Watched;
 use crate::case::Case;
-use crate::load;
 use crate::report::{self, CSource, Input, Role};
 use crate::whole::{self, Module, Original, Port, Sides};
 
@@ -79,12 +80,7 @@ impl Checker {
         report.inputs.splice(..0, earlier);
         let source = Arc::new(assembled?);
         check_names(&case.settings, &source)?;
-        for path in &case.settings.rules {
-            let file = load::read(path)?;
-            report
-                .inputs
-                .push(Input::new(file.name, Role::Rules, &file.bytes));
-        }
+        report.add_inputs(&case.settings.rules, Role::Rules)?;
         Ok(Module {
             original: shipped_or(&source, &case, report)?,
             rules: self.rules(&case.settings, compiler)?,
@@ -110,13 +106,8 @@ impl Checker {
             .collect();
         files.sort();
         files.dedup();
-        for path in files.into_iter().filter(|path| !port.is_scratch(path)) {
-            let file = load::read(path)?;
-            report
-                .inputs
-                .push(Input::new(file.name, Role::C, &file.bytes));
-        }
-        Ok(())
+        files.retain(|path| !port.is_scratch(path));
+        report.add_inputs(files, Role::C)
     }
 
     /// Checks a module's routines, built as the program is.

@@ -12,7 +12,7 @@ use crate::case::Case;
 use crate::inspect::Place;
 use crate::load;
 use crate::objects::{self, Binary};
-use crate::report::{self, Finding, Input, Kind, Role};
+use crate::report::{self, Finding, Kind, Role};
 
 pub(super) struct Shipped {
     comparison: Comparison,
@@ -31,11 +31,7 @@ impl Shipped {
             return Ok(None);
         }
         let (path, object) = choose(case, &assembly.module)?;
-        report.inputs.push(Input::new(
-            path.display().to_string(),
-            Role::Object,
-            &load::read(path)?.bytes,
-        ));
+        report.add_inputs([path], Role::Object)?;
         // A constant that is known early takes fewer bytes than it did in the object.
         let alone = load::assemble(&case.source, &case.settings.assembly_options()?)?;
         let differences = drift::compare(&alone, &object).differences.into_iter();

@@ -13,8 +13,10 @@ use vaxeq_vax::object::Module;
 
 use super::shipped::Shipped;
 use crate::build::{Build, Compiler, Survey, is_header, is_runtime_source};
+use crate::cache::Watched;
 use crate::case::Case;
 use crate::cleanup::Scratch;
+use crate::config::Settings;
 use crate::inspect::Program;
 use crate::layout::{self, Sides};
 use crate::load;
@@ -78,6 +80,21 @@ impl Subject {
             })
         };
         files.map(input).collect()
+    }
+
+    /// The files on which its verdict rests.
+    pub(super) fn watched(&self, settings: &Settings) -> Watched {
+        let is_lasting = |path: &&PathBuf| !self.is_scratch(path);
+        let units = &self.program.units;
+        let own = units.iter().flat_map(|unit| &unit.own_files);
+        Watched::new(
+            own.chain(&settings.c).filter(is_lasting),
+            units
+                .iter()
+                .flat_map(|unit| &unit.inputs)
+                .filter(is_lasting),
+            settings.include.iter().chain(&self.compiler.search_path),
+        )
     }
 
     /// Puts the layout and its findings in `report`.

@@ -4,8 +4,15 @@ use rustc_hash::FxHashSet;
 use vaxeq_vax::asm::{Instruction, Mode, StatementKind};
 use vaxeq_vax::isa::{Access, Opcode, Operation};
 
-use super::{Content, Item, Label, Outline, each_symbol};
-use crate::pair::{Linkage, Location};
+use super::{Content, Item, Label, Location, Outline, each_symbol};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Linkage {
+    Call,
+    Jsb,
+    /// Code that no global entry reaches. It is entered as by JSB, and may run off the end.
+    Fragment,
+}
 
 #[derive(Clone, Debug)]
 pub struct Entry {

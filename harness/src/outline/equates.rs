@@ -6,8 +6,7 @@ use vaxeq_vax::asm::{Assembly, Expr, Mode, StatementKind};
 use vaxeq_vax::isa::AP;
 use vaxeq_vax::object::{Operator, SymbolId, SymbolKind, Value};
 
-use super::{each_symbol, is_system};
-use crate::pair::Location;
+use super::{Location, each_symbol, is_system};
 
 /// A symbol with one absolute value: an equate, a label in an absolute psect, or a system constant.
 #[derive(Debug)]

@@ -8,12 +8,18 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use vaxeq_vax::asm::{Assembly, Expr, Expression, StatementKind};
 use vaxeq_vax::object::{SymbolId, SymbolKind, Value};
 
-pub use entries::Entry;
+pub use entries::{Entry, Linkage};
 pub use equates::Equate;
-pub use storage::{Content, Item, Storage};
+pub use storage::{Content, FloatFormat, Item, Storage};
 
 use crate::inspect::Place;
-use crate::pair::Location;
+
+/// A place in the module.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Location {
+    pub psect: usize,
+    pub offset: u32,
+}
 
 pub struct Outline<'a> {
     pub assembly: &'a Assembly,

@@ -4,8 +4,15 @@ use vaxeq_vax::asm::{Assembly, Expr, Statement, StatementKind, TextForm, Unit};
 use vaxeq_vax::isa::{DataType, Operation};
 use vaxeq_vax::object::{Psect, SymbolKind};
 
-use super::Label;
-use crate::pair::{FloatFormat, Location};
+use super::{Label, Location};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FloatFormat {
+    F,
+    D,
+    G,
+    H,
+}
 
 /// Spare bytes that a port may leave out are fewer than this.
 const SPARE_LIMIT: u32 = 8;

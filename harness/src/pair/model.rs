@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 use vaxeq_vax::isa::DataType;
 
 use crate::inspect::{TypeId, TypeKind, Types};
+pub use crate::outline::{FloatFormat, Linkage, Location};
 
 #[derive(Debug, Default)]
 pub struct Pairing {
@@ -18,13 +19,6 @@ pub struct Pairing {
     pub registers: Vec<Register>,
     /// How the VAX lays out each struct and union of the C.
     pub records: FxHashMap<TypeId, RecordLayout>,
-}
-
-/// A place in the module.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Location {
-    pub psect: usize,
-    pub offset: u32,
 }
 
 /// A run of `count` scalars that are adjacent on both sides, whatever the layout around them.
@@ -58,14 +52,6 @@ pub enum Element {
     Float(FloatFormat),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum FloatFormat {
-    F,
-    D,
-    G,
-    H,
-}
-
 #[derive(Clone, Debug)]
 pub struct Routine {
     pub name: String,
@@ -75,14 +61,6 @@ pub struct Routine {
     /// `None` when it has no partner; pairing has then made a `missing` finding.
     pub function: Option<usize>,
     pub style: Style,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Linkage {
-    Call,
-    Jsb,
-    /// Code that no global entry reaches. It is entered as by JSB, and may run off the end.
-    Fragment,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

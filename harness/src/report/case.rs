@@ -2,10 +2,13 @@
 
 use std::collections::BTreeSet;
 use std::fmt;
+use std::path::Path;
 
+use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::{Finding, Input, Layout, Routine, Verdict};
+use super::{Finding, Input, Layout, Role, Routine, Verdict};
+use crate::load;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Case {
@@ -93,6 +96,19 @@ impl Case {
             reached: BTreeSet::new(),
             from_cache: false,
         }
+    }
+
+    /// Reads files that the verdict depends on, and lists them.
+    pub fn add_inputs(
+        &mut self,
+        paths: impl IntoIterator<Item: AsRef<Path>>,
+        role: Role,
+    ) -> Result<()> {
+        for path in paths {
+            let file = load::read(path.as_ref())?;
+            self.inputs.push(Input::new(file.name, role, &file.bytes));
+        }
+        Ok(())
     }
 
     pub fn trials(&self) -> u64 {

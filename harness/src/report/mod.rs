@@ -12,10 +12,12 @@ mod shard;
 pub mod text;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fs::File;
+use std::io::BufReader;
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
-use serde::{Deserialize, Serialize};
+use anyhow::{Context, Result};
+use serde::{Deserialize, Deserializer, Serialize, de};
 use serde_json::Value as Json;
 
 pub use baseline::{Change, ChangeKind, Changes};
@@ -31,6 +33,7 @@ pub const VERSION: u32 = 1;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Report {
+    #[serde(deserialize_with = "known_version")]
     pub version: u32,
     pub verdict: Verdict,
     pub run: Run,
@@ -96,28 +99,9 @@ impl Report {
 
     /// Reads what `--format json` printed.
     pub fn read(path: &Path) -> Result<Self> {
-        #[derive(Deserialize)]
-        struct Versioned {
-            version: u32,
-        }
-        let bytes =
-            std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
-        let invalid = || format!("{} is not a whole JSON report of vaxeq's", path.display());
-        let report = serde_json::from_slice::<Self>(&bytes);
-        let version = match &report {
-            Ok(report) => report.version,
-            Err(_) => {
-                serde_json::from_slice::<Versioned>(&bytes)
-                    .with_context(invalid)?
-                    .version
-            }
-        };
-        ensure!(
-            version == VERSION,
-            "{} is a report of version {version}, and this vaxeq reads only version {VERSION}",
-            path.display()
-        );
-        report.with_context(invalid)
+        let file = File::open(path).with_context(|| format!("cannot read {}", path.display()))?;
+        serde_json::from_reader(BufReader::with_capacity(1 << 16, file))
+            .with_context(|| format!("{} is not a whole JSON report of vaxeq's", path.display()))
     }
 
     /// The cases that fail the run, by name. Against a baseline, they are those that got worse.
@@ -175,6 +159,16 @@ impl Report {
 
     pub fn inputs_mut(&mut self) -> impl Iterator<Item = &mut Input> {
         self.cases.iter_mut().flat_map(|case| &mut case.inputs)
+    }
+}
+
+/// The version comes first in a report, so a later format is named before any of it is misread.
+fn known_version<'de, D: Deserializer<'de>>(json: D) -> Result<u32, D::Error> {
+    match u32::deserialize(json)? {
+        VERSION => Ok(VERSION),
+        other => Err(de::Error::custom(format!(
+            "it is of version {other}, and this vaxeq reads only version {VERSION}"
+        ))),
     }
 }
 
