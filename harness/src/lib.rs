@@ -2,7 +2,7 @@
 
 pub mod behaviour;
 pub mod build;
-mod cache;
+pub mod cache;
 pub mod case;
 pub mod check;
 pub mod cleanup;

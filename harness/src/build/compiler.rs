@@ -118,6 +118,14 @@ impl Compiler {
         command
     }
 
+    /// What to say when such a command does not start.
+    pub fn cannot_execute(&self) -> String {
+        match self.options.runner.first() {
+            Some(runner) => format!("cannot start the runner `{runner}`"),
+            None => "cannot run the compiled C; if it is for another kind of machine, name a `runner` such as qemu-aarch64".into(),
+        }
+    }
+
     pub fn scratch(&self) -> &Path {
         self.scratch.path()
     }

@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use self::files::Digests;
 pub use self::files::Watched;
+pub use self::store::Place;
 use self::store::Store;
 use crate::build::{Compiler, CompilerOptions};
 use crate::memo::Memo;
@@ -43,11 +44,11 @@ struct Entry {
 }
 
 impl Cache {
-    /// `None` if there is nowhere to keep it.
-    pub fn open(options: &impl Serialize) -> Option<Self> {
+    /// `None` if its folder cannot be made.
+    pub fn open(place: Place, options: &impl Serialize) -> Option<Self> {
         let build = toolchain::stamp(&std::env::current_exe().ok()?)?;
         Some(Self {
-            store: Store::open()?,
+            store: Store::open(place)?,
             digests: Digests::default(),
             run: digest::of_value(&(build, serde_json::to_string(options).ok()?)),
             toolchains: Memo::default(),
@@ -98,15 +99,4 @@ impl Cache {
         .ok()?;
         self.store.write(&key.name, &entry).ok()
     }
-}
-
-/// `$VAXEQ_CACHE_DIR`, or else the user's cache folder.
-fn folder() -> Option<PathBuf> {
-    let set = |name| {
-        std::env::var_os(name)
-            .filter(|value| !value.is_empty())
-            .map(PathBuf::from)
-    };
-    let caches = || set("XDG_CACHE_HOME").or_else(|| Some(set("HOME")?.join(".cache")));
-    set("VAXEQ_CACHE_DIR").or_else(|| Some(caches()?.join("vaxeq")))
 }

@@ -6,6 +6,8 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::SystemTime;
 
+use anyhow::{Context, Result};
+
 use crate::digest;
 
 /// The bound in megabytes, unless `$VAXEQ_CACHE_MB` gives another.
@@ -13,6 +15,35 @@ const DEFAULT_LIMIT: u64 = 512;
 
 /// Only files with this ending are ever removed: entries, and those that a killed run half wrote.
 const SUFFIX: &str = ".verdict";
+
+#[derive(Clone, Debug)]
+pub struct Place {
+    folder: PathBuf,
+    /// In bytes.
+    limit: u64,
+}
+
+impl Place {
+    /// `$VAXEQ_CACHE_DIR`, or else the user's cache folder if there is one.
+    pub fn from_environment() -> Result<Option<Self>> {
+        let set = |name| std::env::var_os(name).filter(|value| !value.is_empty());
+        let megabytes = match set("VAXEQ_CACHE_MB") {
+            Some(text) => text
+                .to_string_lossy()
+                .parse()
+                .context("VAXEQ_CACHE_MB must be a whole number")?,
+            None => DEFAULT_LIMIT,
+        };
+        let under = |name, path| Some(PathBuf::from(set(name)?).join(path));
+        let folder = under("VAXEQ_CACHE_DIR", "")
+            .or_else(|| under("XDG_CACHE_HOME", "vaxeq"))
+            .or_else(|| under("HOME", ".cache/vaxeq"));
+        Ok(folder.map(|folder| Self {
+            folder,
+            limit: megabytes.saturating_mul(1 << 20),
+        }))
+    }
+}
 
 pub struct Store {
     folder: PathBuf,
@@ -22,15 +53,11 @@ pub struct Store {
 }
 
 impl Store {
-    pub fn open() -> Option<Self> {
-        let folder = super::folder()?;
+    pub fn open(Place { folder, limit }: Place) -> Option<Self> {
         fs::create_dir_all(&folder).ok()?;
-        let megabytes = std::env::var("VAXEQ_CACHE_MB")
-            .ok()
-            .and_then(|text| text.parse().ok());
         Some(Self {
             folder,
-            limit: megabytes.unwrap_or(DEFAULT_LIMIT).saturating_mul(1 << 20),
+            limit,
             written: AtomicU64::new(0),
         })
     }

@@ -21,7 +21,7 @@ pub use subject::Subject;
 
 use crate::behaviour;
 use crate::build::{Compiler, CompilerOptions};
-use crate::cache::{Cache, Watched};
+use crate::cache::{self, Cache, Watched};
 use crate::case::Case;
 use crate::config::Settings;
 use crate::digest;
@@ -49,7 +49,7 @@ pub struct Options {
     #[serde(skip)]
     pub shard: Option<Shard>,
     #[serde(skip)]
-    pub cache: bool,
+    pub cache: Option<cache::Place>,
     /// Keep the text of each input in the report.
     #[serde(skip)]
     pub keep_text: bool,
@@ -67,7 +67,10 @@ pub struct Checker {
 
 impl Checker {
     pub fn new(options: Options) -> Self {
-        let cache = options.cache.then(|| Cache::open(&options)).flatten();
+        let cache = options
+            .cache
+            .clone()
+            .and_then(|place| Cache::open(place, &options));
         Self {
             options,
             compilers: Memo::default(),

@@ -8,9 +8,9 @@ use anyhow::{Result, ensure};
 use super::Format;
 use super::cases::CaseArgs;
 use super::output::OutputArgs;
-use crate::behaviour;
 use crate::check::Options;
 use crate::report::{Report, Shard};
+use crate::{behaviour, cache};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -88,7 +88,10 @@ pub fn run(args: &Args, format: Format) -> Result<ExitCode> {
         require_c: args.require_c,
         jobs: args.jobs.map_or(0, NonZeroUsize::get),
         shard: args.shard,
-        cache: !args.no_cache,
+        cache: (!args.no_cache)
+            .then(cache::Place::from_environment)
+            .transpose()?
+            .flatten(),
         keep_text: args.output.html.is_some() || args.shard.is_some(),
     };
     args.output.put(format, || {

@@ -25,6 +25,10 @@ use crate::report::Verdict;
 ///
 /// check, layout and report exit with 0 for equivalent, 1 for differs, 2 for an error and 3 for
 /// inconclusive. Checking compiles and runs the C that it is given.
+///
+/// A tree's settings are in vaxeq.toml. CC and CFLAGS give the default compiler and its first flags.
+/// Verdicts are kept in VAXEQ_CACHE_DIR, or else ~/.cache/vaxeq, which is held to VAXEQ_CACHE_MB
+/// megabytes. NO_COLOR turns colour off.
 #[derive(Debug, Parser)]
 #[command(name = "vaxeq", version)]
 struct Cli {

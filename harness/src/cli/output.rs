@@ -43,24 +43,31 @@ impl OutputArgs {
         }
         let mut report = make()?;
         report.changes = baseline.map(|baseline| Changes::between(&baseline, &report));
-        if let Some(path) = &self.junit {
-            write(path, |out| junit::write(&report, out))?;
-        }
-        if let Some(path) = &self.html {
-            report.inputs_mut().for_each(|input| input.recover_text());
-            write(path, |out| html::write(&report, out))?;
-        }
+        let written = self.write_files(&mut report);
         if report.run.part.is_none() {
             report.inputs_mut().for_each(|input| input.text = None);
         }
-        finish(
+        // A file that cannot be written must not cost the rest of the report.
+        let status = finish(
             &Text {
                 report: &report,
                 verbose: self.verbose,
                 layouts: false,
             },
             format,
-        )
+        );
+        written.and(status)
+    }
+
+    fn write_files(&self, report: &mut Report) -> Result<()> {
+        if let Some(path) = &self.junit {
+            write(path, |out| junit::write(report, out))?;
+        }
+        if let Some(path) = &self.html {
+            report.inputs_mut().for_each(|input| input.recover_text());
+            write(path, |out| html::write(report, out))?;
+        }
+        Ok(())
     }
 }
 

@@ -94,7 +94,7 @@ pub fn run(port: &Port, script: &Script, original: &Finished) -> Result<(Stage, 
             Ok(())
         });
     }
-    let process = Process::spawn(&mut command).context("cannot run the compiled C")?;
+    let process = Process::spawn(&mut command).with_context(|| port.compiler.cannot_execute())?;
     let end = wait(process, LONGEST_WAIT + 10 * Duration::from_secs(seconds))?;
     Ok((stage, end))
 }

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
 
-use crate::support::{Outcome, Project, outcome};
+use crate::support::{Outcome, Project, assert_contains, outcome};
 
 /// A case that passes, with a compiler that counts its runs.
 fn project() -> Project {
@@ -273,6 +273,8 @@ fn the_oldest_entries_go_when_the_bound_is_passed() {
     run(&project, |command| command.env("VAXEQ_CACHE_MB", "1"));
     assert_eq!(entries(&project).len(), 2);
     assert!(!project.path().join(".cache/old.verdict").exists());
+    let (misspelt, _) = run(&project, |command| command.env("VAXEQ_CACHE_MB", "1G"));
+    assert_contains(&misspelt.stderr, "VAXEQ_CACHE_MB must be a whole number");
     assert_eq!(status(&project), (0, false));
 }
 

@@ -121,6 +121,8 @@ fn the_cross_compiler_finds_what_differs_only_on_its_machine() {
     let cases = project.report(&["check", ".", "--trials=200"]).cases;
     let verdicts: Vec<_> = cases.iter().map(|case| case.verdict.to_string()).collect();
     assert_eq!(verdicts, ["equivalent", "differs", "equivalent"]);
+    let unnamed = project.run(&["check", "signed.mar", "--runner=absent"]);
+    assert_contains(&unnamed.stdout, "cannot start the runner `absent`");
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! JUnit, HTML and baselines.
 
+use serde_json::Value;
 use vaxeq::report::ChangeKind::{self, Added, Fixed, Gone, LessCovered, New};
 
 use crate::support::{Project, assert_contains, outcome};
@@ -108,6 +109,38 @@ fn a_report_that_cannot_be_written_stops_the_run_first() {
     let outcome = project.run(&["check", "m.mar", "--html=m.c/report.html"]);
     assert_eq!((outcome.status, outcome.stdout.as_str()), (2, ""));
     assert_contains(&outcome.stderr, "cannot write m.c/report.html");
+}
+
+#[test]
+fn a_full_disk_at_the_end_does_not_lose_the_verdicts() {
+    let project = Project::pair("V: .LONG 1", "int v = 1;");
+    let outcome = project.run(&["check", "m.mar", "--html=/dev/full"]);
+    assert_eq!(outcome.status, 2);
+    assert_contains(&outcome.stdout, "1 case: 1 equivalent");
+    assert_contains(&outcome.stderr, "No space left");
+}
+
+/// The file was written by the first release, and must never be changed.
+#[test]
+fn a_stored_report_opens_whole() {
+    let stored = include_str!("stored/report-1.json");
+    let project = Project::new(&[("stored.json", stored)]);
+    let outcome = project.run(&["report", "stored.json", "--format=json", "--html=page.html"]);
+    let [was, now] = [stored, &outcome.stdout].map(|text| serde_json::from_str(text).unwrap());
+    assert!(holds(&now, &was), "{}", outcome.stdout);
+    assert_eq!(outcome.status, 1);
+}
+
+/// Later releases may add fields.
+fn holds(whole: &Value, part: &Value) -> bool {
+    match part {
+        Value::Object(fields) => fields.iter().all(|(name, part)| holds(&whole[name], part)),
+        Value::Array(items) => items
+            .iter()
+            .enumerate()
+            .all(|(index, part)| holds(&whole[index], part)),
+        _ => whole == part,
+    }
 }
 
 #[test]

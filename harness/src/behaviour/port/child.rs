@@ -10,7 +10,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, ExitStatus};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use memmap2::MmapMut;
 
 use super::executable::Executable;
@@ -80,8 +80,8 @@ impl Child {
         command
             .env("ASAN_OPTIONS", SANITIZER_OPTIONS)
             .env("UBSAN_OPTIONS", "color=never");
-        let process =
-            spawn_at_fixed_addresses(&mut command).context("cannot run the compiled C")?;
+        let process = spawn_at_fixed_addresses(&mut command)
+            .with_context(|| subject.compiler.cannot_execute())?;
         drop(command);
         let mut child = Self {
             _process: process,
@@ -175,14 +175,11 @@ impl Child {
     fn answer(&mut self) -> Result<u64> {
         let mut answer = [0];
         let read = self.socket.read_exact(&mut answer);
-        read.with_context(|| {
-            format!(
-                "the process that runs the C stopped answering\n{}",
-                self.take_messages()
-            )
-            .trim_end()
-            .to_owned()
-        })?;
+        ensure!(
+            read.is_ok(),
+            "the process that runs the C stopped answering\n{}",
+            self.take_messages().trim_end()
+        );
         Ok(answer[0].into())
     }
 
