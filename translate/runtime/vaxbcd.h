@@ -17,7 +17,9 @@ struct vax_decimal {
 #define VAX_TEN_TO_8 ((uint64_t)100000000)
 #define VAX_TEN_TO_16 (VAX_TEN_TO_8 * VAX_TEN_TO_8)
 
+/* For factors, and a divisor, of more than 16 digits. */
 vax_wide vax_bcd_long_multiply(vax_wide a, vax_wide b);
+vax_wide vax_bcd_long_divide(vax_wide dividend, vax_wide divisor);
 
 /* Up to 8 bytes, most significant first. Pieces never overlap, so a load can follow a store closely. */
 VAX_FOLDED uint64_t vax_load_big_endian(const uint8_t *bytes, unsigned count)
@@ -97,6 +99,25 @@ VAX_FOLDED unsigned vax_store_packed(struct vax_decimal value, uint16_t length, 
     return vax_decimal_cc(kept) | vax_decimal_overflow(value, length);
 }
 
+/* Digits from text, in which anything else is a reserved operand. */
+VAX_FOLDED vax_wide vax_load_text(unsigned count, uint32_t address)
+{
+    vax_wide digits = { 0, 0 };
+    while (count > 0) {
+        unsigned piece = count < 8 ? count : 8;
+        uint64_t text = vax_load_big_endian(vax_ptr(address), piece) ^ 0x3030303030303030 >> (64 - 8 * piece);
+        if (VAX_RARELY((text | (text + 0x0606060606060606)) & 0xF0F0F0F0F0F0F0F0))
+            vax_fault(VAX_RESERVED_OPERAND);
+        text = (text | text >> 4) & 0x00FF00FF00FF00FF;
+        text = (text | text >> 8) & 0x0000FFFF0000FFFF;
+        digits = vax_wide_left(digits, 4 * (int)piece);
+        digits.low |= (uint32_t)(text | text >> 16);
+        count -= piece;
+        address += piece;
+    }
+    return digits;
+}
+
 /* The lowest `count` digits as text. */
 VAX_FOLDED void vax_store_text(vax_wide digits, unsigned count, uint32_t address)
 {
@@ -130,14 +151,12 @@ VAX_FOLDED uint64_t vax_eight_digits(uint32_t value)
     return (lanes | lanes >> 16) & UINT32_MAX;
 }
 
-VAX_FOLDED vax_wide vax_bcd_from_binary(uint64_t value)
+/* For a value below 10^16. */
+VAX_FOLDED uint64_t vax_sixteen_digits(uint64_t value)
 {
-    vax_wide digits = { vax_eight_digits((uint32_t)(value % VAX_TEN_TO_8)), 0 };
-    if (value >= VAX_TEN_TO_8)
-        digits.low |= vax_eight_digits((uint32_t)(value / VAX_TEN_TO_8 % VAX_TEN_TO_8)) << 32;
-    if (VAX_RARELY(value >= VAX_TEN_TO_16))
-        digits.high = vax_eight_digits((uint32_t)(value / VAX_TEN_TO_16));
-    return digits;
+    if (value < VAX_TEN_TO_8)
+        return vax_eight_digits((uint32_t)value);
+    return vax_eight_digits((uint32_t)(value % VAX_TEN_TO_8)) | vax_eight_digits((uint32_t)(value / VAX_TEN_TO_8)) << 32;
 }
 
 /* Six more in each digit makes it carry at ten; the digits that did not carry give the six back. */
@@ -183,10 +202,27 @@ VAX_FOLDED struct vax_decimal vax_decimal_add(struct vax_decimal a, struct vax_d
 
 VAX_FOLDED vax_wide vax_bcd_multiply(vax_wide a, vax_wide b)
 {
-    uint64_t x = vax_bcd_to_binary(a.low), y = vax_bcd_to_binary(b.low);
-    if (a.high | b.high | (x | y) >> 32)
+    if (a.high | b.high)
         return vax_bcd_long_multiply(a, b);
-    return vax_bcd_from_binary(x * y);
+    vax_wide product = vax_wide_product(vax_bcd_to_binary(a.low), vax_bcd_to_binary(b.low));
+    uint64_t above = 0;
+    if (product.high || product.low >= VAX_TEN_TO_16)
+        above = vax_wide_quotient(product, VAX_TEN_TO_16);
+    return (vax_wide){ vax_sixteen_digits(product.low - above * VAX_TEN_TO_16), above ? vax_sixteen_digits(above) : 0 };
+}
+
+VAX_FOLDED vax_wide vax_bcd_divide(vax_wide dividend, vax_wide divisor)
+{
+    if (divisor.high)
+        return vax_bcd_long_divide(dividend, divisor);
+    uint64_t by = vax_bcd_to_binary(divisor.low), low = vax_bcd_to_binary(dividend.low);
+    if (VAX_RARELY(!by))
+        vax_fault(VAX_DECIMAL_DIVIDE_BY_ZERO);
+    if (!dividend.high)
+        return (vax_wide){ vax_sixteen_digits(low / by), 0 };
+    uint64_t high = vax_bcd_to_binary(dividend.high);
+    vax_wide rest = vax_wide_plus(vax_wide_product(high % by, VAX_TEN_TO_16), (vax_wide){ low, 0 });
+    return (vax_wide){ vax_sixteen_digits(vax_wide_quotient(rest, by)), high < by ? 0 : vax_sixteen_digits(high / by) };
 }
 
 /* Multiplies by a power of ten. `round` is added to the first digit that a negative power drops. */

@@ -7,14 +7,6 @@
 
 #include "vaxbcd.h"
 
-struct vax_result vax_divp(uint16_t divisor_length, uint32_t divisor, uint16_t dividend_length,
-                           uint32_t dividend, uint16_t length, uint32_t quotient);
-struct vax_result vax_cvtsp(uint16_t source_length, uint32_t source, uint16_t length,
-                            uint32_t destination);
-struct vax_result vax_cvttp(uint16_t source_length, uint32_t source, uint32_t table, uint16_t length,
-                            uint32_t destination);
-struct vax_result vax_cvtpt(uint16_t source_length, uint32_t source, uint32_t table, uint16_t length,
-                            uint32_t destination);
 struct vax_result vax_editpc(uint16_t length, uint32_t source, uint32_t pattern, uint32_t destination);
 
 /* Each instruction leaves its strings' addresses in R1, R3 and R5, and zero in between. */
@@ -98,7 +90,7 @@ VAX_FOLDED struct vax_result vax_ashp(uint8_t count, uint16_t source_length, uin
 VAX_FOLDED struct vax_result vax_cvtlp(uint32_t source, uint16_t length, uint32_t destination)
 {
     bool negative = source >> 31;
-    struct vax_decimal value = { vax_bcd_from_binary(negative ? 0 - source : source), negative };
+    struct vax_decimal value = { { vax_sixteen_digits(negative ? 0 - source : source), 0 }, negative };
     return vax_decimal_result(0, destination, 0, vax_store_packed(value, length, destination));
 }
 
@@ -121,6 +113,60 @@ VAX_FOLDED struct vax_result vax_cvtps(uint16_t source_length, uint32_t source, 
     VAX_BYTE(destination) = cc & VAX_N ? '-' : '+';
     vax_store_text(value.digits, length, destination + 1);
     return vax_decimal_result(source, destination, 0, cc | vax_decimal_overflow(value, length));
+}
+
+VAX_FOLDED struct vax_result vax_divp(uint16_t divisor_length, uint32_t divisor, uint16_t dividend_length,
+                                      uint32_t dividend, uint16_t length, uint32_t quotient)
+{
+    vax_check_digits(length);
+    struct vax_decimal a = vax_load_packed(dividend_length, dividend);
+    struct vax_decimal b = vax_load_packed(divisor_length, divisor);
+    struct vax_decimal value = { vax_bcd_divide(a.digits, b.digits), a.negative != b.negative };
+    return vax_decimal_result(divisor, dividend, quotient, vax_store_packed(value, length, quotient));
+}
+
+VAX_FOLDED struct vax_result vax_cvtsp(uint16_t source_length, uint32_t source, uint16_t length,
+                                       uint32_t destination)
+{
+    vax_check_digits(source_length);
+    vax_check_digits(length);
+    const uint8_t *text = vax_ptr(source);
+    if (text[0] != '+' && text[0] != '-' && text[0] != ' ')
+        vax_fault(VAX_RESERVED_OPERAND);
+    struct vax_decimal value = { vax_load_text(source_length, source + 1), text[0] == '-' };
+    return vax_decimal_result(source, destination, 0, vax_store_packed(value, length, destination));
+}
+
+VAX_FOLDED struct vax_result vax_cvttp(uint16_t source_length, uint32_t source, uint32_t table,
+                                       uint16_t length, uint32_t destination)
+{
+    vax_check_digits(source_length);
+    vax_check_digits(length);
+    const uint8_t *text = vax_ptr(source), *translation = vax_ptr(table);
+    struct vax_decimal value = { { 0, 0 }, false };
+    if (source_length) {
+        vax_wide digits = vax_wide_left(vax_load_text(source_length - 1u, source), 4);
+        unsigned last = translation[text[source_length - 1]];
+        if ((last & 15) < 0xA || last >> 4 > 9)
+            vax_fault(VAX_RESERVED_OPERAND);
+        digits.low |= last >> 4;
+        value = (struct vax_decimal){ digits, vax_is_minus(last & 15) };
+    }
+    return vax_decimal_result(source, destination, 0, vax_store_packed(value, length, destination));
+}
+
+VAX_FOLDED struct vax_result vax_cvtpt(uint16_t source_length, uint32_t source, uint32_t table,
+                                       uint16_t length, uint32_t destination)
+{
+    vax_check_digits(length);
+    struct vax_decimal value = vax_load_packed(source_length, source);
+    if (length) {
+        const uint8_t *packed = vax_ptr(source), *translation = vax_ptr(table);
+        uint8_t *text = vax_ptr(destination);
+        text[length - 1] = translation[packed[source_length / 2]];
+        vax_store_text(vax_wide_right(value.digits, 4), length - 1u, destination);
+    }
+    return vax_decimal_result(source, destination, 0, vax_decimal_cc(value) | vax_decimal_overflow(value, length));
 }
 
 #endif

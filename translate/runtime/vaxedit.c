@@ -25,24 +25,24 @@ enum pattern_operator {
 struct edit {
     struct vax_decimal number;
     int digits_left;
-    uint32_t output;
+    uint8_t *output;
     uint8_t fill, sign;
     bool significant, zero, overflow;
 };
 
-static void put(struct edit *edit, uint8_t character)
+VAX_FOLDED void put(struct edit *edit, uint8_t character)
 {
-    VAX_BYTE(edit->output++) = character;
+    *edit->output++ = character;
 }
 
-static void end_float(struct edit *edit)
+VAX_FOLDED void end_float(struct edit *edit)
 {
     if (!edit->significant)
         put(edit, edit->sign);
     edit->significant = true;
 }
 
-static void move_digit(struct edit *edit, bool floating)
+VAX_FOLDED void move_digit(struct edit *edit, bool floating)
 {
     if (edit->digits_left == 0)
         vax_fault(VAX_RESERVED_OPERAND);
@@ -57,7 +57,7 @@ static void move_digit(struct edit *edit, bool floating)
 }
 
 /* Drops leading digits, or supplies leading zeros. */
-static void adjust_input(struct edit *edit, int length)
+VAX_FOLDED void adjust_input(struct edit *edit, int length)
 {
     if (length < 1 || length > 31)
         vax_fault(VAX_RESERVED_OPERAND);
@@ -69,7 +69,7 @@ static void adjust_input(struct edit *edit, int length)
     edit->digits_left = length;
 }
 
-static void run_with_operand(struct edit *edit, uint8_t code, uint8_t operand)
+VAX_FOLDED void run_with_operand(struct edit *edit, uint8_t code, uint8_t operand)
 {
     switch (code) {
     case EO_LOAD_FILL:
@@ -88,11 +88,11 @@ static void run_with_operand(struct edit *edit, uint8_t code, uint8_t operand)
         break;
     case EO_BLANK_ZERO:
         if (edit->zero)
-            memset(vax_ptr(edit->output - operand), edit->fill, operand);
+            memset(edit->output - operand, edit->fill, operand);
         break;
     case EO_REPLACE_SIGN:
         if (edit->zero)
-            VAX_BYTE(edit->output - operand) = edit->fill;
+            edit->output[-operand] = edit->fill;
         break;
     case EO_ADJUST_INPUT:
         adjust_input(edit, operand);
@@ -100,7 +100,7 @@ static void run_with_operand(struct edit *edit, uint8_t code, uint8_t operand)
     }
 }
 
-static void run_repeated(struct edit *edit, unsigned code, unsigned count)
+VAX_FOLDED void run_repeated(struct edit *edit, unsigned code, unsigned count)
 {
     if (count == 0 || code < EO_FILL || code > EO_FLOAT)
         vax_fault(VAX_RESERVED_OPERAND);
@@ -112,7 +112,7 @@ static void run_repeated(struct edit *edit, unsigned code, unsigned count)
     }
 }
 
-static void run(struct edit *edit, uint8_t code)
+VAX_FOLDED void run(struct edit *edit, uint8_t code)
 {
     switch (code) {
     case EO_END_FLOAT:
@@ -135,7 +135,7 @@ struct vax_result vax_editpc(uint16_t length, uint32_t source, uint32_t pattern,
     struct vax_decimal number = vax_load_packed(length, source);
     struct edit edit = { .number = number,
                          .digits_left = length,
-                         .output = destination,
+                         .output = vax_ptr(destination),
                          .fill = ' ',
                          .sign = number.negative ? '-' : ' ',
                          .zero = true };
@@ -153,5 +153,5 @@ struct vax_result vax_editpc(uint16_t length, uint32_t source, uint32_t pattern,
         vax_fault(VAX_RESERVED_OPERAND);
     unsigned cc = (edit.zero ? VAX_Z : number.negative ? VAX_N : 0) | (edit.overflow ? VAX_V : 0) |
                   (edit.significant ? VAX_C : 0);
-    return (struct vax_result){ .r0 = length, .r1 = source, .r3 = pattern + at, .r5 = edit.output, .cc = cc };
+    return (struct vax_result){ .r0 = length, .r1 = source, .r3 = pattern + at, .r5 = vax_addr(edit.output), .cc = cc };
 }

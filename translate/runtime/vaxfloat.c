@@ -1,4 +1,4 @@
-/* The floating point that needs 128 bits of fraction: H, and EMOD and POLY in every format. */
+/* The floating point that is not inline: H, which needs 128 bits of fraction, and rare cases of F. */
 #include "vaxfloat.h"
 
 /* As struct vax_real, with a longer fraction. A product need not have its top bit set. */
@@ -19,14 +19,13 @@ void vax_float_out_of_range(int biased_exponent)
         vax_fault(VAX_FLOATING_UNDERFLOW);
 }
 
-VAX_FOLDED vax_wide plus(vax_wide a, vax_wide b)
+vax_f vax_f_by_integers(enum vax_operation operation, vax_f a, vax_f b)
 {
-    return (vax_wide){ a.low + b.low, a.high + b.high + (a.low + b.low < a.low) };
-}
-
-VAX_FOLDED vax_wide minus(vax_wide a, vax_wide b)
-{
-    return (vax_wide){ a.low - b.low, a.high - b.high - (a.low < b.low) };
+    struct vax_real x = vax_unpack(a, VAX_F_FORMAT), y = vax_unpack(b, VAX_F_FORMAT);
+    struct vax_real result = operation == VAX_MULTIPLY ? vax_real_multiply(x, y, 64)
+                             : operation == VAX_DIVIDE ? vax_real_divide(x, y)
+                                                       : vax_real_add(x, operation == VAX_ADD ? y : vax_real_negated(y));
+    return (vax_f)vax_pack(result, VAX_F_FORMAT);
 }
 
 VAX_FOLDED vax_wide widened(uint64_t low)
@@ -54,45 +53,44 @@ VAX_FOLDED struct number chopped(struct number value, int bits)
     return value;
 }
 
-/* Formats shorter than H lie in the low bytes of `bits`. */
-VAX_FOLDED struct number unpack(vax_wide bits, struct vax_format format)
+VAX_FOLDED struct number unpack(vax_h bits)
 {
-    struct vax_real head = vax_unpack(bits.low, format);
+    struct vax_real head = vax_unpack(bits.low, VAX_H_FORMAT);
     if (!head.fraction)
         return ZERO;
-    vax_wide fraction = vax_wide_left(reversed_words(bits), format.exponent_bits);
+    vax_wide fraction = vax_wide_left(reversed_words(bits), VAX_H_FORMAT.exponent_bits);
     fraction.high |= VAX_TOP_BIT;
-    return (struct number){ fraction, head.exponent, head.negative };
+    return (struct number){ fraction, head.exponent, head.sign };
 }
 
-/* The nearest value that the format can hold. */
-VAX_FOLDED struct number rounded(struct number value, struct vax_format format)
+/* The nearest value that H can hold. */
+VAX_FOLDED struct number rounded(struct number value)
 {
     value = normal(value);
     if (VAX_RARELY(vax_wide_is_zero(value.fraction)))
         return ZERO;
-    value.fraction = plus(value.fraction, vax_wide_left(ONE, 127 - format.precision));
+    value.fraction = vax_wide_plus(value.fraction, vax_wide_left(ONE, 127 - VAX_H_FORMAT.precision));
     if (!(value.fraction.high & VAX_TOP_BIT)) {
         value.fraction.high = VAX_TOP_BIT;
         value.exponent++;
     }
-    int biased = value.exponent + vax_bias(format);
-    if (VAX_RARELY(biased < 1 || biased >= 2 * vax_bias(format))) {
+    int biased = value.exponent + vax_bias(VAX_H_FORMAT);
+    if (VAX_RARELY(!vax_is_in_range(biased, VAX_H_FORMAT))) {
         vax_float_out_of_range(biased);
         return ZERO;
     }
-    return chopped(value, format.precision);
+    return chopped(value, VAX_H_FORMAT.precision);
 }
 
-/* The value is already rounded. */
-VAX_FOLDED vax_wide pack(struct number value, struct vax_format format)
+VAX_FOLDED vax_h pack(struct number value)
 {
+    value = rounded(value);
     if (!value.fraction.high)
         return ZERO.fraction;
     value.fraction.high &= ~VAX_TOP_BIT;
-    vax_wide bits = reversed_words(vax_wide_right(value.fraction, format.exponent_bits));
-    uint64_t biased = (uint64_t)(value.exponent + vax_bias(format));
-    bits.low |= (uint64_t)value.negative << 15 | biased << (15 - format.exponent_bits);
+    vax_wide bits = reversed_words(vax_wide_right(value.fraction, VAX_H_FORMAT.exponent_bits));
+    uint64_t biased = (uint64_t)(value.exponent + vax_bias(VAX_H_FORMAT));
+    bits.low |= (uint64_t)value.negative << 15 | biased << (15 - VAX_H_FORMAT.exponent_bits);
     return bits;
 }
 
@@ -110,19 +108,18 @@ VAX_FOLDED struct number add(struct number a, struct number b)
     int distance = large.exponent - small.exponent + 1;
     vax_wide half = vax_wide_right(large.fraction, 1);
     /* What is taken away is rounded up, so that the difference is cut short and never too big. */
-    vax_wide sum =
-        a.negative == b.negative
-            ? plus(half, vax_wide_right(small.fraction, distance))
-            : minus(minus(half, vax_wide_right(minus(small.fraction, ONE), distance)), ONE);
+    vax_wide taken = vax_wide_plus(vax_wide_right(vax_wide_minus(small.fraction, ONE), distance), ONE);
+    vax_wide sum = a.negative == b.negative ? vax_wide_plus(half, vax_wide_right(small.fraction, distance))
+                                            : vax_wide_minus(half, taken);
     return (struct number){ sum, large.exponent + 1, large.negative };
 }
 
 VAX_FOLDED struct number multiply(struct number a, struct number b)
 {
     vax_wide x = a.fraction, y = b.fraction;
-    vax_wide cross = plus(vax_wide_product(x.high, y.low), widened(vax_wide_product(x.low, y.low).high));
-    vax_wide middle = plus(vax_wide_product(x.low, y.high), widened(cross.low));
-    vax_wide top = plus(plus(vax_wide_product(x.high, y.high), widened(cross.high)), widened(middle.high));
+    vax_wide cross = vax_wide_plus(vax_wide_product(x.high, y.low), widened(vax_wide_product(x.low, y.low).high));
+    vax_wide middle = vax_wide_plus(vax_wide_product(x.low, y.high), widened(cross.low));
+    vax_wide top = vax_wide_plus(vax_wide_plus(vax_wide_product(x.high, y.high), widened(cross.high)), widened(middle.high));
     return (struct number){ top, a.exponent + b.exponent, a.negative != b.negative };
 }
 
@@ -139,12 +136,12 @@ VAX_FOLDED struct number divide(struct number a, struct number b)
         uint64_t digit = (uint64_t)(int64_t)((double)(int64_t)rest.high * scale);
         vax_wide taken = vax_wide_product(divisor.low, digit);
         taken.high += divisor.high * digit;
-        rest = minus(vax_wide_left(rest, DIGIT_BITS), taken);
+        rest = vax_wide_minus(vax_wide_left(rest, DIGIT_BITS), taken);
         for (; rest.high & VAX_TOP_BIT; digit--)
-            rest = plus(rest, divisor);
+            rest = vax_wide_plus(rest, divisor);
         for (; !vax_wide_below(rest, divisor); digit++)
-            rest = minus(rest, divisor);
-        quotient = plus(vax_wide_left(quotient, DIGIT_BITS), widened(digit));
+            rest = vax_wide_minus(rest, divisor);
+        quotient = vax_wide_plus(vax_wide_left(quotient, DIGIT_BITS), widened(digit));
     }
     return (struct number){ quotient, a.exponent - b.exponent + 128 - DIGITS * DIGIT_BITS,
                             a.negative != b.negative };
@@ -155,19 +152,9 @@ VAX_FOLDED int64_t integer_part(struct number value, bool round)
     return vax_integer_part(value.fraction, value.exponent, value.negative, round);
 }
 
-VAX_FOLDED struct number unpack_h(vax_h bits)
-{
-    return unpack(bits, VAX_H_FORMAT);
-}
-
-VAX_FOLDED vax_h pack_h(struct number value)
-{
-    return pack(rounded(value, VAX_H_FORMAT), VAX_H_FORMAT);
-}
-
 vax_h vax_addh(vax_h a, vax_h b)
 {
-    return pack_h(add(unpack_h(a), unpack_h(b)));
+    return pack(add(unpack(a), unpack(b)));
 }
 
 vax_h vax_subh(vax_h a, vax_h b)
@@ -177,12 +164,12 @@ vax_h vax_subh(vax_h a, vax_h b)
 
 vax_h vax_mulh(vax_h a, vax_h b)
 {
-    return pack_h(multiply(unpack_h(a), unpack_h(b)));
+    return pack(multiply(unpack(a), unpack(b)));
 }
 
 vax_h vax_divh(vax_h a, vax_h b)
 {
-    return pack_h(divide(unpack_h(a), unpack_h(b)));
+    return pack(divide(unpack(a), unpack(b)));
 }
 
 vax_h vax_movh(vax_h a)
@@ -211,116 +198,47 @@ int vax_cmph(vax_h a, vax_h b)
 
 int64_t vax_cvthl(vax_h a)
 {
-    return integer_part(unpack_h(a), false);
+    return integer_part(unpack(a), false);
 }
 
 int64_t vax_cvtrhl(vax_h a)
 {
-    return integer_part(unpack_h(a), true);
+    return integer_part(unpack(a), true);
 }
 
 vax_h vax_h_from_real(struct vax_real value)
 {
-    return pack_h((struct number){ { 0, value.fraction }, value.exponent, value.negative });
+    return pack((struct number){ { 0, value.fraction }, value.exponent, value.sign });
 }
 
 struct vax_real vax_h_to_real(vax_h a)
 {
-    struct number value = unpack_h(a);
-    return (struct vax_real){ value.fraction.high, value.exponent, value.negative };
-}
-
-VAX_FOLDED int bits_in(struct vax_format format)
-{
-    return format.exponent_bits + format.precision;
-}
-
-/* The extension has as many bits as the exponent, and fills the fraction out to the format's size. */
-VAX_FOLDED struct vax_emodh emod(vax_wide multiplier, unsigned extension, vax_wide multiplicand,
-                             struct vax_format format)
-{
-    struct number extended = unpack(multiplier, format);
-    if (!vax_wide_is_zero(extended.fraction))
-        extended.fraction = plus(extended.fraction, vax_wide_left(widened(extension), 128 - bits_in(format)));
-    struct number product = normal(chopped(multiply(extended, unpack(multiplicand, format)), bits_in(format)));
-    struct number fraction = product;
-    if (product.exponent > 0)
-        fraction = (struct number){ vax_wide_left(product.fraction, product.exponent), 0, product.negative };
-    return (struct vax_emodh){ integer_part(product, false), pack(rounded(fraction, format), format) };
-}
-
-struct vax_emodf vax_emodf(vax_f multiplier, uint8_t extension, vax_f multiplicand)
-{
-    struct vax_emodh parts = emod(widened(multiplier), extension, widened(multiplicand), VAX_F_FORMAT);
-    return (struct vax_emodf){ parts.integer, (vax_f)parts.fraction.low };
-}
-
-struct vax_emodd vax_emodd(vax_d multiplier, uint8_t extension, vax_d multiplicand)
-{
-    struct vax_emodh parts = emod(widened(multiplier), extension, widened(multiplicand), VAX_D_FORMAT);
-    return (struct vax_emodd){ parts.integer, parts.fraction.low };
-}
-
-struct vax_emodg vax_emodg(vax_g multiplier, uint16_t extension, vax_g multiplicand)
-{
-    struct vax_emodh parts = emod(widened(multiplier), extension >> 5, widened(multiplicand), VAX_G_FORMAT);
-    return (struct vax_emodg){ parts.integer, parts.fraction.low };
+    struct number value = unpack(a);
+    return (struct vax_real){ value.fraction.high, value.exponent, (uint64_t)value.negative << 63 };
 }
 
 struct vax_emodh vax_emodh(vax_h multiplier, uint16_t extension, vax_h multiplicand)
 {
-    return emod(multiplier, extension >> 1, multiplicand, VAX_H_FORMAT);
-}
-
-VAX_FOLDED struct number next_coefficient(uint32_t *table, struct vax_format format)
-{
-    vax_wide bits = ZERO.fraction;
-    size_t size = (size_t)bits_in(format) / 8;
-    memcpy(&bits, vax_ptr(*table), size);
-    *table += (uint32_t)size;
-    return unpack(bits, format);
-}
-
-/* Horner's rule. Each product keeps one bit less than the format's size, and only the sum is rounded. */
-VAX_FOLDED struct vax_result poly(vax_wide argument, uint16_t degree, uint32_t table, struct vax_format format)
-{
-    if (degree > 31)
-        vax_fault(VAX_RESERVED_OPERAND);
-    struct number x = unpack(argument, format);
-    struct number value = next_coefficient(&table, format);
-    for (; degree > 0; degree--) {
-        struct number product = normal(chopped(multiply(value, x), bits_in(format) - 1));
-        value = rounded(add(product, next_coefficient(&table, format)), format);
-    }
-    vax_wide sum = pack(value, format);
-    struct vax_result result = { .r0 = (uint32_t)sum.low,
-                                 .r1 = (uint32_t)(sum.low >> 32),
-                                 .r2 = (uint32_t)sum.high,
-                                 .r3 = (uint32_t)(sum.high >> 32),
-                                 .cc = vax_sign_cc((int16_t)sum.low) };
-    if (bits_in(format) == 128)
-        result.r5 = table;
-    else
-        result.r3 = table;
-    return result;
-}
-
-struct vax_result vax_polyf(vax_f argument, uint16_t degree, uint32_t table)
-{
-    return poly(widened(argument), degree, table, VAX_F_FORMAT);
-}
-
-struct vax_result vax_polyd(vax_d argument, uint16_t degree, uint32_t table)
-{
-    return poly(widened(argument), degree, table, VAX_D_FORMAT);
-}
-
-struct vax_result vax_polyg(vax_g argument, uint16_t degree, uint32_t table)
-{
-    return poly(widened(argument), degree, table, VAX_G_FORMAT);
+    struct number extended = unpack(multiplier);
+    if (!vax_wide_is_zero(extended.fraction))
+        extended.fraction.low |= extension >> 1;
+    struct number product = normal(multiply(extended, unpack(multiplicand)));
+    struct number fraction = product;
+    if (product.exponent > 0)
+        fraction = (struct number){ vax_wide_left(product.fraction, product.exponent), 0, product.negative };
+    return (struct vax_emodh){ integer_part(product, false), pack(fraction) };
 }
 
 struct vax_result vax_polyh(vax_h argument, uint16_t degree, uint32_t table)
 {
-    return poly(argument, degree, table, VAX_H_FORMAT);
+    vax_check_degree(degree);
+    struct number x = unpack(argument), value = unpack(VAX_OCTA(table));
+    for (table += 16; degree > 0; degree--, table += 16) {
+        struct number product = normal(chopped(multiply(value, x), 127));
+        value = rounded(add(product, unpack(VAX_OCTA(table))));
+    }
+    vax_h sum = pack(value);
+    return (struct vax_result){ .r0 = (uint32_t)sum.low, .r1 = (uint32_t)(sum.low >> 32),
+                                .r2 = (uint32_t)sum.high, .r3 = (uint32_t)(sum.high >> 32),
+                                .r5 = table, .cc = vax_sign_cc((int16_t)sum.low) };
 }

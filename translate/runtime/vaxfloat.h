@@ -16,55 +16,80 @@ typedef uint64_t vax_g;
 typedef vax_octa vax_h;
 
 /* The nearest value to a C constant. */
-#define VAX_F(constant) vax_f_from_double(constant)
+#define VAX_F(constant) ((vax_f)vax_pack(vax_real_from_double(constant), VAX_F_FORMAT))
 #define VAX_D(constant) vax_pack(vax_real_from_double(constant), VAX_D_FORMAT)
 #define VAX_G(constant) vax_pack(vax_real_from_double(constant), VAX_G_FORMAT)
 #define VAX_H(constant) vax_h_from_real(vax_real_from_double(constant))
 
-/* F arithmetic. */
+/*
+ * F arithmetic. With its words swapped, an F value is the IEEE single of four times as much, unless
+ * its exponent is at an extreme. A double holds a result so nearly that its own rounding never
+ * matters, and a little more in its last place sends a tie away from zero, as the VAX does.
+ */
 
-VAX_FOLDED vax_f vax_addf(vax_f a, vax_f b)
+enum vax_operation { VAX_ADD, VAX_SUBTRACT, VAX_MULTIPLY, VAX_DIVIDE };
+
+/* For any operands, on any host. */
+vax_f vax_f_by_integers(enum vax_operation operation, vax_f a, vax_f b);
+
+union vax_single { uint32_t bits; float value; };
+
+VAX_FOLDED float vax_single(uint32_t bits) { return (union vax_single){ .bits = bits }.value; }
+VAX_FOLDED uint32_t vax_single_bits(float value) { return (union vax_single){ .value = value }.bits; }
+
+/* Whether its exponent is not among the two least or the two greatest. */
+VAX_FOLDED bool vax_is_ordinary(uint32_t single)
 {
-    return vax_f_from_double(vax_f_to_double(a) + vax_f_to_double(b));
+    return (single + (2u << 23)) & 0x7E000000;
 }
 
-VAX_FOLDED vax_f vax_subf(vax_f a, vax_f b)
+VAX_FOLDED vax_f vax_f_arithmetic(enum vax_operation operation, vax_f a, vax_f b)
 {
-    return vax_f_from_double(vax_f_to_double(a) - vax_f_to_double(b));
+#if __FLT_EVAL_METHOD__ == 0 && !defined __FAST_MATH__
+    uint32_t x = vax_swap_words(a), y = vax_swap_words(b);
+    float result = 0;
+    if (!VAX_RARELY(!vax_is_ordinary(x) || !vax_is_ordinary(y))) {
+        const double first = vax_single(x), second = vax_single(y), away = 1 + 0x1p-52;
+        result = (float)(operation == VAX_ADD        ? (first + second) * away
+                         : operation == VAX_SUBTRACT ? (first - second) * away
+                         : operation == VAX_MULTIPLY ? first * second * (away / 4)
+                                                     : first / second * (away * 4));
+    }
+    if (VAX_RARELY(!vax_is_ordinary(vax_single_bits(result))))
+        result = vax_single(vax_swap_words(vax_f_by_integers(operation, a, b)));
+    return vax_swap_words(vax_single_bits(result));
+#else
+    return vax_f_by_integers(operation, a, b);
+#endif
 }
 
-VAX_FOLDED vax_f vax_mulf(vax_f a, vax_f b)
-{
-    return vax_f_from_double(vax_f_to_double(a) * vax_f_to_double(b));
-}
-
-VAX_FOLDED vax_f vax_divf(vax_f a, vax_f b)
-{
-    double dividend = vax_f_to_double(a);
-    if (vax_float_is_zero(b, VAX_F_FORMAT))
-        vax_fault(VAX_FLOATING_DIVIDE_BY_ZERO);
-    return vax_f_from_double(dividend / vax_f_to_double(b));
-}
+VAX_FOLDED vax_f vax_addf(vax_f a, vax_f b) { return vax_f_arithmetic(VAX_ADD, a, b); }
+VAX_FOLDED vax_f vax_subf(vax_f a, vax_f b) { return vax_f_arithmetic(VAX_SUBTRACT, a, b); }
+VAX_FOLDED vax_f vax_mulf(vax_f a, vax_f b) { return vax_f_arithmetic(VAX_MULTIPLY, a, b); }
+VAX_FOLDED vax_f vax_divf(vax_f a, vax_f b) { return vax_f_arithmetic(VAX_DIVIDE, a, b); }
 
 /* Defines vax_addd, vax_subd, vax_muld, vax_divd, and vax_addg, vax_subg, vax_mulg, vax_divg. */
 
 #define VAX_DEFINE_ARITHMETIC(x, format)                                                            \
     VAX_FOLDED vax_##x vax_add##x(vax_##x a, vax_##x b)                                             \
     {                                                                                               \
-        return vax_pack(vax_real_add(vax_unpack(a, format), vax_unpack(b, format)), format);        \
+        struct vax_real first = vax_unpack(a, format), second = vax_unpack(b, format);              \
+        return (vax_##x)vax_pack(vax_real_add(first, second), format);                              \
     }                                                                                               \
     VAX_FOLDED vax_##x vax_sub##x(vax_##x a, vax_##x b)                                             \
     {                                                                                               \
-        struct vax_real addend = vax_real_negated(vax_unpack(b, format));                           \
-        return vax_pack(vax_real_add(vax_unpack(a, format), addend), format);                       \
+        struct vax_real first = vax_unpack(a, format), second = vax_unpack(b, format);              \
+        return (vax_##x)vax_pack(vax_real_add(first, vax_real_negated(second)), format);            \
     }                                                                                               \
     VAX_FOLDED vax_##x vax_mul##x(vax_##x a, vax_##x b)                                             \
     {                                                                                               \
-        return vax_pack(vax_real_multiply(vax_unpack(a, format), vax_unpack(b, format)), format);   \
+        struct vax_real first = vax_unpack(a, format), second = vax_unpack(b, format);              \
+        return (vax_##x)vax_pack(vax_real_multiply(first, second, vax_bits_in(format)), format);    \
     }                                                                                               \
     VAX_FOLDED vax_##x vax_div##x(vax_##x a, vax_##x b)                                             \
     {                                                                                               \
-        return vax_pack(vax_real_divide(vax_unpack(a, format), vax_unpack(b, format)), format);     \
+        struct vax_real first = vax_unpack(a, format), second = vax_unpack(b, format);              \
+        return (vax_##x)vax_pack(vax_real_divide(first, second), format);                   \
     }
 
 VAX_DEFINE_ARITHMETIC(d, VAX_D_FORMAT)
@@ -140,21 +165,17 @@ VAX_FOLDED vax_d vax_cvthd(vax_h a) { return vax_pack(vax_h_to_real(a), VAX_D_FO
 VAX_FOLDED vax_g vax_cvthg(vax_h a) { return vax_pack(vax_h_to_real(a), VAX_G_FORMAT); }
 VAX_FOLDED vax_h vax_cvtlh(int32_t a) { return vax_h_from_real(vax_real_from_long(a)); }
 
-/* EMOD and POLY. Operands come in the instruction's order. */
+/* EMOD and POLY, with operands in the instruction's order. vaxpoly.h has the other formats. */
 
-struct vax_emodf { int64_t integer; vax_f fraction; };
-struct vax_emodd { int64_t integer; vax_d fraction; };
-struct vax_emodg { int64_t integer; vax_g fraction; };
 struct vax_emodh { int64_t integer; vax_h fraction; };
 
-struct vax_emodf vax_emodf(vax_f multiplier, uint8_t extension, vax_f multiplicand);
-struct vax_emodd vax_emodd(vax_d multiplier, uint8_t extension, vax_d multiplicand);
-struct vax_emodg vax_emodg(vax_g multiplier, uint16_t extension, vax_g multiplicand);
 struct vax_emodh vax_emodh(vax_h multiplier, uint16_t extension, vax_h multiplicand);
-
-struct vax_result vax_polyf(vax_f argument, uint16_t degree, uint32_t table);
-struct vax_result vax_polyd(vax_d argument, uint16_t degree, uint32_t table);
-struct vax_result vax_polyg(vax_g argument, uint16_t degree, uint32_t table);
 struct vax_result vax_polyh(vax_h argument, uint16_t degree, uint32_t table);
+
+VAX_FOLDED void vax_check_degree(uint16_t degree)
+{
+    if (VAX_RARELY(degree > 31))
+        vax_fault(VAX_RESERVED_OPERAND);
+}
 
 #endif

@@ -1,6 +1,34 @@
 /* The string instructions that gain nothing from being inline. */
 #include "vaxstr.h"
 
+/* Eight bytes are read at once where they share a page, though a string may end among them. */
+#define READS_AHEAD __attribute__((no_sanitize_address))
+
+static bool has_quad(const uint8_t *bytes, uint32_t at, uint32_t end)
+{
+    return end - at >= 8 && (uintptr_t)(bytes + at) % 4096 <= 4096 - 8;
+}
+
+#define QUAD_AT(bytes) (((const struct vax_quad *)(bytes))->value)
+
+READS_AHEAD uint32_t vax_long_match(const uint8_t *first, const uint8_t *second, uint32_t at, uint32_t end)
+{
+    while (has_quad(first, at, end) && has_quad(second, at, end) && QUAD_AT(first + at) == QUAD_AT(second + at))
+        at += 8;
+    while (at < end && first[at] == second[at])
+        at++;
+    return at;
+}
+
+READS_AHEAD uint32_t vax_long_run(const uint8_t *bytes, uint8_t fill, uint32_t at, uint32_t end)
+{
+    while (has_quad(bytes, at, end) && QUAD_AT(bytes + at) == fill * (UINT64_MAX / 255))
+        at += 8;
+    while (at < end && bytes[at] == fill)
+        at++;
+    return at;
+}
+
 struct vax_result vax_movtc(uint16_t source_length, uint32_t source, uint8_t fill, uint32_t table,
                             uint16_t length, uint32_t destination)
 {
@@ -10,10 +38,12 @@ struct vax_result vax_movtc(uint16_t source_length, uint32_t source, uint8_t fil
 
     /* Overlap must not affect the result. */
     if (destination > source) {
-        for (uint32_t at = moved; at-- > 0;)
-            to[at] = translation[from[at]];
+#pragma GCC unroll 4
+        for (size_t at = moved; at > 0; at--)
+            to[at - 1] = translation[from[at - 1]];
     } else {
-        for (uint32_t at = 0; at < moved; at++)
+#pragma GCC unroll 4
+        for (size_t at = 0; at < moved; at++)
             to[at] = translation[from[at]];
     }
     if (moved < length)
@@ -77,25 +107,55 @@ struct vax_result vax_matchc(uint16_t object_length, uint32_t object, uint16_t l
                                 .cc = VAX_Z };
 }
 
-/* The instruction's table takes four bits at a time. This gives one for eight, kept from the last call. */
-static const uint32_t *byte_table(uint32_t table)
+/* The instruction's table takes four bits at a time. These are made from the last one that was used. */
+static struct {
+    uint32_t by_nibble[16];
+    uint32_t by_byte[8][256]; /* the effect of a byte that this many others follow */
+    bool is_linear;           /* as a true CRC's is, so that the effects of bytes can be summed */
+} tables = { .is_linear = true };
+
+/* Strings this long are worth the tables for eight bytes at a time. */
+enum { LONG_STREAM = 16 };
+
+static void make_tables(uint32_t table)
 {
-    static uint32_t by_nibble[16], by_byte[256];
-    if (memcmp(by_nibble, vax_ptr(table), sizeof by_nibble) != 0) {
-        memcpy(by_nibble, vax_ptr(table), sizeof by_nibble);
-        for (uint32_t byte = 0; byte < 256; byte++) {
-            uint32_t halfway = byte >> 4 ^ by_nibble[byte & 15];
-            by_byte[byte] = halfway >> 4 ^ by_nibble[halfway & 15];
+    uint32_t *by_nibble = memcpy(tables.by_nibble, vax_ptr(table), sizeof tables.by_nibble);
+    tables.is_linear = true;
+    for (uint32_t byte = 0; byte < 256; byte++) {
+        tables.is_linear &= (by_nibble[byte >> 4] ^ by_nibble[byte & 15]) == by_nibble[(byte >> 4 ^ byte) & 15];
+        uint32_t crc = byte;
+        for (int nibble = 0; nibble < 16; nibble++) {
+            crc = crc >> 4 ^ by_nibble[crc & 15];
+            tables.by_byte[nibble / 2][byte] = crc;
         }
     }
-    return by_byte;
+}
+
+/* Takes in eight bytes at a time, for as long as that can be done, and gives how many it took. */
+static uint32_t crc_by_quads(uint32_t *crc, uint32_t table, uint32_t length, const uint8_t *bytes)
+{
+    if (memcmp(tables.by_nibble, vax_ptr(table), sizeof tables.by_nibble) != 0)
+        make_tables(table);
+    uint32_t at = 0, sum = *crc;
+    for (; tables.is_linear && at + 8 <= length; at += 8) {
+        uint64_t quad = QUAD_AT(bytes + at) ^ sum;
+        sum = 0;
+#pragma GCC unroll 8
+        for (int place = 0; place < 8; place++)
+            sum ^= tables.by_byte[7 - place][quad >> 8 * place & 255];
+    }
+    *crc = sum;
+    return at;
 }
 
 struct vax_result vax_crc(uint32_t table, uint32_t crc, uint16_t length, uint32_t stream)
 {
     const uint8_t *bytes = vax_ptr(stream);
-    const uint32_t *by_byte = length ? byte_table(table) : NULL;
-    for (uint32_t at = 0; at < length; at++)
-        crc = crc >> 8 ^ by_byte[(crc ^ bytes[at]) & 255];
+    uint32_t at = length >= LONG_STREAM ? crc_by_quads(&crc, table, length, bytes) : 0;
+    for (; at < length; at++) {
+        crc ^= bytes[at];
+        crc = crc >> 4 ^ VAX_LONG(table + 4 * (crc & 15));
+        crc = crc >> 4 ^ VAX_LONG(table + 4 * (crc & 15));
+    }
     return (struct vax_result){ .r0 = crc, .r3 = stream + length, .cc = vax_sign_cc((int32_t)crc) };
 }

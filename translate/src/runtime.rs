@@ -27,6 +27,7 @@ pub static FILES: &[RuntimeFile] = embed![
     "vaxfloat.h",
     "vaxhost.c",
     "vaxhost.h",
+    "vaxpoly.h",
     "vaxqueue.c",
     "vaxqueue.h",
     "vaxreal.h",
@@ -45,11 +46,12 @@ pub(crate) const DATA_HEADER: &str = "vaxdata.h";
 const CODE_HEADERS: [&str; 1] = ["vaxcode.h"];
 
 /// What a module includes if it uses a name that they have, and no earlier header has.
-const OPTIONAL_HEADERS: [&str; 5] = [
+const OPTIONAL_HEADERS: [&str; 6] = [
     "vaxresult.h",
     "vaxstr.h",
     "vaxqueue.h",
     "vaxfloat.h",
+    "vaxpoly.h",
     "vaxdec.h",
 ];
 
@@ -92,12 +94,17 @@ static DECLARED_IN: LazyLock<FxHashMap<&str, &str>> = LazyLock::new(|| {
         let words = header
             .text
             .split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
-        for word in words.filter(|word| word.starts_with("vax_") || word.starts_with("VAX_")) {
+        for word in words.filter(|word| is_own(word)) {
             declared.entry(word).or_insert(header.name);
         }
     }
     declared
 });
+
+fn is_own(word: &str) -> bool {
+    let rest = word.strip_prefix("vax_").or(word.strip_prefix("VAX_"));
+    rest.is_some_and(|rest| !rest.is_empty())
+}
 
 /// The headers that a source which uses these names must include.
 pub(crate) fn headers_for<'a>(names: impl Iterator<Item = &'a str>) -> Vec<&'static str> {

@@ -3,6 +3,7 @@
 
 mod control;
 mod data;
+mod edges;
 mod idioms;
 mod instruction;
 mod writer;
