@@ -3,12 +3,13 @@
 //! `VAXEQ_MODULES` names a file that lists them, each as a path and any `--library FILE`
 //! options on a line. The default is the corpus.
 
+use std::collections::HashSet;
 use std::fs;
 use std::path::PathBuf;
 
 use vaxeq_translate::front::flow::{self, Conventions, Flow};
 use vaxeq_translate::rules::Edits;
-use vaxeq_translate::translate;
+use vaxeq_translate::{Input, library::translate_with_library};
 use vaxeq_vax::asm::{self, Assembly, File, Options, StatementKind};
 use vaxeq_vax::isa::Operation;
 
@@ -19,8 +20,6 @@ struct Figures {
     modules: usize,
     routines: usize,
     general: usize,
-    /// Plain functions that keep every register in the machine state.
-    shared_registers: usize,
     /// Conditional or not, with each CASE as one.
     branches: usize,
     conditional_branches: usize,
@@ -76,11 +75,6 @@ fn without_comments(c: &str) -> String {
 
 impl Figures {
     fn add_flow(&mut self, flow: &Flow) {
-        for routine in &flow.routines {
-            self.routines += 1;
-            self.general += usize::from(routine.traits.general);
-            self.shared_registers += usize::from(routine.traits.opaque && !routine.traits.general);
-        }
         for node in &flow.nodes {
             let operation = node.instruction.as_ref().map(|i| i.opcode.operation());
             let is_conditional = node.next.len() == 2 && operation != Some(Operation::Case);
@@ -93,10 +87,24 @@ impl Figures {
             .count();
     }
 
+    /// A routine is a plain function, with or without an entry, or else only an entry.
+    fn add_forms(&mut self, functions: &[&str]) {
+        let is_alias = |text: &str| text.lines().count() == 4 && text.contains("_entry();");
+        let names = (functions.iter().filter(|text| !is_alias(text)))
+            .filter_map(|text| text.split('(').next()?.rsplit(' ').next());
+        let names: HashSet<&str> = names.filter(|&name| name != "main").collect();
+        let entered = || names.iter().filter_map(|name| name.strip_suffix("_entry"));
+        let general = entered().filter(|name| !names.contains(name)).count();
+        self.general += general;
+        self.routines += names.len() - entered().count() + general;
+    }
+
     fn add_text(&mut self, c: &str) {
         let c = without_comments(c);
         let routines = functions(&c).filter(|text| !text.starts_with("static VAX_STARTUP"));
-        for line in routines.flat_map(str::lines).map(str::trim) {
+        let routines: Vec<&str> = routines.collect();
+        self.add_forms(&routines);
+        for line in routines.into_iter().flat_map(str::lines).map(str::trim) {
             self.lines += usize::from(!line.is_empty());
             self.gotos += usize::from(line.starts_with("goto "));
             let masks = line
@@ -119,9 +127,14 @@ fn the_c_is_mostly_plain() {
         let Some(assembly) = assemble(&paths) else {
             continue;
         };
+        let input = Input {
+            assembly: &assembly,
+            stem: "m",
+            edits: &edits,
+        };
         if let (Ok(flow), Ok(translation)) = (
             flow::analyse(&assembly, &Conventions::default(), &edits),
-            translate(&assembly, "m"),
+            translate_with_library(&[input]).0.remove(0),
         ) {
             figures.modules += 1;
             figures.add_flow(&flow);

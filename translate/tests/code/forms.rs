@@ -1,8 +1,11 @@
 //! What each kind of routine looks like, and what is refused.
 
 use insta::assert_snapshot;
+use vaxeq_translate::Input;
+use vaxeq_translate::library::translate_with_library;
+use vaxeq_translate::rules::Edits;
 
-use crate::{function, try_translating};
+use crate::{assemble, function, try_translating};
 
 #[test]
 fn a_procedure_has_parameters_and_comparisons() {
@@ -140,4 +143,37 @@ TIDE::  CASEL   R0,#EBB,#2
 fn an_external_that_is_called_through_a_register_is_a_routine() {
     let source = ".ENTRY GO,^M<R11>\n MOVAB G^HELPER,R11\n CALLS #0,(R11)\n RET";
     assert!(function(source, "go").contains("r11 = vax_addr(helper_entry);"));
+}
+
+#[test]
+fn a_call_to_the_library_leaves_its_caller_plain() {
+    let source = "
+        .ENTRY  TELL,^M<R2,R3>
+        ADDL3   #1,12(AP),R2
+        PUSHL   R2
+        CALLS   #1,G^LIB$SIGNAL
+        ASHL    #1,R2,R2
+        MULL3   R2,R2,R0
+        RET";
+    let input = Input {
+        assembly: &assemble(source),
+        stem: "m",
+        edits: &Edits::default(),
+    };
+    let c = translate_with_library(&[input]).0.remove(0).unwrap().source;
+    for wanted in [
+        " tell(uint32_t arg3)",
+        "vax_call(lib_signal_entry, r2)",
+        "r2 <<= 1;",
+    ] {
+        assert!(c.contains(wanted), "{c}");
+    }
+}
+
+#[test]
+fn a_mask_that_an_equate_or_nothing_names_starts_a_procedure() {
+    let equated = "BLOCK:: .ADDRESS TIDY\nTIDY = .\n.WORD ^M<>\n MOVL #3,R0\n RET";
+    assert!(function(equated, "tidy").contains("return 3;"));
+    let unnamed = "BLOCK:: .ADDRESS GO+1\nGO:: RSB\n.WORD ^M<>\n MOVL #3,R0\n RET";
+    assert!(function(unnamed, "go_part2").contains("return 3;"));
 }

@@ -44,6 +44,10 @@ fn cases() -> impl Iterator<Item = (&'static str, &'static str)> {
             "CALLS #0,CALLEE",
             ".WORD 0; BSBW INLINE; .BYTE 7; ADDL2 #2,16(FP); RET",
         ),
+        (
+            "BSBW CALLEE; POPL R3; JSB (R3)",
+            "POPL R2; JSB (R2); ADDL2 #2,(SP); RSB",
+        ),
         ("BSBW CALLEE; JSB @(SP)+", "JSB @(SP)+; ADDL2 #2,(SP); RSB"),
     ])
 }

@@ -18,15 +18,17 @@ pub struct Convention {
     pub clobbers: Set,
     pub traits: Traits,
     /// Whether it is a procedure of the VMS library.
-    is_standard: bool,
+    pub is_standard: bool,
 }
 
 impl Convention {
-    /// A library procedure takes no register beyond R1, though analysis finds that a signal may.
+    /// A library procedure follows the calling standard, though analysis finds that a signal reads
+    /// every register and the saved PC.
     fn outside_library(mut self) -> Self {
         if self.is_standard {
             self.inputs = self.inputs & RESULTS;
             self.clobbers = self.clobbers & RESULTS;
+            self.traits.saved_pc = false;
         }
         self
     }
@@ -122,7 +124,13 @@ impl Conventions {
             .filter(|(_, symbol)| symbol.kind == SymbolKind::External)
             .filter_map(|(id, symbol)| Some((id, *self.routines.get(&symbol.name)?)))
             .map(|(id, known)| match layout.edits.is_library {
-                true => (id, known),
+                true => (
+                    id,
+                    Convention {
+                        is_standard: false,
+                        ..known
+                    },
+                ),
                 false => (id, known.outside_library()),
             })
             .collect()

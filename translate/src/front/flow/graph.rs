@@ -446,6 +446,9 @@ impl<'a, 'i> Graph<'a, 'i> {
             match &statement.kind {
                 StatementKind::Instruction(instruction) if is_near || follows_jump => {
                     places.push(place);
+                    if place != after && self.layout.starts_subroutine(place) {
+                        break;
+                    }
                     follows_jump &= may_move && instruction.opcode.operation() == Operation::Jump;
                 }
                 _ if places.is_empty() && !self.layout.is_code(index) => {}

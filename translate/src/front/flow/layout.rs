@@ -20,6 +20,8 @@ pub struct Layout<'a> {
     /// For each psect, where its last instruction ends.
     code_ends: Vec<u32>,
     labels: FxHashMap<Place, SymbolId>,
+    /// The places that a JSB or BSB names.
+    subroutines: OnceCell<FxHashSet<Place>>,
     /// The index of each relocation in its psect.
     relocations: OnceCell<FxHashMap<Place, usize>>,
 }
@@ -67,6 +69,7 @@ impl<'a> Layout<'a> {
             roles: vec![Role::Other; assembly.statements.len()],
             code_ends: vec![0; psects.len()],
             labels: FxHashMap::default(),
+            subroutines: OnceCell::new(),
             relocations: OnceCell::new(),
         };
         for (index, statement) in assembly.statements.iter().enumerate() {
@@ -139,7 +142,12 @@ impl<'a> Layout<'a> {
             (symbol.entry_mask.is_some(), symbol.global, is_named)
         };
         for statement in &self.assembly.statements {
-            for &label in &statement.labels {
+            for label in statement
+                .labels
+                .iter()
+                .copied()
+                .chain(self.equated_label(statement))
+            {
                 if let Some(place) = symbols[label].value.as_ref().and_then(place_of) {
                     let best = self.labels.entry(place).or_insert(label);
                     if rank(label) > rank(*best) {
@@ -148,6 +156,18 @@ impl<'a> Layout<'a> {
                 }
             }
         }
+    }
+
+    /// `NAME = .` before an instruction or an entry mask is as good as a label.
+    fn equated_label(&self, statement: &Statement) -> Option<SymbolId> {
+        let StatementKind::Equate { symbol, value } = &statement.kind else {
+            return None;
+        };
+        let is_here = matches!(value.tree, Expr::Here(_));
+        let place = place_of(&value.value).filter(|_| is_here)?;
+        let heads_code = [place, place.plus(2)].map(|at| self.instruction_at(at).is_some());
+        (heads_code.contains(&true) && !self.assembly.module.symbols[*symbol].redefined)
+            .then_some(*symbol)
     }
 
     fn find_case_tables(&mut self) {
@@ -170,7 +190,7 @@ impl<'a> Layout<'a> {
         }
     }
 
-    /// Older code writes the mask as a labelled `.WORD`.
+    /// Older code writes the mask as a `.WORD`.
     fn find_masks(&mut self) {
         let (called, accessed) = self.called_and_accessed();
         for (index, statement) in self.assembly.statements.iter().enumerate() {
@@ -179,14 +199,16 @@ impl<'a> Layout<'a> {
             };
             let (place, code) = (start_of(statement), start_of(statement).plus(2));
             let could_be = statement.size == 2 && self.roles[index] == Role::Other;
-            if !could_be || self.instruction_at(code).is_none() || self.label(place).is_none() {
+            if !could_be || self.instruction_at(code).is_none() {
                 continue;
             }
             let looks_like_one = items.iter().any(|item| {
                 matches!(item.value.tree, Expr::Mask(_))
                     || matches!(item.value.value, Value::EntryMask(_))
             });
-            let is_only_way_in = self.name(code).is_none() && !accessed.contains(&place);
+            let is_only_way_in = self.label(place).is_some()
+                && self.name(code).is_none()
+                && !accessed.contains(&place);
             if looks_like_one || is_only_way_in || called.contains(&place) {
                 self.roles[index] = Role::Mask;
             }
@@ -295,6 +317,17 @@ impl<'a> Layout<'a> {
         })
     }
 
+    pub(super) fn starts_subroutine(&self, place: Place) -> bool {
+        let all = self.subroutines.get_or_init(|| {
+            let instructions = self.assembly.statements.iter().filter_map(instruction_of);
+            instructions
+                .filter(|call| call.opcode.operation() == Operation::Subroutine)
+                .filter_map(|call| place_of(fixed_address(call.operands.first()?)?))
+                .collect()
+        });
+        all.contains(&place)
+    }
+
     pub(super) fn is_past_code(&self, place: Place) -> bool {
         place.offset >= self.code_ends[place.psect]
     }
@@ -307,7 +340,7 @@ impl<'a> Layout<'a> {
     pub fn name(&self, place: Place) -> Option<SymbolId> {
         let symbols = &self.assembly.module.symbols;
         self.label(place)
-            .filter(|&id| symbols[id].kind == SymbolKind::Label)
+            .filter(|&id| symbols[id].kind != SymbolKind::LocalLabel)
     }
 
     /// The little-endian number in `size` bytes.

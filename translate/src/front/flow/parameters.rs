@@ -63,9 +63,8 @@ pub fn find(flow: &mut Flow) {
 /// `None` if the step needs the argument list itself.
 fn used(flow: &Flow, step: &Step) -> Option<Parameters> {
     let callee = step.control.local().map(|id| &flow.routines[id]);
-    let traits = callee
-        .map(|callee| callee.traits)
-        .or(flow.sibling(step).map(|sibling| sibling.traits));
+    let sibling = flow.sibling(step).filter(|sibling| !sibling.is_standard);
+    let traits = (callee.map(|callee| callee.traits)).or(sibling.map(|sibling| sibling.traits));
     let shares_list = |traits: Traits| match step.control {
         Control::Call(_) => traits.callers_frame,
         _ => traits.frame,

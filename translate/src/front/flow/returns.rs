@@ -64,7 +64,7 @@ impl Returns {
                 self.irregular.insert(place, moves);
                 is_new = true;
             }
-            if exposure.addressed || !exposure.globals.is_empty() {
+            if exposure.is_any() {
                 self.by_address = self.by_address.max(Some(moves));
             }
             self.on_resuming |= exposure.resumed && moves;
