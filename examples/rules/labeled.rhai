@@ -1,41 +1,57 @@
 // Makes a struct of the data from a comment with BEGIN STRUCTURE, up to one with END STRUCTURE or
 // to an equate of their size. The first label names the whole.
-const TYPES = #{ ".BYTE": "uint8_t", ".BLKB": "char", ".WORD": "int16_t", ".BLKW": "int16_t",
-                 ".LONG": "int32_t", ".BLKL": "int32_t", ".ADDRESS": "uint32_t", ".ASCII": "char" };
-const WIDTHS = #{ char: 1, uint8_t: 1, int16_t: 2, int32_t: 4, uint32_t: 4 };
+let text = ctype("char");
+let byte = ctype("uint8_t");
+let word = ctype("int16_t");
+let long = ctype("int32_t");
 
-// First mark what belongs to a structure, and take the markers out of the comments.
 let is_open = false;
-for s in statements() {
-    let comment = s.comment;
-    let begins = "BEGIN STRUCTURE" in comment;
-    if !is_open && !begins { continue; }
-    is_open = s.operator != "=" && "END STRUCTURE" !in comment;
-    s.mark = #{ begins: begins, ends: !is_open };
-    comment.replace("BEGIN STRUCTURE", "");
-    comment.replace("END STRUCTURE", "");
-    comment.trim();
-    s.set_comment(comment);
-}
-if is_open { throw "a structure is never closed"; }
-
 let first;
 let object;
 let parts;
 let fillers;
-for s in statements().filter(|s| s.mark != ()) {
-    if s.mark.begins { object = ""; parts = []; fillers = 0; }
-    let labels = s.labels;
-    if object == "" && labels.len() > 0 { first = s; object = labels.shift().to_lower(); }
+for s in statements() {
+    let comment = s.comment;
+    if "BEGIN STRUCTURE" in comment {
+        is_open = true;
+        object = "";
+        parts = [];
+        fillers = 0;
+        s.set_comment(comment - "BEGIN STRUCTURE");
+    }
+    if !is_open { continue; }
+
+    let label = s.symbol.to_lower();
+    if object == "" && label != "" {
+        first = s;
+        object = label;
+        label = "";
+    }
+    let operator = s.operator;
     if s.size > 0 {
-        let element = TYPES[s.operator] ?? throw `${s.operator} cannot be in a structure`;
-        let count = s.size / WIDTHS[element];
-        let type = if count > 1 { array_of(ctype(element), count) } else { ctype(element) };
-        let member = labels.pop() ?? { fillers += 1; `filler${fillers - 1}` };
-        parts.push(s.part(member.to_lower(), type));
+        let type = switch operator {
+            ".ASCII" | ".BLKB" => array_of(text, s.size),
+            ".BYTE" => if s.size > 1 { array_of(byte, s.size) } else { byte },
+            ".WORD" | ".BLKW" => if s.size > 2 { array_of(word, s.size / 2) } else { word },
+            ".LONG" | ".BLKL" => if s.size > 4 { array_of(long, s.size / 4) } else { long },
+            ".ADDRESS" => [],
+            _ => throw `${operator} cannot be in a structure`,
+        };
+        if label == "" {
+            label = "filler" + fillers;
+            fillers += 1;
+        }
+        parts.push(s.part(label, type));
     }
-    if s.mark.ends {
-        first.structure(object, name(object + "_tag"), parts);
-        if s.operator == "=" { s.replace(define(s.symbol, size_of(struct_type(object + "_tag")))); }
+
+    if operator == "=" {
+        s.replace(define(s.symbol, size_of(struct_type(object + "_tag"))));
+    } else if "END STRUCTURE" in comment {
+        s.set_comment(comment - "END STRUCTURE");
+    } else {
+        continue;
     }
+    first.structure(object, name(object + "_tag"), parts);
+    is_open = false;
 }
+if is_open { throw "a structure is never closed"; }
