@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use vaxeq_vax::asm::{
     Assembly, Expr, Operand, Piece, Statement, StatementKind, TextForm, Unit, Unknown,
+    split_operands, split_statement,
 };
 use vaxeq_vax::isa::DataType;
 use vaxeq_vax::object::SymbolId;
@@ -73,10 +74,7 @@ impl<'a> Source<'a> {
             _ if let Some(unknown) = self.unknown(index) => &unknown.name,
             StatementKind::Empty => "",
             StatementKind::Specifiers { .. } => {
-                let written = self.0.sources.bytes(self.statement(index).span);
-                return String::from_utf8_lossy(split_operator(written).0)
-                    .to_ascii_uppercase()
-                    .into();
+                return self.written(index).0.into();
             }
             StatementKind::Instruction(instruction) => instruction.opcode.mnemonic(),
             StatementKind::Data { unit, .. } => directives(*unit)[0],
@@ -108,23 +106,19 @@ impl<'a> Source<'a> {
         })
     }
 
+    fn written(self, index: usize) -> (String, Vec<Vec<u8>>) {
+        split_statement(self.0.sources.bytes(self.statement(index).span))
+    }
+
     /// As written; a macro's in the order of its formals, and a string directive's characters.
-    pub fn operands(self, index: usize) -> Vec<Cow<'a, [u8]>> {
-        let statement = self.statement(index);
-        let written = self.0.sources.bytes(statement.span);
-        match &statement.kind {
-            _ if let Some(unknown) = self.unknown(index) => {
-                unknown.arguments.iter().map(Cow::from).collect()
-            }
+    pub fn operands(self, index: usize) -> Vec<Vec<u8>> {
+        match &self.statement(index).kind {
+            _ if let Some(unknown) = self.unknown(index) => unknown.arguments.clone(),
             StatementKind::Empty => Vec::new(),
-            // POPL is a MOVL whose first operand is not written.
-            StatementKind::Instruction(_)
-                if split_operator(written).0.eq_ignore_ascii_case(b"POPL") =>
-            {
-                vec![b"(SP)+".into(), split_operator(written).1.into()]
+            StatementKind::MacroCall(call) => call.arguments.clone(),
+            StatementKind::Equate { value, .. } | StatementKind::Origin { target: value } => {
+                split_operands(self.0.sources.bytes(value.span))
             }
-            StatementKind::MacroCall(call) => call.arguments.iter().map(Cow::from).collect(),
-            StatementKind::Equate { value, .. } => vec![self.0.sources.bytes(value.span).into()],
             StatementKind::Text { pieces, .. } => {
                 let bytes = pieces.iter().flat_map(|piece| match piece {
                     Piece::Characters(characters) => characters.clone(),
@@ -132,7 +126,14 @@ impl<'a> Source<'a> {
                 });
                 vec![bytes.collect()]
             }
-            _ => split_at_commas(split_operator(written).1),
+            _ => {
+                let (operator, mut operands) = self.written(index);
+                // It is a MOVL whose first operand is not written.
+                if operator == "POPL" {
+                    operands.insert(0, b"(SP)+".into());
+                }
+                operands
+            }
         }
     }
 
@@ -241,30 +242,4 @@ fn is_plain(expr: &Expr) -> bool {
         Expr::Binary(_, terms) => terms.iter().all(is_plain),
         _ => true,
     }
-}
-
-/// A line's operator, and what follows it.
-fn split_operator(mut text: &[u8]) -> (&[u8], &[u8]) {
-    loop {
-        let word = text
-            .iter()
-            .take_while(|byte| byte.is_ascii_alphanumeric() || b"$_.".contains(byte))
-            .count();
-        match text[word..].trim_ascii_start() {
-            [b':', b':', rest @ ..] | [b':', rest @ ..] => text = rest.trim_ascii_start(),
-            rest => return (&text[..word], rest),
-        }
-    }
-}
-
-fn split_at_commas(text: &[u8]) -> Vec<Cow<'_, [u8]>> {
-    let mut depth = 0;
-    let parts = text.split(|&byte| {
-        depth += i32::from(byte == b'<') - i32::from(byte == b'>');
-        byte == b',' && depth <= 0
-    });
-    parts
-        .filter(|_| !text.is_empty())
-        .map(|part| part.trim_ascii().into())
-        .collect()
 }

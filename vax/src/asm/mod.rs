@@ -25,12 +25,14 @@ mod statement;
 mod symbols;
 mod unknown;
 mod word;
+mod written;
 
 pub use limits::MAX_FILE_SIZE;
 pub use listing::Listing;
 pub use statement::*;
 pub use unknown::{Signatures, Unknown};
 pub use word::is_symbol_name;
+pub use written::{split_operands, split_statement};
 
 use crate::diagnostic::{Diagnostic, Report};
 use crate::object::Module;
