@@ -18,7 +18,7 @@ use crate::check::{Checker, Options};
 use crate::cleanup::{self, Scratch};
 use crate::config::Settings;
 use crate::load;
-use crate::report::{Origin, Verdict};
+use crate::report::{self, Origin, Verdict};
 use crate::rules::{self, Rules};
 
 #[derive(Debug, clap::Args)]
@@ -26,7 +26,7 @@ pub struct Args {
     /// Sources to compare the versions on, and to check under version 2
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// How many trials to compare for each routine that is checked
+    /// How many trials to compare for each routine of those sources
     #[arg(long, value_name = "N")]
     trials: Option<u64>,
     /// A folder to leave the modules in, with the C that makes each version
@@ -140,19 +140,16 @@ pub fn run(args: &Args, format: Format) -> Result<ExitCode> {
     };
     let compiler = rules::host_compiler(&[])?;
     let second = fixed_point(&compiler, &sources, &mut steps)?;
-    let mut options = Options::default();
-    options.behaviour.trials = args.trials;
-    let checker = Checker::new(options);
     check(
-        &checker,
+        None,
         "enums.mar",
         case::discover(&[module], &settings)?,
         &mut steps,
     )?;
     if !sources.is_empty() {
         check(
-            &checker,
-            &format!("the {} sources", sources.len()),
+            args.trials,
+            &report::count(sources.len(), "source"),
             sources,
             &mut steps,
         )?;
@@ -250,12 +247,14 @@ fn compare_on(sources: &[Case], second: &Rules, third: &Rules, steps: &mut Steps
 }
 
 /// Checks version 2's translation of each case, whatever other C it has.
-fn check(checker: &Checker, what: &str, mut cases: Vec<Case>, steps: &mut Steps) -> Result<()> {
+fn check(trials: Option<u64>, what: &str, mut cases: Vec<Case>, steps: &mut Steps) -> Result<()> {
     for case in &mut cases {
         case.settings.c.clear();
         case.origin = Origin::Translated;
     }
-    let report = checker.check_all(&cases, |_| {})?;
+    let mut options = Options::default();
+    options.behaviour.trials = trials;
+    let report = Checker::new(options).check_all(&cases, |_| {})?;
     let others = report
         .cases
         .iter()

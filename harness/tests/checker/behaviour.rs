@@ -313,36 +313,6 @@ fn other_compilers_and_flags_agree() {
 }
 
 #[test]
-fn the_manuals_example_goes_from_red_to_green() {
-    let page = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/checking.md");
-    let page = std::fs::read_to_string(page).unwrap();
-    let blocks: Vec<&str> = page
-        .split("```")
-        .skip(1)
-        .step_by(2)
-        .map(|block| block.split_once('\n').unwrap().1)
-        .collect();
-    let project = Project::new(&[("stock.mar", blocks[0]), ("stock.c", blocks[1])]);
-    let check = || project.run(&["check", "stock.mar"]);
-    let red = check();
-    assert_eq!(red.status, 1);
-    blocks[2]
-        .lines()
-        .for_each(|line| assert_contains(&red.stdout, line));
-
-    project.write(
-        "stock.c",
-        blocks[1]
-            .replace("int count", "unsigned count")
-            .replace("int part", "unsigned part"),
-    );
-    assert_eq!(check().status, 0);
-    project.write("stock.c", blocks[1]);
-    project.write("vaxeq.toml", blocks[3]);
-    assert_eq!(check().status, 0);
-}
-
-#[test]
 fn an_external_fills_a_status_block_on_the_stack() {
     let source =
         ".ENTRY GOT,^M<>\n CLRQ -(SP)\n PUSHL SP\n CALLS #1,G^FETCH\n MOVZWL 2(SP),R0\n RET";

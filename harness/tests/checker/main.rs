@@ -8,6 +8,7 @@ mod cache;
 mod compilers;
 mod configuration;
 mod discovery;
+mod examples;
 mod faults;
 mod honest_ports;
 mod honesty;

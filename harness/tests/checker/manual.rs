@@ -1,34 +1,10 @@
-//! The examples in the README and the manual, run as they are written.
+//! The manual's recipes that need more around them than `examples` gives.
 
-use std::path::{Path, PathBuf};
-
-use vaxeq::config::Config;
-
+use crate::examples::example;
 use crate::support::{Project, assert_contains, has_tool, outcome};
 
 const ACCT: &str = "BAL:: .LONG 0\n.ENTRY POST,0\n ADDL2 4(AP),BAL\n MOVL BAL,R0\n RET\n.END\n";
 const PORT: &str = "unsigned bal; unsigned post(unsigned cents) { return bal += cents; }\n";
-
-fn in_checkout(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(path)
-}
-
-fn blocks(page: &Path) -> Vec<String> {
-    let text = std::fs::read_to_string(page).unwrap();
-    text.split("```")
-        .skip(1)
-        .step_by(2)
-        .map(str::to_owned)
-        .collect()
-}
-
-/// The block of code that has these words, without the name of its language.
-fn example(page: &str, words: &str) -> String {
-    let block = blocks(&in_checkout(page))
-        .into_iter()
-        .find(|block| block.contains(words));
-    block.unwrap().split_once('\n').unwrap().1.to_owned()
-}
 
 #[track_caller]
 fn succeeds(project: &Project, commands: &str) -> String {
@@ -54,28 +30,6 @@ fn tree() -> Project {
 #[track_caller]
 fn assert_reports_all(project: &Project) {
     assert_contains(&project.read("report.html"), "<b>5</b> equivalent");
-}
-
-#[test]
-fn the_commands_of_the_readme() {
-    let project = Project::new(&[("acct.mar", ACCT), ("acct.c", PORT), ("src/acct.mar", ACCT)]);
-    succeeds(&project, &example("README.md", "vaxeq layout"));
-    assert_contains(&project.read("report.html"), "<b>1</b> equivalent");
-}
-
-#[test]
-fn every_piece_of_toml_is_valid() {
-    let project = Project::new(&[]);
-    let pages = std::fs::read_dir(in_checkout("docs")).unwrap();
-    let blocks = pages.flat_map(|page| blocks(&page.unwrap().path()));
-    let pieces: Vec<_> = blocks
-        .filter_map(|block| Some(block.strip_prefix("toml")?.replace("version = 1\n", "")))
-        .collect();
-    assert!(pieces.len() > 5);
-    for piece in pieces {
-        project.write("vaxeq.toml", format!("version = 1{piece}"));
-        Config::read(&project.path().join("vaxeq.toml")).expect(&piece);
-    }
 }
 
 #[test]
@@ -181,5 +135,18 @@ fn the_manual_page_and_completions_know_each_option() {
     assert_eq!(
         succeeds(&project, &format!("bash -c '{complete}'")),
         "--no-cache\n"
+    );
+}
+
+#[test]
+fn the_worked_example_passes_once_its_numbers_are_unsigned() {
+    let port = example("docs/checking.md", "struct item {");
+    let port = port
+        .replace("int count", "unsigned count")
+        .replace("int part", "unsigned part");
+    let source = example("docs/checking.md", ".ENTRY  TAKE");
+    succeeds(
+        &Project::new(&[("stock.mar", &source), ("stock.c", &port)]),
+        "vaxeq check stock.mar",
     );
 }

@@ -1,0 +1,3 @@
+unsigned bal;
+
+unsigned post(unsigned cents) { return bal += cents; }
