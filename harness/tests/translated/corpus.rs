@@ -1,15 +1,21 @@
 //! The corpus's C under each compiler and set of flags: no warning, and equivalent.
 
+use std::panic::catch_unwind;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
 use tempfile::TempDir;
 
-use crate::workspace;
+use crate::{announce, workspace};
 
 const COMPILERS: [&str; 2] = ["gcc", "clang"];
-/// Enough to reach all the code; other tests cover the default search.
-const TRIALS: &str = "2000";
+/// Flags for the compiler, and options for `check`.
+const BUILDS: [(&str, &[&str]); 4] = [
+    ("-O0", &[]),
+    ("-O2", &[]),
+    ("-O2 -m32", &[]),
+    ("-O1", &["--sanitize"]),
+];
 const STRICT: &str = "-std=c11 -Wall -Wextra -Werror";
 
 /// Between them these use each file of the run-time, and both forms of routine.
@@ -75,7 +81,7 @@ fn assert_equivalent(modules: &[PathBuf], compiler: &str, flags: &str, options: 
         vaxeq()
             .arg("check")
             .args(modules)
-            .args(["--no-cache", "--trials", TRIALS, "--cc", compiler, &cflags])
+            .args(["--no-cache", "--cc", compiler, &cflags])
             .args(options),
     );
 }
@@ -84,18 +90,30 @@ fn assert_equivalent(modules: &[PathBuf], compiler: &str, flags: &str, options: 
 fn a_sample_is_quiet_and_equivalent_when_optimised() {
     let sample = SAMPLE.map(|name| workspace().join(format!("corpus/{name}.mar")));
     assert_quiet(&sample, "cc", "-O2");
-    assert_equivalent(&sample, "cc", "-O2", &[]);
+    assert_equivalent(&sample, "cc", "-O2", &["--trials", "2000"]);
 }
 
 #[test]
 #[ignore = "takes minutes, and needs gcc, clang, 32-bit libraries and the sanitizers"]
 fn the_corpus_is_quiet_and_equivalent_under_every_toolchain() {
     let modules = modules();
-    for compiler in COMPILERS {
-        for flags in ["-O0", "-O2", "-O2 -m32"] {
-            assert_quiet(&modules, compiler, flags);
-            assert_equivalent(&modules, compiler, flags, &[]);
-        }
-        assert_equivalent(&modules, compiler, "-O1", &["--sanitize"]);
-    }
+    let builds =
+        COMPILERS.map(|compiler| BUILDS.map(|(flags, options)| (compiler, flags, options)));
+    // A failure is printed as it happens, and does not hide those of the later builds.
+    let fails = |&(compiler, flags, options): &(&str, &str, &[&str])| {
+        let outcome = catch_unwind(|| {
+            if options.is_empty() {
+                assert_quiet(&modules, compiler, flags);
+            }
+            assert_equivalent(&modules, compiler, flags, options);
+        });
+        let verdict = if outcome.is_ok() { "passes" } else { "FAILS" };
+        announce(&format!(
+            "{compiler} {flags} {} {verdict}",
+            options.join(" ")
+        ));
+        outcome.is_err()
+    };
+    let failed: Vec<_> = builds.into_iter().flatten().filter(fails).collect();
+    assert!(failed.is_empty(), "{failed:?}");
 }

@@ -216,7 +216,7 @@ fn users_declarations(
     items
 }
 
-/// What the module uses of the system's definitions and other modules' constants.
+/// What the module uses or exports of the system's definitions and other modules' constants.
 fn borrowed_declarations(scope: &Scope, symbols: &[SymbolId], mentions: &Mentions) -> Vec<Item> {
     let mut items = Vec::new();
     for &symbol in symbols
@@ -225,7 +225,7 @@ fn borrowed_declarations(scope: &Scope, symbols: &[SymbolId], mentions: &Mention
     {
         if let Some(term) = scope.numbers[symbol]
             .as_ref()
-            .filter(|_| mentions.has(&scope.label(symbol)))
+            .filter(|_| scope.is_exported(symbol) || mentions.has(&scope.label(symbol)))
         {
             scope.define(symbol, term.expr.clone(), &mut items);
         }
@@ -385,7 +385,8 @@ fn describe(scope: &mut Scope, symbols: &[SymbolId], mentions: &Mentions, names:
             .value
             .as_ref()
             .is_some_and(|value| value.absolute().is_some());
-        if is_number && (tree.symbols.is_users(symbol) || mentions.has(&name)) {
+        let is_own = tree.symbols.is_users(symbol) || scope.is_exported(symbol);
+        if is_number && (is_own || mentions.has(&name)) {
             names.equates.push(EquateName {
                 symbol: tree.symbols.name(symbol).to_owned(),
                 c_name: name.to_string(),

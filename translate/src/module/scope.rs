@@ -118,9 +118,16 @@ impl<'a> Scope<'a> {
         if !is_number && symbols.is_label(id) {
             return Some(self.namespace.claim_label(&symbol.name));
         }
-        let is_wanted = symbols.is_users(id) || (symbols.is_used(id) && !symbols.is_scratch(id));
+        let is_needed = symbols.is_used(id) || self.is_exported(id);
+        let is_wanted = symbols.is_users(id) || (is_needed && !symbols.is_scratch(id));
         (is_wanted && symbol.kind != SymbolKind::LocalLabel)
             .then(|| self.namespace.claim(upper(&symbol.name)))
+    }
+
+    /// Whether the module defines a symbol for others.
+    pub(super) fn is_exported(&self, id: SymbolId) -> bool {
+        let symbol = &self.tree.assembly.module.symbols[id];
+        symbol.global && symbol.value.is_some()
     }
 
     fn name_records(&mut self) {

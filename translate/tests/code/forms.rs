@@ -177,3 +177,26 @@ fn a_mask_that_an_equate_or_nothing_names_starts_a_procedure() {
     let unnamed = "BLOCK:: .ADDRESS GO+1\nGO:: RSB\n.WORD ^M<>\n MOVL #3,R0\n RET";
     assert!(function(unnamed, "go_part2").contains("return 3;"));
 }
+
+#[test]
+fn a_pop_of_its_own_push_is_no_return_address_at_any_depth() {
+    let source = "
+        .ENTRY  GO,^M<R2>
+        BSBB    ROOM
+        RET
+ROOM:   MOVL    SP,R2
+        SUBL2   R0,SP
+        PUSHL   R1
+        CLRL    R1
+        POPL    R1
+        ADDL3   R1,#1,(R3)
+        MOVL    R2,SP
+        RSB";
+    assert!(function(source, "go").contains("vax_jsb(room_entry);"));
+}
+
+#[test]
+fn system_symbols_that_a_module_exports_are_defined() {
+    let translation = vaxeq_translate::translate(&assemble("$SSDEF GLOBAL"), "m").unwrap();
+    assert!(translation.header.contains("#define SS__NORMAL 1"));
+}

@@ -1,4 +1,4 @@
-//! Return addresses that are changed out of plain sight, run as the random programs are.
+//! Control that passes out of plain sight, run as the random programs are.
 
 use fastrand::Rng;
 
@@ -68,4 +68,31 @@ fn a_skip_return_is_found_wherever_it_is_made() {
         let failures = compare(&bench, &[program]).failures;
         assert!(failures.is_empty(), "{}", failures.join("\n"));
     }
+}
+
+#[test]
+fn code_is_found_by_stepping_over_the_data_before_it() {
+    let source = "
+        .ENTRY  TRY,^M<R2>
+        CLRQ    R0
+        MOVAL   LAST,R2
+10$:    MOVZBL  4(R2),R1
+        JSB     5(R2)[R1]
+        MOVL    (R2),R2
+        BNEQ    10$
+        RET
+FIRST:  .LONG   0
+        .ASCIC  /DOUBLE/
+DOUBLE: ADDL2   R0,R0
+        RSB
+LAST:   .ADDRESS FIRST
+        .ASCIC  /SEVEN/
+        ADDL2   #7,R0
+        RSB
+";
+    let program =
+        Program::interpreted(&mut Rng::with_seed(0), "TRY".into(), source.into()).unwrap();
+    assert_eq!(program.runs[0].1.state.registers[0], 14);
+    let failures = compare(&Bench::new().unwrap(), &[program]).failures;
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
 }

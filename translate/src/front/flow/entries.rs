@@ -12,7 +12,7 @@ use super::operand::{
     fixed_address, is_immediate, is_indirect, is_unused_address, is_written, place_of,
 };
 use super::returns::Returns;
-use super::{Control, Layout, Node, Target, pointers};
+use super::{Layout, Node, Target, pointers};
 use crate::name_map::Place;
 
 pub fn explore<'a, 'i>(
@@ -30,7 +30,9 @@ pub fn explore<'a, 'i>(
     explorer.data_references();
     explorer.follow();
     explorer.computed_targets();
+    explorer.code_after_data();
     explorer.fragments();
+    explorer.code_after_data();
     explorer.externals_called_by_pointer();
     explorer.refuse_rewriting();
     let mut graph = explorer.graph;
@@ -204,10 +206,7 @@ impl Explorer<'_, '_> {
             return;
         }
         // A label between data and code may be meant as the end of the data.
-        let ends_data = before.is_some_and(|index| {
-            let kind = &layout.assembly.statements[index].kind;
-            !layout.is_code(index) && !matches!(kind, StatementKind::Align { .. })
-        });
+        let ends_data = self.follows_data(anchor);
         if !self.is_start(place) || place != anchor || (ends_data && !layout.is_mask(place)) {
             self.graph.images.insert(place.psect);
         }
@@ -245,15 +244,48 @@ impl Explorer<'_, '_> {
         self.addressed.push(base);
     }
 
+    fn computes_targets(&self) -> bool {
+        let is_computed = |node: &Node| node.control.target() == Some(Target::Computed);
+        self.graph.nodes.iter().any(is_computed)
+    }
+
+    fn follows_data(&self, place: Place) -> bool {
+        let layout = &self.graph.layout;
+        layout.holder(place.plus(u32::MAX)).is_some_and(|index| {
+            let kind = &layout.assembly.statements[index].kind;
+            !layout.is_code(index) && !matches!(kind, StatementKind::Align { .. })
+        })
+    }
+
+    /// A program may step over data to the code after it, as in a dictionary of named routines.
+    /// It is taken to if nothing else leads to some such code, or if the psect is an image anyway.
+    fn code_after_data(&mut self) {
+        if !self.computes_targets() {
+            return;
+        }
+        let statements = self.graph.layout.assembly.statements.iter();
+        let places: Vec<Place> = (statements
+            .filter(|statement| statement.size > 0)
+            .map(start_of))
+        .filter(|&place| self.is_start(place) && self.follows_data(place))
+        .collect();
+        for &place in &places {
+            if !self.graph.is_reached(place) {
+                self.graph.images.insert(place.psect);
+            }
+        }
+        for place in places {
+            if self.graph.images.contains(&place.psect) {
+                let exposure = self.graph.expose(place, 0);
+                exposure.addressed |= !exposure.resumed;
+            }
+        }
+        self.follow();
+    }
+
     /// Code that nothing reaches, after a label whose address is taken, is a table of jumps.
     fn computed_targets(&mut self) {
-        let is_computed = |control: Control| control.target() == Some(Target::Computed);
-        if !self
-            .graph
-            .nodes
-            .iter()
-            .any(|node| is_computed(node.control))
-        {
+        if !self.computes_targets() {
             return;
         }
         self.expose_measured();

@@ -7,23 +7,23 @@ use vaxeq_vax::isa::{Access, Operation, SP};
 
 use super::operand::{base, constant, displacement, is_indirect, is_written, span, stepping};
 use super::stack::Touch;
-use super::{Control, Flow, Routine, Step, Traits};
+use super::{Control, Flow, Routine, Step, StepId, Traits};
 
 /// [`Traits::reach`] when any longword may be touched.
 const ANYWHERE: u32 = u32::MAX;
-/// The most instructions that are looked at between a pop and the return after it.
-const LONGEST_EPILOGUE: usize = 12;
+/// The most instructions that are looked at before a pop for its push, or after it for a return.
+const LONGEST_LINE: usize = 24;
 
 impl Traits {
     pub(super) fn add_reach(&mut self, flow: &Flow, routine: &Routine) {
         let steps = &flow.steps[routine.steps.clone()];
         // Other routines may do sums with any register.
         let computed = steps.iter().fold(0, |mask, step| match step.control {
-            Control::Call(_) | Control::Subroutine(_) => !0,
+            Control::Subroutine(_) => !0,
             _ if step.control.local().is_some() => !0,
             _ => mask | flow.instruction(step).map_or(0, computed_with),
         });
-        for step in steps {
+        for (id, step) in routine.steps.clone().zip(steps) {
             let Some(instruction) = flow.instruction(step) else {
                 continue;
             };
@@ -36,7 +36,7 @@ impl Traits {
                 let reach = match (above, touch.size) {
                     _ if instruction.opcode.operation() == Operation::Test => 0,
                     (Some(above), Some(size)) => longwords(above, size.into()),
-                    (None, Some(_)) if may_be_return(flow, step, instruction, touch) => ANYWHERE,
+                    (None, Some(_)) if may_be_return(flow, id, instruction, touch) => ANYWHERE,
                     _ => 0,
                 };
                 self.opaque |= touch.offset.is_none() || (touch.size.is_none() && above >= Some(0));
@@ -111,16 +111,31 @@ fn longwords(above: i32, size: i32) -> u32 {
 }
 
 /// Whether a touch at an unknown depth may change a return address, or make use of one.
-fn may_be_return(flow: &Flow, step: &Step, instruction: &Instruction, touch: &Touch) -> bool {
+fn may_be_return(flow: &Flow, id: StepId, instruction: &Instruction, touch: &Touch) -> bool {
     let index = usize::from(touch.operand);
-    let is_push = touch.offset.is_some_and(|offset| offset < 0);
     match instruction.operands.get(index) {
-        _ if is_push => false,
+        _ if is_own_push(flow, id, touch) => false,
         Some(operand) if is_indirect(operand) || is_written(instruction, index) => true,
         // The arguments of a CALLS.
         None if instruction.opcode.operation() == Operation::Call => false,
-        _ => touch.size >= Some(4) && !is_epilogue(flow, step),
+        _ => touch.size >= Some(4) && !is_epilogue(flow, &flow.steps[id]),
     }
+}
+
+/// Whether a touch is of what this step, or the straight line before it, has pushed.
+fn is_own_push(flow: &Flow, id: StepId, touch: &Touch) -> bool {
+    let Some((offset, size)) = touch.offset.zip(touch.size) else {
+        return false;
+    };
+    let line = std::iter::successors(flow.sole_previous(id), |&id| flow.sole_previous(id));
+    let changes = line
+        .take(LONGEST_LINE)
+        .map_while(|id| flow.steps[id].stack.change);
+    let mut pushed = changes.scan(0i64, |sum, bytes| {
+        *sum += i64::from(bytes);
+        Some(*sum)
+    });
+    offset < 0 || pushed.any(|bytes| bytes >= i64::from(offset) + i64::from(size))
 }
 
 /// Whether all that happens from this step on is that registers are loaded and the routine returns.
@@ -131,7 +146,7 @@ fn is_epilogue(flow: &Flow, step: &Step) -> bool {
         }
         _ => None,
     });
-    let last = line.take(LONGEST_EPILOGUE).last();
+    let last = line.take(LONGEST_LINE).last();
     last.is_some_and(|last| matches!(last.control, Control::Rsb | Control::Ret))
 }
 
