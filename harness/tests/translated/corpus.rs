@@ -16,6 +16,8 @@ const BUILDS: [(&str, &[&str]); 4] = [
     ("-O2 -m32", &[]),
     ("-O1", &["--sanitize"]),
 ];
+/// It may leave a line or two unreached. `vaxeq check corpus` does the full search, in one build.
+const SHORT_SEARCH: [&str; 4] = ["--trials", "2000", "--min-coverage", "90"];
 const STRICT: &str = "-std=c11 -Wall -Wextra -Werror";
 
 /// Between them these use each file of the run-time, and both forms of routine.
@@ -82,6 +84,7 @@ fn assert_equivalent(modules: &[PathBuf], compiler: &str, flags: &str, options: 
             .arg("check")
             .args(modules)
             .args(["--no-cache", "--cc", compiler, &cflags])
+            .args(SHORT_SEARCH)
             .args(options),
     );
 }
@@ -90,7 +93,7 @@ fn assert_equivalent(modules: &[PathBuf], compiler: &str, flags: &str, options: 
 fn a_sample_is_quiet_and_equivalent_when_optimised() {
     let sample = SAMPLE.map(|name| workspace().join(format!("corpus/{name}.mar")));
     assert_quiet(&sample, "cc", "-O2");
-    assert_equivalent(&sample, "cc", "-O2", &["--trials", "2000"]);
+    assert_equivalent(&sample, "cc", "-O2", &[]);
 }
 
 #[test]
