@@ -70,13 +70,14 @@ pub fn identify(compiler: &Compiler) -> Result<String> {
 /// Every name that may be a program or library that it uses.
 fn files(compiler: &Compiler) -> Result<Vec<PathBuf>> {
     let mut names = vec![compiler.program.clone()];
-    for question in PARTS {
-        names.push(
-            compiler
-                .run(compiler.command().arg(question))?
-                .trim()
-                .into(),
-        );
+    // clang is slow to start, and an unchanged run does little else.
+    let answers = std::thread::scope(|scope| {
+        let asked =
+            PARTS.map(|part| scope.spawn(move || compiler.run(compiler.command().arg(part))));
+        asked.map(|thread| thread.join().expect("asking does not panic"))
+    });
+    for answer in answers {
+        names.push(answer?.trim().into());
     }
     names.extend(names.last().map(|libc| libc.with_file_name("libm.so.6")));
     // The commands that it shows start with the compiler proper.

@@ -144,7 +144,7 @@ fn better(old: &Case, now: &Case) -> Option<Change> {
         _ if now.verdict < old.verdict => verdicts(old, now),
         0 => return None,
         fixed => format!(
-            "{}, though it is still {}",
+            "{} fewer, and the verdict is still {}",
             count(fixed, "finding"),
             now.verdict
         ),

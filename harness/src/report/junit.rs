@@ -6,32 +6,25 @@ use anyhow::Result;
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
 use super::text::{details, printable};
-use super::{Case, Report, Verdict};
+use super::{Case, Failure, Report, Verdict};
 
 pub fn write(report: &Report, out: &mut dyn Write) -> Result<()> {
     let mut suite = TestSuite::new("vaxeq");
     for (name, value) in report.run.stated() {
         suite.add_property((name, printable(&value)));
     }
-    let failing = report.failing();
+    let failures = report.failures();
     for case in &report.cases {
-        let mut changes = report.changes.iter().flat_map(|changes| &changes.cases);
-        let failure = failing.get(case.name.as_str()).map(|&verdict| {
-            let change =
-                changes.find(|change| change.name == case.name && change.verdict == verdict);
-            (verdict, change.map(|change| change.detail.clone()))
-        });
-        suite.add_test_case(test(case, failure)?);
+        suite.add_test_case(test(case, failures.get(case.name.as_str()))?);
     }
     let mut junit = quick_junit::Report::new("vaxeq");
     junit.add_test_suite(suite);
     Ok(junit.serialize(out)?)
 }
 
-/// `failure` is how the case fails the run, and what changed if there is a baseline. An inconclusive
-/// case is a failure of that type, because CI systems count a skipped test as a pass.
-fn test(case: &Case, failure: Option<(Verdict, Option<String>)>) -> Result<TestCase> {
-    let (verdict, change) = failure.unzip();
+/// An inconclusive case is a failure of that type, because CI systems count a skipped test as a pass.
+fn test(case: &Case, failure: Option<&Failure>) -> Result<TestCase> {
+    let verdict = failure.map(|failure| failure.verdict);
     let mut status = match verdict {
         None if case.verdict == Verdict::Equivalent => TestCaseStatus::success(),
         None => TestCaseStatus::skipped(),
@@ -39,7 +32,9 @@ fn test(case: &Case, failure: Option<(Verdict, Option<String>)>) -> Result<TestC
         Some(_) => TestCaseStatus::non_success(NonSuccessKind::Failure),
     };
     let details = details(case, true)?;
-    let message = change.flatten().or_else(|| case.cause());
+    let message = failure
+        .map(|failure| failure.cause.clone())
+        .or_else(|| case.cause());
     status
         .set_type(verdict.unwrap_or(case.verdict).to_string())
         .set_message(printable(&message.unwrap_or_default()))

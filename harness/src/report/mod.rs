@@ -54,6 +54,12 @@ pub struct Run {
     pub part: Option<Part>,
 }
 
+/// How a case fails the run.
+pub struct Failure {
+    pub verdict: Verdict,
+    pub cause: String,
+}
+
 impl Run {
     /// The version, and the options that were set, as a reader would name them.
     pub fn stated(&self) -> Vec<(String, String)> {
@@ -105,22 +111,28 @@ impl Report {
     }
 
     /// The cases that fail the run, by name. Against a baseline, they are those that got worse.
-    pub fn failing(&self) -> BTreeMap<&str, Verdict> {
-        let mut verdicts: Vec<_> = match &self.changes {
+    pub fn failures(&self) -> BTreeMap<&str, Failure> {
+        let failure = |verdict, cause| Failure { verdict, cause };
+        let mut failures: Vec<_> = match &self.changes {
             Some(changes) => changes
                 .cases
                 .iter()
-                .map(|change| (change.name.as_str(), change.verdict))
+                .map(|change| {
+                    (
+                        &*change.name,
+                        failure(change.verdict, change.detail.clone()),
+                    )
+                })
                 .collect(),
             None => self
                 .cases
                 .iter()
-                .map(|case| (case.name.as_str(), case.verdict))
+                .filter_map(|case| Some((&*case.name, failure(case.verdict, case.cause()?))))
                 .collect(),
         };
-        verdicts.retain(|&(_, verdict)| verdict != Verdict::Equivalent);
-        verdicts.sort_by_key(|&(_, verdict)| verdict);
-        verdicts.into_iter().collect()
+        failures.retain(|(_, failure)| failure.verdict != Verdict::Equivalent);
+        failures.sort_by_key(|(_, failure)| failure.verdict);
+        failures.into_iter().collect()
     }
 
     pub fn compilers(&self) -> BTreeSet<String> {

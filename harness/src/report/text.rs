@@ -5,7 +5,7 @@ use std::fmt::{self, Write};
 
 use console::{Style, StyledObject};
 
-use super::{Case, Finding, Report, Verdict, count};
+use super::{Case, Failure, Finding, Report, Verdict, count};
 
 /// Unless it is verbose, a report shows this many failing cases in full, and lists those that pass
 /// only if there are no more than this many.
@@ -51,18 +51,18 @@ impl fmt::Display for Text<'_> {
 
 impl Text<'_> {
     /// The cases that fail the run, the worst first.
-    fn failing(&self) -> Vec<(&Case, Verdict)> {
-        let verdicts = self.report.failing();
+    fn failing(&self) -> Vec<(&Case, Failure)> {
+        let mut failures = self.report.failures();
         let cases = self.report.cases.iter();
         let mut failing: Vec<_> = cases
-            .filter_map(|case| Some((case, *verdicts.get(case.name.as_str())?)))
+            .filter_map(|case| Some((case, failures.remove(case.name.as_str())?)))
             .collect();
-        failing.sort_by_key(|&(_, verdict)| Reverse(verdict));
+        failing.sort_by_key(|(_, failure)| Reverse(failure.verdict));
         failing
     }
 
     /// The cases that are not `shown` in full.
-    fn in_brief(&self, f: &mut fmt::Formatter<'_>, shown: &[(&Case, Verdict)]) -> fmt::Result {
+    fn in_brief(&self, f: &mut fmt::Formatter<'_>, shown: &[(&Case, Failure)]) -> fmt::Result {
         let mut cases: Vec<_> = self.report.cases.iter().collect();
         cases.retain(|case| shown.iter().all(|(other, _)| other.name != case.name));
         cases.sort_by_key(|case| case.verdict);
@@ -99,8 +99,8 @@ impl Text<'_> {
         lines.try_for_each(|line| writeln!(f, "{}", printable(&line)))
     }
 
-    fn next_step(&self, f: &mut fmt::Formatter<'_>, failing: &[(&Case, Verdict)]) -> fmt::Result {
-        let Some((case, verdict)) = failing.first() else {
+    fn next_step(&self, f: &mut fmt::Formatter<'_>, failing: &[(&Case, Failure)]) -> fmt::Result {
+        let Some((case, Failure { verdict, cause })) = failing.first() else {
             return Ok(());
         };
         let name = printable(&case.name);
@@ -112,9 +112,7 @@ impl Text<'_> {
             Verdict::Error => writeln!(f, "Next: fix the error that stops {name}."),
             _ => writeln!(f, "Next: settle what {name} left unchecked."),
         }?;
-        if let Some(cause) = case.cause() {
-            writeln!(f, "      {}", printable(&cause))?;
-        }
+        writeln!(f, "      {}", printable(cause))?;
         if failing.len() > MOST_IN_FULL && !self.verbose {
             writeln!(
                 f,
