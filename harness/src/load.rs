@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use vaxeq_vax::asm::{self, Assembly, File, MAX_FILE_SIZE};
+use vaxeq_vax::vms::utility::Utility;
 
 /// The options of every command that assembles.
 #[derive(Clone, Debug, Default, clap::Args)]
@@ -59,7 +60,7 @@ pub fn assemble_noting(
     note: &dyn Fn(&File),
 ) -> Result<Assembly> {
     let read = |path: &Path| read(path).inspect(note);
-    let source = read(path)?;
+    let source = as_macro(read(path)?, path)?;
     let libraries = options
         .libraries
         .iter()
@@ -75,6 +76,24 @@ pub fn assemble_noting(
     };
     asm::assemble(&source.name, &source.bytes, &options)
         .map_err(|report| anyhow!("{} does not assemble\n\n{report}", source.name))
+}
+
+/// A message file or command definition is compiled to MACRO.
+fn as_macro(file: File, path: &Path) -> Result<File> {
+    let name = file_name(path);
+    let VmsName {
+        stem, extension, ..
+    } = VmsName::parse(&name);
+    let Some(utility) = Utility::of(extension) else {
+        return Ok(file);
+    };
+    let text = utility
+        .compile(stem, &file.bytes)
+        .with_context(|| file.name.clone())?;
+    Ok(File {
+        name: format!("{} (as MACRO)", file.name),
+        bytes: text.into(),
+    })
 }
 
 /// Reads a whole source, library or object file.
@@ -127,9 +146,17 @@ pub fn is_source(path: &Path) -> bool {
         .eq_ignore_ascii_case("mar")
 }
 
-/// A file's name without its type and version.
+/// A file's name without its type and version. That of a message file or command definition ends
+/// in its type, as it often lies beside a module of the same name.
 pub fn stem(path: &Path) -> String {
-    VmsName::parse(&file_name(path)).stem.to_owned()
+    let name = file_name(path);
+    let VmsName {
+        stem, extension, ..
+    } = VmsName::parse(&name);
+    match Utility::of(extension) {
+        Some(_) => format!("{stem}_{}", extension.to_lowercase()),
+        None => stem.to_owned(),
+    }
 }
 
 /// The newest version of `stem.extension` in a folder, in any letter case.

@@ -269,6 +269,9 @@ ENTRY(host_memory) ENTRY(host_exit)
 /* ---- Conditions ---- */
 
 #define USER_MODE 0x03C00000u
+/* Below SP may be what the compiler has pushed without yet saying so. */
+#define UNSETTLED 0x1000u
+#define LOWEST_ADDRESS 0x200u
 
 static const uint16_t conditions[] = {
     [VAX_INTEGER_OVERFLOW] = 1148,        /* SS$_INTOVF */
@@ -289,10 +292,12 @@ static const uint16_t conditions[] = {
     [VAX_ACCESS_VIOLATION] = 12,          /* SS$_ACCVIO */
 };
 
-/* C has no PC to report, so that and the other details of the signal array are zero. */
+/* C has no PC to report, so that and the other details of the signal array are zero.
+   A handler may put an address there to go on at. */
 static void signal_exception(enum vax_exception exception)
 {
     uint32_t stack = vax.r[VAX_SP], psw = vax.psw;
+    uint32_t end = vax.r[VAX_SP] -= UNSETTLED;
     vax_push(USER_MODE | psw);
     vax_push(0);
     if (exception == VAX_ACCESS_VIOLATION)
@@ -300,10 +305,12 @@ static void signal_exception(enum vax_exception exception)
     if (exception == VAX_ACCESS_VIOLATION || exception == VAX_CHANGE_MODE)
         vax_push(0);
     vax_push(conditions[exception]);
-    vax_push((stack - vax.r[VAX_SP]) / 4);
+    vax_push((end - vax.r[VAX_SP]) / 4);
     vax_call(lib__raise_entry, vax.r[VAX_SP], vax.r[VAX_FP], 0);
     vax.r[VAX_SP] = stack;
     vax.psw = psw;
+    if (VAX_LONG(end - 8) >= LOWEST_ADDRESS)
+        vax_resume(VAX_LONG(end - 8));
 }
 
 static void exit_with(uint32_t status) { vax_call(sys_exit_entry, status); }

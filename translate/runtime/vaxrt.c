@@ -69,17 +69,14 @@ void vax_reset(void)
     innermost = NULL;
 }
 
-/* Below SP may be what the compiler has pushed without yet saying so. */
-#define UNSETTLED 0x1000u
 /* The VAX stack that a condition's handlers are sure of. */
-#define ROOM_TO_SIGNAL 0x4000u
+#define ROOM_TO_SIGNAL 0x5000u
 
 static void on_bad_address(int signal, siginfo_t *info, void *context)
 {
     (void)signal;
     (void)context;
     vax_fault_address = vax_addr(info->si_addr);
-    SP -= UNSETTLED;
     if (SP - vax_addr(vax_stack) - 2 * GUARD_SIZE - ROOM_TO_SIGNAL > VAX_STACK_SIZE)
         vax_on_exception = NULL;
     vax_fault(VAX_ACCESS_VIOLATION);
@@ -171,13 +168,6 @@ static uint32_t next_token(void)
     return innermost ? innermost->token + TOKEN_SPACING : FIRST_TOKEN;
 }
 
-static void dispatch(vax_code *entry)
-{
-    entry();
-    while (PC < FIRST_TOKEN)
-        vax_code_at(PC)();
-}
-
 /* Runs until control reaches next_token(). It may reach an outer call's instead, as when a
    subroutine executes its caller's RET; the C functions in between are then abandoned. */
 static void run(vax_code *entry)
@@ -186,17 +176,24 @@ static void run(vax_code *entry)
     self.outer = innermost;
     self.token = next_token();
     innermost = &self;
-    if (setjmp(self.returned) == 0) {
-        dispatch(entry);
-        struct activation *waiting = &self;
-        while (waiting && waiting->token != PC)
-            waiting = waiting->outer;
-        if (!waiting)
-            vax_fault(VAX_ACCESS_VIOLATION);
-        if (waiting != &self)
-            longjmp(waiting->returned, 1);
-    }
+    if (setjmp(self.returned) == 0)
+        entry();
+    while (PC < FIRST_TOKEN)
+        vax_code_at(PC)();
+    struct activation *waiting = &self;
+    while (waiting && waiting->token != PC)
+        waiting = waiting->outer;
+    if (!waiting)
+        vax_fault(VAX_ACCESS_VIOLATION);
+    if (waiting != &self)
+        longjmp(waiting->returned, 1);
     innermost = self.outer;
+}
+
+void vax_resume(uint32_t address)
+{
+    PC = address;
+    longjmp(innermost->returned, 1);
 }
 
 static uint32_t call(vax_code *entry, enum vax_linkage linkage, uint32_t list)

@@ -116,6 +116,9 @@ static inline void vax_rsb(void)
 /* Returns from the innermost call, however deep the stack is: the code has run out. */
 void vax_end(void);
 
+/* Abandons the C that is running, and goes on at a code address within the innermost call. */
+_Noreturn void vax_resume(uint32_t address);
+
 /* The count of arguments, and the argument with this number, from 1. */
 #define VAX_ARG_COUNT VAX_BYTE(vax.r[VAX_AP])
 #define VAX_ARG(number) VAX_LONG(vax.r[VAX_AP] + 4 * (number))

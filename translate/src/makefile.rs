@@ -18,6 +18,9 @@ pub struct Target {
     /// The global symbols that it defines, and those that it must be linked with.
     pub defines: Vec<String>,
     pub needs: Vec<String>,
+    /// Where it uses each of those. It is known only of a module that has just been translated.
+    #[serde(skip)]
+    pub users: BTreeMap<String, Vec<String>>,
 }
 
 impl Target {
@@ -46,6 +49,7 @@ impl Target {
                 .collect(),
             defines: defined.map(|symbol| symbol.name.clone()).collect(),
             needs: needed.map(|external| external.symbol.clone()).collect(),
+            users: assembly.users(),
         }
     }
 }
@@ -77,13 +81,18 @@ pub fn linked_with<'a>(program: &Target, targets: &'a [Target]) -> Vec<&'a Targe
         .collect()
 }
 
-/// The symbols that none of `modules` defines, each with the stems of the modules that need it.
-pub fn undefined<'a>(modules: &[&'a Target]) -> BTreeMap<&'a str, Vec<&'a str>> {
+/// The symbols that none of `modules` defines, each with the modules that need it, and where.
+pub fn undefined<'a>(modules: &[&'a Target]) -> BTreeMap<&'a str, Vec<String>> {
     let defined: BTreeSet<&String> = modules.iter().flat_map(|module| &module.defines).collect();
-    let mut undefined: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+    let mut undefined: BTreeMap<&str, Vec<String>> = BTreeMap::new();
     for module in modules {
         for name in module.needs.iter().filter(|name| !defined.contains(name)) {
-            undefined.entry(name).or_default().push(&module.stem);
+            let places = module
+                .users
+                .get(name)
+                .map(|places| format!(" ({})", places.join(", ")));
+            let user = format!("{}{}", module.stem, places.unwrap_or_default());
+            undefined.entry(name).or_default().push(user);
         }
     }
     undefined

@@ -9,8 +9,7 @@ use std::path::{Path, PathBuf};
 use std::process::{ExitCode, Stdio};
 
 use anyhow::{Context, Result, ensure};
-use nix::sys::resource::{UsageWho, getrusage};
-use nix::sys::time::TimeValLike;
+use vaxeq_benches::children_seconds;
 
 use engines::{ENGINES, Engine};
 
@@ -116,9 +115,4 @@ fn time(engine: &Engine, kernel: &Path) -> Result<(u32, f64)> {
         })?;
     }
     Ok((checksum, least))
-}
-
-fn children_seconds() -> Result<f64> {
-    let usage = getrusage(UsageWho::RUSAGE_CHILDREN)?;
-    Ok((usage.user_time() + usage.system_time()).num_microseconds() as f64 / 1e6)
 }

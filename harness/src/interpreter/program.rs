@@ -120,8 +120,8 @@ impl Program {
             externals: host::addresses(),
             ..link::Options::default()
         };
-        let image =
-            link::link(&modules(&assemblies), &options).map_err(|problems| explain(&problems))?;
+        let image = link::link(&modules(&assemblies), &options)
+            .map_err(|problems| explain(&problems, &assemblies))?;
         Ok(Self {
             assemblies,
             own,
@@ -240,13 +240,23 @@ impl Program {
     }
 }
 
-fn explain(error: &LinkError) -> anyhow::Error {
-    let is_routine_of_vms = |problem: &Problem| matches!(problem, Problem::Undefined { symbol, .. } if symbol.contains('$'));
-    let help = match error.0.iter().any(is_routine_of_vms) {
-        true => "\nvaxeq's VMS library lacks these; name a source or object that defines them",
-        false => "",
-    };
-    anyhow!("the program does not link\n{error}{help}")
+fn explain(error: &LinkError, assemblies: &[Assembly]) -> anyhow::Error {
+    let users: Vec<_> = assemblies.iter().map(Assembly::users).collect();
+    let mut text = "the program does not link".to_owned();
+    let mut help = "";
+    for problem in &error.0 {
+        text += &format!("\n{problem}");
+        if let Problem::Undefined { symbol, .. } = problem {
+            for place in users.iter().filter_map(|users| users.get(symbol)).flatten() {
+                text += &format!("\n    by {place}");
+            }
+            if symbol.contains('$') {
+                help =
+                    "\nvaxeq's VMS library lacks these; name a source or object that defines them";
+            }
+        }
+    }
+    anyhow!(text + help)
 }
 
 fn modules(assemblies: &[Assembly]) -> Vec<&Module> {

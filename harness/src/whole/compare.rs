@@ -60,13 +60,17 @@ impl Comparison {
     }
 
     fn ends(&mut self, vax: End, c: End) {
-        if vax != c {
-            let message = format!("The original {vax}, and the C {c}.");
-            self.add("$STATUS", 0, message, [vax, c].map(|end| end.to_string()));
-            // A crash is the cause of whatever else differs.
-            if !matches!(c, End::Exit(_)) {
-                self.differences.rotate_right(1);
-            }
+        if vax == c {
+            return;
+        }
+        let message = format!("The original {vax}, and the C {c}.");
+        let values = [vax, c].map(|end| end.to_string());
+        if let End::Exit(_) = c {
+            self.add("$STATUS", 0, message, values);
+        } else {
+            // A crash is the cause of whatever else differs, and ignoring the status does not hide it.
+            self.add("the end", 0, message, values);
+            self.differences.rotate_right(1);
         }
     }
 

@@ -30,6 +30,8 @@ pub struct Coverage {
     pub instructions: usize,
     pub branches: usize,
     pub branches_covered: usize,
+    /// The lines of those that ran.
+    pub reached: BTreeSet<u32>,
     /// Each with the label that it comes under.
     pub unreached: Vec<(SourceLine, String)>,
 }
@@ -47,13 +49,15 @@ impl Coverage {
             branches.extend(reach.branches);
         }
         let (instructions, all_branches) = (steps.len(), branches.len());
+        let mut reached = BTreeSet::new();
         let locate = |address| locate(&image.modules[index], address);
         for &(first, last, next) in &blocks.0 {
             if let Some(start) = locate(first) {
                 let ran = code.steps_between(start, start.offset + (last - first));
                 let branch = ran.clone().last().zip(next.and_then(locate));
                 branch.map(|branch| branches.remove(&branch));
-                ran.for_each(|step| _ = steps.remove(&step));
+                let first_time = ran.filter(|step| steps.remove(step));
+                reached.extend(first_time.map(|step| code.place(step).line));
             }
         }
         let line = |step: usize| {
@@ -65,6 +69,7 @@ impl Coverage {
             instructions,
             branches: all_branches,
             branches_covered: all_branches - branches.len(),
+            reached,
             unreached: steps.into_iter().map(line).collect(),
         }
     }

@@ -82,6 +82,9 @@ impl Sides<'_> {
         };
         for (index, module) in self.modules.iter().enumerate() {
             let coverage = Coverage::of(index, self.modules, self.original.image(), &blocks);
+            if index == 0 {
+                report.reached.clone_from(&coverage.reached);
+            }
             // A module's own case must be about the very C that is in the program.
             let is_paired = self.port.translated.contains(&index)
                 || self.port.is_ours && !module.case.settings.c.is_empty();

@@ -124,9 +124,9 @@ fn each_kind_of_mistake_is_found_and_shown() {
         ("litters", "Out.txt absent a file"),
         ("warns", r#"SYS$ERROR missing "careful\n""#),
         ("fails", "$STATUS exits with status 0 exits with status 1"),
-        ("crashes", "$STATUS exits with status 0 crashes (SIGABRT)"),
-        ("hangs", "$STATUS exits with status 0 never ends"),
-        ("floods", "$STATUS exits with status 0 writes far more"),
+        ("crashes", "the end exits with status 0 crashes (SIGABRT)"),
+        ("hangs", "the end exits with status 0 never ends"),
+        ("floods", "the end exits with status 0 writes far more"),
     ];
     let runs = faults.map(|(fault, _)| format!("{RUN}environment.FAULT = \"{fault}\"\n"));
     let case = check(&project(&runs.concat()), &[]);

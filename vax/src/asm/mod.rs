@@ -24,6 +24,7 @@ mod sections;
 mod statement;
 mod symbols;
 mod unknown;
+mod users;
 mod word;
 mod written;
 

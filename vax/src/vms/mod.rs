@@ -4,6 +4,7 @@
 mod definitions;
 pub mod library;
 mod services;
+pub mod utility;
 
 /// The macros that are written out in full. Names that start with `$$` are their helpers.
 const WRITTEN: [&str; 6] = [

@@ -11,7 +11,7 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Component, PathBuf};
 use std::time::SystemTime;
 
-use chrono::{DateTime, Local};
+use chrono::{DateTime, Local, Utc};
 use vaxeq_vax::cpu::{ExceptionKind, Machine, PAGE_SIZE, Protection};
 use vaxeq_vax::isa::AP;
 use vaxeq_vax::link::Image;
@@ -105,7 +105,7 @@ pub struct Surroundings {
     pub arguments: Vec<OsString>,
     pub variables: BTreeMap<OsString, OsString>,
     pub terminal: Terminal,
-    /// A folder to work in and never leave. With none, it works where vaxeq does.
+    /// A folder to work in and never leave, where the time is UTC. With none, it works where vaxeq does.
     pub confined_to: Option<PathBuf>,
 }
 
@@ -224,7 +224,10 @@ impl Host {
             u32::MAX => SystemTime::now(),
             handle => self.files.flushed(handle)?.metadata()?.modified()?,
         };
-        let local = DateTime::<Local>::from(time).naive_local().and_utc();
+        let local = match self.confined_to {
+            Some(_) => DateTime::<Utc>::from(time),
+            None => DateTime::<Local>::from(time).naive_local().and_utc(),
+        };
         let ticks = (local.timestamp() + EPOCH_SECONDS) * TICKS_A_SECOND
             + i64::from(local.timestamp_subsec_nanos() / 100);
         call.0

@@ -91,7 +91,10 @@ impl<'f, 'a> Solver<'f, 'a> {
 
     fn settle(&mut self) {
         while let Some(id) = self.work.take() {
-            let after = self.live_after(&self.flow.steps[id]);
+            let mut after = self.live_after(&self.flow.steps[id]);
+            if self.flow.is_redirectable {
+                after |= Set::REGISTERS;
+            }
             self.flow.steps[id].live = after;
             let before = self.live_before(id);
             if !self.before[id].grow(before) {

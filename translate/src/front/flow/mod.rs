@@ -62,6 +62,8 @@ pub struct Flow<'a> {
     /// Each call that is resumed, and a routine that it may be resumed in.
     resumptions: Vec<(StepId, RoutineId)>,
     images: FxHashSet<PsectId>,
+    /// Whether a handler may go on elsewhere after any instruction, and so need every register.
+    is_redirectable: bool,
     called: FxHashSet<SymbolId>,
     /// What a call through a pointer may change.
     clobbered_by_pointer: Set,

@@ -55,6 +55,7 @@ pub fn into_routines<'a>(mut graph: Graph<'a, '_>) -> Flow<'a> {
         literals: graph.literals,
         images: graph.images,
         called: graph.called,
+        is_redirectable: false,
         clobbered_by_pointer: Set::EMPTY,
         siblings: Default::default(),
     }

@@ -64,6 +64,7 @@ pub fn infer(flow: &mut Flow, inherited_enables: u16) {
         flow.routines[id].traits = traits;
     }
     break_cycles(flow);
+    find_redirection(flow);
     spread(flow);
     find_handled(flow);
 }
@@ -214,6 +215,17 @@ fn find_enables(flow: &mut Flow, inherited: u16) {
         for id in reached(flow, roots, |control| !matches!(control, Control::Call(_))) {
             flow.routines[id].enables |= psw_bit;
         }
+    }
+}
+
+/// A handler may send control from any exception to a label whose address the module takes.
+fn find_redirection(flow: &mut Flow) {
+    let routines = &mut flow.routines;
+    let is_label = |routine: &Routine| routine.mask.is_none() && routine.exposure.addressed;
+    flow.is_redirectable =
+        routines.iter().any(|routine| routine.traits.handler) && routines.iter().any(is_label);
+    for routine in routines {
+        routine.traits.opaque |= flow.is_redirectable;
     }
 }
 

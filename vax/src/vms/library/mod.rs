@@ -18,7 +18,7 @@ pub const EXIT: &str = "SYS$EXIT";
 const COMMON: &str = include_str!("common.mar");
 
 /// The directives and macros whose first operand is a global procedure.
-const DEFINERS: [&str; 4] = [".ENTRY", "ALIAS", "SERVICE", "CONVERSION"];
+const DEFINERS: [&str; 5] = [".ENTRY", "ALIAS", "SERVICE", "CONVERSION", "REAL"];
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Source {
@@ -34,9 +34,10 @@ macro_rules! sources {
 }
 
 pub const SOURCES: &[Source] = sources![
-    "arithmetic" "conditions" "console" "convert" "descriptors" "events" "exit" "fao"
-    "files" "formats" "heap" "information" "logicals" "message_table" "messages"
-    "names" "parser" "paths" "records" "search" "streams" "strings" "terminal" "text" "time" "wildcards"
+    "arithmetic" "command_items" "command_types" "command_words" "commands" "conditions" "console"
+    "convert" "descriptors" "events" "exit" "fao" "files" "formats" "heap" "information" "logicals"
+    "memory" "message_table" "messages" "names" "parser" "paths" "reals" "records" "scalars"
+    "search" "streams" "strings" "terminal" "text" "time" "wildcards"
 ];
 
 static INDEX: LazyLock<FxHashMap<&str, &Source>> = LazyLock::new(|| {
@@ -105,7 +106,7 @@ impl Source {
         )
         .unwrap_or_else(|report| panic!("the library's tests assemble every module\n{report}"));
         for symbol in &mut assembly.module.symbols {
-            symbol.weak = symbol.global && symbol.value.is_some();
+            symbol.weak |= symbol.global && symbol.value.is_some();
         }
         assembly
     }

@@ -1,0 +1,9 @@
+	.TITLE	TEXTS	The program's own messages
+	.FACILITY COPIER,1076/PREFIX=CP_
+	.SEVERITY INFORMATION
+COPIED	<copied !AS, !UL block!%S; a/b>/FAO=2	! a comment
+	.BASE	10
+FULL	/ERROR -
+	"the ""disk"" is full" /IDENTIFICATION=NOROOM
+	.LITERAL CP_QUIET=(CP_FULL+^X10000000),CP_NEXT
+	.END
