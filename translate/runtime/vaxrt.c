@@ -37,8 +37,9 @@ static struct activation *innermost;
 
 /* ---- Start-up ---- */
 
-/* The stack's VAX address. As on the VAX, addresses are positive and those near 0 are unmapped. */
-#define STACK_ADDRESS 0x20000000u
+/* As on the VAX, addresses are positive and those near 0 are unmapped. */
+uint32_t vax_stack_address = 0x20000000u;
+
 /* A multiple of every host's page size. */
 #define GUARD_SIZE 0x10000u
 /* Routines read arguments that they were not given, so there is memory above the first frame. */
@@ -53,7 +54,7 @@ void vax_init(void)
         return;
     done = true;
     uintptr_t stack = (uintptr_t)anchor;
-    vax_base = (stack & ~(uintptr_t)0xFFF) - STACK_ADDRESS;
+    vax_base = (stack & ~(uintptr_t)0xFFF) - vax_stack_address;
     uintptr_t guard = (stack + GUARD_SIZE - 1) & ~(uintptr_t)(GUARD_SIZE - 1);
     if (mprotect((void *)guard, GUARD_SIZE, PROT_NONE) != 0) {
         perror("cannot guard the VAX stack");

@@ -63,6 +63,9 @@ struct vax_machine {
 
 extern struct vax_machine vax;
 
+/* The VAX address of the stack's first page. Changing it before vax_init moves every address. */
+extern uint32_t vax_stack_address;
+
 /* Sets the base and the stack, the first time it is called. Modules call it before main. */
 void vax_init(void);
 

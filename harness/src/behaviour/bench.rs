@@ -25,6 +25,9 @@ pub struct Bench<'a> {
     pub contract: &'a Contract<'a>,
     pub explorer: Explorer<'a>,
     pub port: Port<'a>,
+    executable: &'a Executable,
+    /// Our own C at other addresses, once it has been needed.
+    moved: Option<Port<'a>>,
     pub judge: Judge<'a>,
     /// Multiplies the time that the C is allowed.
     pub patience: u64,
@@ -45,7 +48,9 @@ impl<'a> Bench<'a> {
         Ok(Self {
             contract,
             explorer: Explorer::new(contract, &spaces[0], routine, pools, seed)?,
-            port: Port::start(contract, &spaces[0], executable)?,
+            port: Port::start(contract, &spaces[0], executable, false)?,
+            executable,
+            moved: None,
             judge: Judge::new(contract, spaces)?,
             patience: if options.sanitize || !options.runner.is_empty() {
                 20
@@ -96,6 +101,27 @@ impl<'a> Bench<'a> {
     pub fn repeats(&mut self, ran: &Ran) -> Result<bool> {
         self.port.refresh()?;
         Ok(self.class(ran)?.is_some())
+    }
+
+    /// Whether our own C agrees when it has other addresses. Then the original looks at the bytes of
+    /// an address, and the C's usual one happens to hold what it looks for.
+    pub fn agrees_elsewhere(&mut self, ran: &Ran) -> Result<bool> {
+        if !self.contract.ours() {
+            return Ok(false);
+        }
+        let start = || {
+            Port::start(
+                self.contract,
+                self.explorer.original.space,
+                self.executable,
+                true,
+            )
+        };
+        let moved = self.moved.take().map_or_else(start, Ok)?;
+        let usual = std::mem::replace(&mut self.port, moved);
+        let repeats = self.repeats(ran);
+        self.moved = Some(std::mem::replace(&mut self.port, usual));
+        Ok(!repeats?)
     }
 
     /// Runs a trial alone in a fresh process, and says what differs.

@@ -158,7 +158,7 @@ impl<'a> Checker<'a> {
             None => {
                 let budget = budget(self.options, contract.interfaces.len());
                 let known = self.setting.pools[routine].iter().map(|entry| &entry.trial);
-                search.replay(known.take(budget.trials as usize))?;
+                search.start_from(known.take(budget.trials as usize))?;
                 search.explore(budget)?;
             }
         }

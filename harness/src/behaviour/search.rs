@@ -9,7 +9,9 @@ use super::bench::Bench;
 use super::contract::Interface;
 use super::coverage::Coverage;
 use super::explain::Class;
-use super::judge::{Difference, Void};
+use super::inputs::{Explorer, SLOWEST};
+use super::judge::{Dependence, Difference, Void};
+use super::original::Fault;
 use super::port::{Death, Ran};
 use super::tally::{Group, Standing, Tally, standing};
 use super::trial::Trial;
@@ -44,6 +46,7 @@ pub struct Search<'a> {
     /// For each trial of the batch, its features that no compared trial has shown.
     uncredited: Vec<Vec<u32>>,
     credited: Vec<bool>,
+    earns_coverage: bool,
     tries: Vec<u8>,
     /// What was reached by trials that would have been set aside had they differed, and how often.
     /// Such trials may agree by luck alone, so they count only if next to none was set aside.
@@ -55,6 +58,14 @@ pub struct Search<'a> {
     hang_confirmed: bool,
     /// A difference that did not show again alone. Another trial's wild write can cause that.
     unconfirmed: Option<Group>,
+}
+
+fn cost_of(death: &Death) -> u64 {
+    if *death == Death::Hung {
+        MOST_DEATHS / 2
+    } else {
+        1
+    }
 }
 
 impl<'a> Search<'a> {
@@ -71,6 +82,7 @@ impl<'a> Search<'a> {
             batch,
             uncredited,
             credited: Vec::new(),
+            earns_coverage: true,
             tries: Vec::new(),
             unsteady_coverage: Coverage::default(),
             unsteady: FxHashMap::default(),
@@ -81,12 +93,26 @@ impl<'a> Search<'a> {
         }
     }
 
-    /// Compares these trials.
+    /// Compares these trials, and builds on them.
+    pub fn start_from<'t>(&mut self, trials: impl Iterator<Item = &'t Trial>) -> Result<()> {
+        self.compare(trials, Explorer::offer)
+    }
+
+    /// Compares these trials just as they are.
     pub fn replay<'t>(&mut self, trials: impl Iterator<Item = &'t Trial>) -> Result<()> {
+        self.earns_coverage = false;
+        self.compare(trials, |explorer, ran| explorer.run_again(ran, SLOWEST))
+    }
+
+    fn compare<'t>(
+        &mut self,
+        trials: impl Iterator<Item = &'t Trial>,
+        run: fn(&mut Explorer<'a>, &mut Ran) -> Result<(), Fault>,
+    ) -> Result<()> {
         let mut count = 0;
         for trial in trials {
             self.batch[count].trial.clone_from(trial);
-            match self.bench.explorer.offer(&mut self.batch[count]) {
+            match run(&mut self.bench.explorer, &mut self.batch[count]) {
                 Ok(()) => self.stage(&mut count),
                 Err(fault) => *self.bench.explorer.faults.entry(fault.into()).or_default() += 1,
             }
@@ -168,22 +194,18 @@ impl<'a> Search<'a> {
         let mut tally = std::mem::take(&mut self.tally);
         tally.faults = std::mem::take(&mut self.bench.explorer.faults);
         tally.unrepeated = self.bench.port.unrepeated.take();
-        // Our own C is given states in which it works on parts of addresses, and those move from run to run.
-        let unrepeated = self.unconfirmed.as_ref().map_or(0, |group| group.trials)
-            + u64::from(tally.unrepeated.is_some());
-        // On an input that does differ, the C may write over other trials.
-        let is_explained = !tally.groups.is_empty();
-        if unrepeated > 0
-            && (is_explained || self.bench.contract.ours() && 100 * unrepeated <= tally.compared)
-        {
-            tally.voids.insert(Void::Unrepeated, unrepeated);
-            tally.unrepeated = None;
-        } else if tally
-            .groups
-            .iter()
-            .all(|group| group.standing != Standing::Fails)
-        {
+        // On an input that differs, the C may write over other trials. So may ours on one that is set aside.
+        let went_astray = tally.voids.keys().any(|void| {
+            matches!(
+                void,
+                Void::Depends(_) | Void::Strayed(_) | Void::JunkDecided
+            )
+        });
+        if tally.groups.is_empty() && !(self.bench.contract.ours() && went_astray) {
+            tally.voids.remove(&Void::Unrepeated);
             tally.groups.extend(self.unconfirmed.take());
+        } else if tally.unrepeated.take().is_some() {
+            *tally.voids.entry(Void::Unrepeated).or_default() += 1;
         }
         let depending = tally
             .voids
@@ -247,6 +269,7 @@ impl<'a> Search<'a> {
                     port,
                     judge,
                     patience,
+                    ..
                 },
             tally,
             batch,
@@ -268,14 +291,7 @@ impl<'a> Search<'a> {
                 }
             }
             if let Some(Difference::Died(death)) = judge.differences.first() {
-                let (ran, cost) = (
-                    &batch[index],
-                    if *death == Death::Hung {
-                        MOST_DEATHS / 2
-                    } else {
-                        1
-                    },
-                );
+                let (ran, cost) = (&batch[index], cost_of(death));
                 let is_own = ran
                     .trial
                     .calls
@@ -318,7 +334,7 @@ impl<'a> Search<'a> {
             .copied()
             .filter(is_open)
             .collect();
-        if features.is_empty() {
+        if features.is_empty() || !self.earns_coverage {
             return;
         }
         let is_steady = self.bench.judge.is_steady(ran);
@@ -350,6 +366,24 @@ impl<'a> Search<'a> {
                 (ran, class) = (earlier, its_class);
             }
             let standing = standing(self.bench.contract, &ran);
+            if let Some(void) = self.doubt(&class, standing, &ran)? {
+                *self.tally.voids.entry(void).or_default() += 1;
+                self.deaths = self
+                    .deaths
+                    .saturating_sub(class.death.as_ref().map_or(0, cost_of));
+                if void == Void::Unrepeated {
+                    self.unconfirmed
+                        .get_or_insert_with(|| Group {
+                            class,
+                            standing,
+                            trials: 0,
+                            example: ran.clone(),
+                        })
+                        .trials += 1;
+                }
+                self.batch[index] = ran;
+                return Ok(());
+            }
             if class.routine != routine {
                 self.bench.explorer.stop_calling(class.routine);
             } else if matches!(standing, Standing::Fails | Standing::Waived(..)) {
@@ -359,24 +393,22 @@ impl<'a> Search<'a> {
                 // No caller of the C can reach the code for a wrong count, and the report assumes so.
                 self.credit(index, &ran);
             }
-            if self.tally.would_keep(&class, standing, &ran)
-                && class.death.is_none()
-                && !self.bench.repeats(&ran)?
-            {
-                self.unconfirmed
-                    .get_or_insert_with(|| Group {
-                        class,
-                        standing,
-                        trials: 0,
-                        example: ran.clone(),
-                    })
-                    .trials += 1;
-            } else {
-                self.tally.group(class, standing, &ran);
-            }
+            self.tally.group(class, standing, &ran);
         }
         self.batch[index] = ran;
         Ok(())
+    }
+
+    /// Why a difference shows nothing after all. Only one that would be reported is asked about.
+    fn doubt(&mut self, class: &Class, standing: Standing, ran: &Ran) -> Result<Option<Void>> {
+        if !self.tally.would_keep(class, standing, ran) {
+            return Ok(None);
+        }
+        if class.death.is_none() && !self.bench.repeats(ran)? {
+            return Ok(Some(Void::Unrepeated));
+        }
+        let moves = self.bench.agrees_elsewhere(ran)?;
+        Ok(moves.then_some(Void::Depends(Dependence::LoadAddress)))
     }
 
     /// C that was only slow gets more time from now on.

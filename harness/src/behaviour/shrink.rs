@@ -45,11 +45,13 @@ pub fn shrink(bench: &mut Bench, class: &Class, ran: &Ran) -> Result<Ran> {
         }
     }
     let best = shrinker.best;
-    Ok(if class.is_hang() || bench.repeats(&best)? {
-        best
-    } else {
-        ran.clone()
-    })
+    Ok(
+        if class.is_hang() || bench.repeats(&best)? && !bench.agrees_elsewhere(&best)? {
+            best
+        } else {
+            ran.clone()
+        },
+    )
 }
 
 /// A step must not raise this, which it may when the original grows back what was taken away.

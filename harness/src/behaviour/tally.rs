@@ -48,6 +48,8 @@ pub struct Tally {
     pub excused: BTreeMap<(String, Dependence), u64>,
     /// The trials in which not even the lowest byte of the result could be.
     pub resultless: u64,
+    /// The trials that would not end, and were stopped at an external call.
+    pub cut: u64,
     pub unpaired_write: Option<u32>,
     pub set_statics: bool,
     pub floats: bool,
@@ -98,6 +100,7 @@ pub fn standing(contract: &Contract, Ran { trial, record }: &Ran) -> Standing {
 impl Tally {
     pub(super) fn agree(&mut self, contract: &Contract, ran: &Ran, judge: &Judge) {
         self.compared += 1;
+        self.cut += u64::from(ran.record.is_cut);
         self.unpaired_write = self.unpaired_write.or(ran.record.unpaired_write);
         self.has_effects |= !ran.record.bytes.is_empty() || !ran.record.events.is_empty();
         self.set_statics |= !ran.record.preset.is_empty();

@@ -79,6 +79,12 @@ impl Assessor<'_> {
         {
             report.doubts.push("the original changes only registers and condition codes, and the C returns nothing".into());
         }
+        // Trials that agree only by luck may then be all that reached some code.
+        if 100 * tally.voids.get(&Void::JunkDecided).unwrap_or(&0) > tally.compared {
+            report.doubts.push(
+                "many trials differ where dead stack or part of an address decides a branch".into(),
+            );
+        }
         if self.options.replay.is_some() {
             report.unreached.clear();
             report.doubts.extend(
@@ -319,6 +325,7 @@ impl Assessor<'_> {
                     format!("what the original does depends on {}", dependence.words())
                 }
                 Void::Strayed(pc) => format!("an index leaves its table{}", self.line_of(pc)),
+                Void::JunkDecided => "dead stack or part of an address decides a branch".into(),
                 Void::Unrepeated => "they differed among other trials, and not alone".into(),
                 Void::Unfit => "the C has no way to be given one of the inputs".into(),
             };
@@ -407,6 +414,10 @@ impl Assessor<'_> {
             },
             Style::Ours => {}
         }
+        listed.extend((tally.cut > 0).then(|| {
+            let trials = report::count(tally.cut as usize, "trial");
+            format!("the rest of a run that goes on calling externals ({trials})")
+        }));
         let unpaired = tally
             .unpaired_write
             .and_then(|address| self.space.pointer(address));

@@ -30,3 +30,4 @@ mod terminal;
 mod translating;
 mod translations;
 mod unpaired;
+mod untidy;

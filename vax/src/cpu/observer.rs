@@ -27,6 +27,9 @@ pub trait Observer {
     /// Two strings are compared, or the first is sought in the second.
     fn compare_bytes(&mut self, pc: u32, left: &[u8], right: &[u8]) {}
 
+    /// PROBER or PROBEW asks about a byte.
+    fn probe(&mut self, pc: u32, address: u32, accessible: bool) {}
+
     /// The architecture calls this instruction's result UNPREDICTABLE, for the reason given.
     fn unpredictable(&mut self, pc: u32, what: &'static str) {}
 }

@@ -18,7 +18,11 @@ pub(super) fn place(modules: &[&Module], options: &Options) -> Option<Image> {
     let mut next = options.base;
     let mut used = 0u32;
     let mut section = None;
-    for parts in gather(modules) {
+    let mut psects = gather(modules);
+    if options.reverse {
+        psects.reverse();
+    }
+    for parts in psects {
         let first = parts[0].2;
         if options.gap > 0 || section != Some(image_section(first)) {
             section = Some(image_section(first));

@@ -27,6 +27,8 @@ pub struct Options {
     /// Cuts a value that is too big for its field, and lists it in [`Image::stretched`], so that
     /// any code can lie anywhere.
     pub stretch: bool,
+    /// Places the psects in the opposite order to VMS's.
+    pub reverse: bool,
 }
 
 impl Default for Options {
@@ -36,6 +38,7 @@ impl Default for Options {
             gap: 0,
             externals: BTreeMap::new(),
             stretch: false,
+            reverse: false,
         }
     }
 }

@@ -8,8 +8,8 @@ mod registers;
 
 use std::ops::Range;
 
-use vaxeq_vax::asm::{Assembly, Instruction, Operand, Statement, StatementKind};
-use vaxeq_vax::isa::{DataType, Operation};
+use vaxeq_vax::asm::{Assembly, Instruction, Mode, Operand, Statement, StatementKind};
+use vaxeq_vax::isa::{Access, DataType, Operation};
 use vaxeq_vax::object::{SymbolKind, Value};
 
 use crate::inspect::Place;
@@ -145,6 +145,24 @@ impl Step<'_> {
             self.instruction.opcode.operation(),
             Privileged | Breakpoint | Customer | ChangeMode
         )
+    }
+
+    /// Whether it is a branch that can go more than one way.
+    pub fn decides(&self) -> bool {
+        let opcode = self.instruction.opcode;
+        let branches = opcode
+            .operands()
+            .last()
+            .is_some_and(|last| last.access == Access::Branch);
+        opcode.operation() == Operation::Case
+            || branches && !matches!(opcode.operation(), Operation::Jump | Operation::Subroutine)
+    }
+
+    pub fn literals(&self) -> impl Iterator<Item = u32> {
+        let operands = self.instruction.operands.iter();
+        operands
+            .filter(|operand| matches!(operand.mode, Mode::Literal | Mode::Immediate))
+            .filter_map(|operand| Some(operand_value(operand)?.absolute()? as u32))
     }
 
     pub fn is_call(&self) -> bool {

@@ -128,12 +128,7 @@ impl Reach {
             InsertQueue | RemoveQueue
         );
         self.restored |= step.registers.pops;
-        let operands = step.instruction.operands.iter();
-        let literals =
-            operands.filter(|operand| matches!(operand.mode, Mode::Literal | Mode::Immediate));
-        self.constants.extend(
-            literals.filter_map(|operand| Some(operand_value(operand)?.absolute()? as u32)),
-        );
+        self.constants.extend(step.literals());
     }
 }
 

@@ -12,6 +12,8 @@ use crate::pair::{self, Partner, Style};
 
 const NEVER_RETURN: [&str; 3] = ["SYS$EXIT", "LIB$STOP", "LIB$DO_COMMAND"];
 
+const SUCCESSES: [&str; 7] = ["NORMAL", "SUCCESS", "SUCC", "OK", "OKAY", "DONE", "PRESENT"];
+
 /// How many bytes external data have when the C does not say.
 const UNSTATED_SIZE: u32 = 1024;
 
@@ -76,6 +78,15 @@ impl External {
             is_real: c_name.is_some_and(runs_for_real),
             is_callback: false,
         }
+    }
+
+    /// An external of unknown value may be a status code, whose low bit says whether it is a success.
+    /// Any value will do that is the same on both sides; the one that its name suggests reaches more code.
+    pub fn is_odd(&self) -> bool {
+        let code = self.name.rsplit('_').next().unwrap_or_default();
+        self.style == Style::Ours
+            && self.data.is_some()
+            && SUCCESSES.iter().any(|word| code.ends_with(word))
     }
 
     fn take_signature(

@@ -68,11 +68,25 @@ impl Explorer<'_> {
         is_new
     }
 
+    /// Whether the last run went through a block that no entry does.
+    pub(super) fn shows_unseen_block(&self) -> bool {
+        let watch = &self.original.watch;
+        watch
+            .shown
+            .iter()
+            .map(|&feature| feature as usize)
+            .any(|feature| {
+                self.seen.get(feature).is_none_or(|&seen| seen == 0)
+                    && matches!(watch.features[feature], Feature::Block { next: 1.., .. })
+            })
+    }
+
     /// Keeps a trial, and leaves the original as if it had just run it.
     pub(super) fn adopt(&mut self, trial: &mut Trial, record: &mut Record) -> Result<(), Fault> {
         let mut kept = trial.clone();
         kept.prune();
         self.settle(&mut kept, record)?;
+        kept.cut_at.take_if(|_| !record.is_cut);
         let path = self.original.watch.path();
         let survey = self.survey(&kept, record);
         survey
@@ -116,8 +130,10 @@ impl Explorer<'_> {
             .last()
             .filter(|_| gives_result)
             .map(|returned| returned.registers[0]);
+        let branches = self.extend_frontier();
         self.entries.push(Arc::new(Entry {
             trial: kept.clone(),
+            branches,
             reads_buffers: survey
                 .inputs
                 .iter()
@@ -137,6 +153,27 @@ impl Explorer<'_> {
         self.rank_entries();
         *trial = kept;
         Ok(())
+    }
+
+    /// Notes what the last run reached, and gives its conditional branches.
+    fn extend_frontier(&mut self) -> Vec<usize> {
+        let (code, original) = (&self.contract.code, &self.original);
+        let mut branches = Vec::new();
+        for &number in &original.watch.shown {
+            let feature = original.watch.features[number as usize];
+            self.frontier.reached.add(code, original.space, feature);
+            if let Feature::Block { last, .. } = feature {
+                branches.extend(
+                    original
+                        .step_at(last)
+                        .filter(|&step| code.steps[step].decides()),
+                );
+            }
+        }
+        self.frontier.is_spent = false;
+        branches.sort_unstable();
+        branches.dedup();
+        branches
     }
 
     /// When even the cheapest entry is slow, tries it with small numbers and short buffers.
@@ -182,6 +219,7 @@ impl Explorer<'_> {
             self.entries
                 .retain(|entry| entry.trial.calls.iter().all(|call| call.routine != routine));
             self.seen.clear();
+            self.frontier = Default::default();
             self.rank_entries();
         }
     }
@@ -201,6 +239,7 @@ impl Explorer<'_> {
     /// Lets global data be set from now on.
     pub fn open_globals(&mut self) {
         self.sets_globals = true;
+        self.frontier = Default::default();
         self.limit = SLOWEST;
         for entry in std::mem::take(&mut self.entries) {
             let _ = self.adopt(&mut entry.trial.clone(), &mut Record::default());

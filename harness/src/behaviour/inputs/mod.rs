@@ -1,8 +1,10 @@
 //! Finds inputs for a routine. Only the original guides the search, so the C cannot steer it away.
 
+mod causes;
 mod conform;
 mod corners;
 mod entries;
+mod frontier;
 mod lists;
 mod mutate;
 pub mod pools;
@@ -16,12 +18,15 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use rustc_hash::{FxHashMap, FxHashSet};
+use vaxeq_vax::cpu::Machine;
 
 use super::contract::{Contract, Interface};
-use super::original::{Fault, Feature, Junk, Original, Record, Space};
+use super::original::{Fault, Junk, Original, Record, Space};
 use super::port::Ran;
 use super::trial::{Call, Trial, Value};
+use causes::Tracker;
 use corners::{Corner, Corners};
+use frontier::Frontier;
 use mutate::Risk;
 pub use site::Site;
 use survey::{Input, Survey};
@@ -30,13 +35,15 @@ use values::{Sort, Values};
 /// How many instructions a trial may take: most, one that is allowed to be slow, and a first one.
 const QUICK: u64 = 4000;
 const SLOW: u64 = 1_500_000;
-const SLOWEST: u64 = 100_000_000;
+pub const SLOWEST: u64 = 100_000_000;
 const LONGEST_LOG: usize = 20_000;
 
 /// A trial that showed something new, kept to make others from.
 pub struct Entry {
     pub trial: Trial,
     survey: Survey,
+    /// The conditional branches that it runs, in order of place.
+    branches: Vec<usize>,
     cost: u64,
     path: u64,
     result: Option<Value>,
@@ -81,6 +88,9 @@ pub struct Explorer<'a> {
     partners: Vec<usize>,
     banned: FxHashSet<usize>,
     corners: VecDeque<Corners>,
+    frontier: Frontier,
+    /// The work that has gone on trials aimed at it.
+    aimed_work: u64,
     stateful: bool,
     /// Whether global data may be set, as another module could.
     pub sets_globals: bool,
@@ -160,11 +170,13 @@ impl<'a> Explorer<'a> {
             seed.wrapping_mul(0x100_0000_01B3) ^ u64::from(byte)
         });
         Ok(Self {
-            original: Original::new(contract, space, Junk::Usual)?,
+            original: Original::new(Machine::new()?, contract, space, Junk::Usual),
             values: Values::new(contract, interface, name),
             partners: pools.iter().enumerate().flat_map(weighted).collect(),
             entries: Pool::new(),
             corners: VecDeque::new(),
+            frontier: Frontier::default(),
+            aimed_work: 0,
             banned: FxHashSet::default(),
             cheapest: 0,
             usual_cost: 0,
@@ -199,10 +211,13 @@ impl<'a> Explorer<'a> {
         self.work += 20;
         self.may_be_slow = 4 * self.slow_work <= self.work;
         self.risked.clear();
-        let corner = self.next_corner();
-        let parent = corner
-            .as_ref()
-            .map(|(entry, _)| Arc::clone(entry))
+        let aimed = (2 * self.aimed_work <= self.work)
+            .then(|| self.take_aim())
+            .flatten();
+        let is_aimed = aimed.is_some();
+        let corner = (!is_aimed).then(|| self.next_corner()).flatten();
+        let parent = aimed
+            .or_else(|| corner.as_ref().map(|(entry, _)| Arc::clone(entry)))
             .or_else(|| self.choose_parent());
         let usual = parent
             .as_ref()
@@ -218,7 +233,9 @@ impl<'a> Explorer<'a> {
             None => self.start_afresh(trial),
             Some(parent) => {
                 trial.clone_from(&parent.trial);
-                if let Some((_, numbers)) = corner {
+                if is_aimed {
+                    self.steer(trial);
+                } else if let Some((_, numbers)) = corner {
                     numbers.into_iter().for_each(|(input, number)| {
                         self.set_number(trial, input.site, input.size, number)
                     });
@@ -231,6 +248,9 @@ impl<'a> Explorer<'a> {
             }
         }
         let mut ran = self.settle(trial, record);
+        if is_aimed && ran.is_ok() && !self.shows_unseen_block() && self.regain_course(trial) {
+            ran = self.settle(trial, record);
+        }
         let spent = self.work - started;
         self.weigh(
             spent > usual / 2 || matches!(ran, Err(Fault::Runaway | Fault::LeftBuffer)),
@@ -245,6 +265,9 @@ impl<'a> Explorer<'a> {
         }
         if ran.is_ok() && self.is_new(trial) {
             ran = self.adopt(trial, record);
+        }
+        if is_aimed {
+            self.aimed_work += self.work - started;
         }
         if let Err(fault) = ran {
             *self.faults.entry(fault.into()).or_default() += 1;
@@ -343,6 +366,7 @@ impl<'a> Explorer<'a> {
                 let entry = Entry {
                     trial: trial.clone(),
                     survey,
+                    branches: Vec::new(),
                     cost: 0,
                     path: 0,
                     result: None,
@@ -377,17 +401,7 @@ impl<'a> Explorer<'a> {
         fault: Fault,
         usual_limit: u64,
     ) -> Result<(), Fault> {
-        let watch = &self.original.watch;
-        let is_unseen = |&feature: &u32| {
-            self.seen
-                .get(feature as usize)
-                .is_none_or(|&seen| seen == 0)
-                && matches!(
-                    watch.features[feature as usize],
-                    Feature::Block { next: 1.., .. }
-                )
-        };
-        let promising = self.entries.is_empty() || watch.shown.iter().any(is_unseen);
+        let promising = self.entries.is_empty() || self.shows_unseen_block();
         if fault == Fault::Excluded
             || !self.entries.is_empty()
                 && self.repair_work * if promising { 3 } else { 12 } > self.work
@@ -402,16 +416,32 @@ impl<'a> Explorer<'a> {
     }
 
     fn survey(&mut self, trial: &Trial, record: &mut Record) -> Survey {
+        self.survey_with(trial, record, None)
+    }
+
+    fn survey_causes(&mut self, trial: &Trial, record: &mut Record) -> (Survey, Tracker) {
+        let mut tracker = Tracker::new();
+        (self.survey_with(trial, record, Some(&mut tracker)), tracker)
+    }
+
+    fn survey_with(
+        &mut self,
+        trial: &Trial,
+        record: &mut Record,
+        tracker: Option<&mut Tracker>,
+    ) -> Survey {
         self.original.watch.log_room = LONGEST_LOG;
         let _ = self.original.run(trial, self.limit, record);
         self.original.watch.log_room = 0;
-        self.work += self.original.cost() + 8 * self.original.watch.log.len() as u64;
+        let each = if tracker.is_some() { 16 } else { 8 };
+        self.work += self.original.cost() + each * self.original.watch.log.len() as u64;
         Survey::take(
             self.contract,
             &mut self.original,
             trial,
             record,
             self.sets_globals,
+            tracker,
         )
     }
 }

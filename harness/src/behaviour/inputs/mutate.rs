@@ -25,6 +25,9 @@ impl Explorer<'_> {
     /// Changes a copy of the entry's trial.
     pub(super) fn mutate(&mut self, entry: &Entry, trial: &mut Trial) {
         trial.junk = self.values.rng.u32(..);
+        if let Some(calls) = trial.cut_at.as_mut().filter(|_| self.values.one_in(4)) {
+            *calls += self.values.small() as u16;
+        }
         let changes = [1, 1, 1, 2, 2, 2, 3, 6][self.values.rng.usize(..8)];
         for _ in 0..changes {
             let Some(input) = self.values.pick(&entry.survey.inputs) else {
@@ -56,7 +59,7 @@ impl Explorer<'_> {
         }
     }
 
-    fn change(&mut self, trial: &mut Trial, input: &Input) {
+    pub(super) fn change(&mut self, trial: &mut Trial, input: &Input) {
         let Value::Number(old) = input.value else {
             return;
         };
@@ -77,7 +80,12 @@ impl Explorer<'_> {
                 } = input.site
                     && self.values.one_in(8)
                 {
-                    for earlier in (first.earlier..).take(1 + self.values.small() as usize) {
+                    let times = if self.may_be_slow && self.values.one_in(8) {
+                        MOST_CALLS_WHEN_SLOW
+                    } else {
+                        1 + self.values.small() as usize
+                    };
+                    for earlier in (first.earlier..).take(times) {
                         Site::Patch {
                             to: Source::Answer(Occasion { earlier, ..first }),
                             offset,
@@ -130,13 +138,22 @@ impl Explorer<'_> {
         }
     }
 
-    /// Gives an input that one side of a compare came from the value of the other side.
     fn follow_compare(&mut self, entry: &Entry, trial: &mut Trial) {
-        let Some(&(mut sides, size)) = self.values.pick(&entry.survey.compares) else {
-            return;
-        };
+        if let Some(&(sides, size)) = self.values.pick(&entry.survey.compares) {
+            self.match_number(sides, size, &entry.survey.inputs, trial);
+        }
+    }
+
+    /// Gives an input that one side of a compare came from the value of the other side.
+    pub(super) fn match_number(
+        &mut self,
+        mut sides: [u64; 2],
+        size: u32,
+        inputs: &[Input],
+        trial: &mut Trial,
+    ) {
         sides.rotate_left(self.values.rng.usize(..2));
-        let ([from, to], inputs) = (sides, &entry.survey.inputs);
+        let [from, to] = sides;
         let space = self.original.space;
         let start = self.values.rng.usize(..inputs.len());
         let mut in_turn = inputs[start..].iter().chain(&inputs[..start]);
@@ -156,10 +173,8 @@ impl Explorer<'_> {
         }
         let gives_it = |input: &&Input| {
             let mask = u32::MAX >> (32 - 8 * input.size.min(size).min(4));
-            input
-                .value
-                .number()
-                .is_some_and(|number| (number ^ from as u32) & mask == 0)
+            (input.value.number().is_some() || to == 0)
+                && (space.bits(input.value) ^ from as u32) & mask == 0
         };
         let nudge = self.values.nudge();
         match in_turn.find(gives_it).filter(|_| !self.values.one_in(4)) {
@@ -180,22 +195,36 @@ impl Explorer<'_> {
                     (to.wrapping_sub(from) as u32).wrapping_add(nudge),
                 );
                 if let Value::Number(old) = input.value {
-                    self.set_number(trial, input.site, input.size.min(4), old.wrapping_add(gap));
+                    let new = match self.values.rng.u8(..8) {
+                        0..3 => old.wrapping_add(gap),
+                        3 | 4 => old.wrapping_sub(gap),
+                        5 => old ^ to as u32,
+                        6 => old ^ (from ^ to) as u32,
+                        _ => to as u32,
+                    };
+                    self.set_number(trial, input.site, input.size.min(4), new);
                 }
             }
         }
     }
 
-    /// Puts one of two strings that were compared where the other may have come from.
     fn follow_strings(&mut self, entry: &Entry, trial: &mut Trial) {
-        let Some(pair) = self.values.pick(&entry.survey.strings) else {
-            return self.refill_buffer(trial);
-        };
+        match self.values.pick(&entry.survey.strings) {
+            Some(pair) => self.match_string(pair, &entry.survey.inputs, trial),
+            None => self.refill_buffer(trial),
+        }
+    }
+
+    /// Puts one of two strings that were compared where the other may have come from.
+    pub(super) fn match_string(
+        &mut self,
+        pair: &[Vec<u8>; 2],
+        inputs: &[Input],
+        trial: &mut Trial,
+    ) {
         let side = self.values.rng.usize(..2);
         let (from, to) = (&pair[side], &pair[1 - side]);
-        let texts: SmallVec<[&Input; 16]> = entry
-            .survey
-            .inputs
+        let texts: SmallVec<[&Input; 16]> = inputs
             .iter()
             .filter(|input| input.sort != Sort::Integer && input.value.number().is_some())
             .take(16)
@@ -242,9 +271,7 @@ impl Explorer<'_> {
         }
         site.set_bytes(trial, &text);
         // A count that made the string too short or too long follows it.
-        let counts = entry
-            .survey
-            .inputs
+        let counts = inputs
             .iter()
             .filter(|each| each.size <= 4 && each.value == Value::Number(from.len() as u32));
         if let Some(count) = counts.into_iter().find(|_| self.values.rng.bool()) {

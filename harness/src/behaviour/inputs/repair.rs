@@ -9,7 +9,7 @@ use super::site::Site;
 use super::survey::{Input, Survey};
 use super::values::Sort;
 use super::{Explorer, lists};
-use crate::behaviour::original::{Fault, Record};
+use crate::behaviour::original::{Event, Fault, Record};
 use crate::behaviour::trial::{MOST_LEAD, MOST_LENGTH, Trial, Value};
 
 const MOST_GROWTHS: u32 = 12;
@@ -18,6 +18,15 @@ const MOST_REPAIRS: u32 = 48;
 const MOST_SUSPECTS: usize = 12;
 /// A number from here up is too big to be an index.
 const LARGE: u32 = 0x400;
+/// How often a loop must have gone round before a trial may be stopped in it.
+const LEAST_ROUNDS: u16 = 2;
+
+fn cut_short(trial: &Trial, record: &Record) -> Trial {
+    Trial {
+        cut_at: Some(record.events.len() as u16 - 1),
+        ..trial.clone()
+    }
+}
 
 impl Explorer<'_> {
     /// Runs a trial, giving it the buffer space and arguments that the original turns out to use.
@@ -104,25 +113,37 @@ impl Explorer<'_> {
                 break;
             }
             let bases = self.base_registers(fault);
-            let survey = self.survey(trial, record);
+            let (survey, tracker) = self.survey_causes(trial, record);
             let repaired = match fault {
                 Fault::Access { pc, address } => {
-                    self.repair_access(trial, &survey, pc, address, &bases)
+                    self.repair_access(trial, &survey, (pc, address), &bases, &tracker.last)
                 }
                 Fault::Unpredictable { pc } => self.repair_data(trial, &survey, pc),
                 Fault::Exception(exception) if exception.kind == ExceptionKind::ReservedOperand => {
                     self.repair_data(trial, &survey, exception.pc)
                 }
+                Fault::Runaway if self.can_cut(trial, record) && self.values.one_in(3) => None,
                 Fault::LeftBuffer | Fault::Runaway => self.repair_size(trial, &survey),
                 _ => None,
             };
-            *trial = repaired.ok_or(fault)?;
+            let cut = || {
+                (fault == Fault::Runaway && self.can_cut(trial, record))
+                    .then(|| cut_short(trial, record))
+            };
+            *trial = repaired.or_else(cut).ok_or(fault)?;
             match self.settle(trial, record) {
                 Ok(()) => return Ok(()),
                 Err(next) => fault = next,
             }
         }
         Err(fault)
+    }
+
+    /// A server's loop never ends, so it is compared as far as one of its calls. Other C than ours may
+    /// not yet have stored there what the original has.
+    fn can_cut(&self, trial: &Trial, record: &Record) -> bool {
+        let repeats = |event: &Event| event.occasion.earlier >= LEAST_ROUNDS;
+        self.contract.ours() && trial.calls.len() == 1 && record.events.iter().any(repeats)
     }
 
     fn operation_at(&self, pc: u32) -> Option<Operation> {
@@ -153,9 +174,9 @@ impl Explorer<'_> {
         &mut self,
         trial: &Trial,
         survey: &Survey,
-        pc: u32,
-        address: u32,
+        (pc, address): (u32, u32),
         bases: &[u32],
+        causes: &[Input],
     ) -> Option<Trial> {
         let before = self.original.space.pointer(address).is_some();
         let mut suspects: Vec<(&Input, u32)> = survey
@@ -170,8 +191,10 @@ impl Explorer<'_> {
                 .wrapping_sub(value)
                 .min(value.wrapping_sub(address).saturating_mul(4))
         };
+        let is_cause = |input: &Input| causes.iter().any(|cause| cause.site == input.site);
         suspects.sort_by_key(|&(input, value)| {
             (
+                !is_cause(input),
                 input.size < 4,
                 !(bases.contains(&value) || input.pc == pc && distance(value) < LARGE),
                 distance(value).min(LARGE),
@@ -180,7 +203,11 @@ impl Explorer<'_> {
         suspects.truncate(MOST_SUSPECTS);
         let is_near_zero = address.wrapping_add(LARGE) < 64 * LARGE;
         for &(input, value) in suspects.iter().filter(|(input, value)| {
-            input.size == 4 && !before && (is_near_zero || distance(*value) < LARGE)
+            input.size == 4
+                && !before
+                && (is_near_zero
+                    || distance(*value) < LARGE
+                    || is_cause(input) && distance(*value) < MOST_LENGTH)
         }) {
             if let Some(repaired) = self.try_as_pointer(trial, survey, input, value, pc) {
                 return Some(repaired);

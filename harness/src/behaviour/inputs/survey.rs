@@ -2,8 +2,9 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use vaxeq_vax::asm::{Mode, Operand};
-use vaxeq_vax::isa::{Access, Operation};
+use vaxeq_vax::isa::{AP, Access, Operation};
 
+use super::causes::Tracker;
 use super::site::Site;
 use super::values::Sort;
 use crate::behaviour::code::Step;
@@ -41,6 +42,14 @@ impl Input {
     }
 }
 
+/// The two sides of a compare.
+#[derive(Clone)]
+pub enum Comparand {
+    /// With their size.
+    Numbers([u64; 2], u32),
+    Strings([Vec<u8>; 2]),
+}
+
 #[derive(Clone, Default)]
 pub struct Survey {
     /// In the order that they were first read.
@@ -61,6 +70,7 @@ struct Surveyor<'a> {
     /// Whether paired global data count as inputs. All data do for our own C, and external data always.
     globals: bool,
     survey: Survey,
+    tracker: Option<&'a mut Tracker>,
     known: FxHashSet<(Site, u32)>,
     call: usize,
     events: usize,
@@ -80,6 +90,7 @@ impl Survey {
         trial: &Trial,
         record: &Record,
         globals: bool,
+        tracker: Option<&mut Tracker>,
     ) -> Self {
         let log = std::mem::take(&mut original.watch.log);
         let has_room = log.len() < super::LONGEST_LOG;
@@ -92,6 +103,7 @@ impl Survey {
             record,
             globals,
             survey,
+            tracker,
             known,
             call: 0,
             events: 0,
@@ -107,7 +119,23 @@ impl Survey {
 }
 
 impl Surveyor<'_> {
+    fn track(&mut self, follow: impl FnOnce(&mut Tracker)) {
+        self.tracker.as_deref_mut().map(follow);
+    }
+
     fn see(&mut self, seen: Seen) {
+        self.track(|tracker| match &seen {
+            Seen::Call(_) => tracker.start_call(),
+            Seen::Write(touch) => tracker.write(*touch),
+            &Seen::Compare {
+                pc,
+                left,
+                right,
+                size,
+            } => tracker.compare(pc, Comparand::Numbers([left, right], size)),
+            Seen::Strings { pc, pair } => tracker.compare(*pc, Comparand::Strings(pair.clone())),
+            _ => {}
+        });
         let survey = &mut self.survey;
         match seen {
             Seen::Call(call) => {
@@ -134,13 +162,14 @@ impl Surveyor<'_> {
                     .take(touch.length.min(512) as usize)
                     .map(|address| (address, self.events)),
             ),
-            Seen::Compare { left, right, size }
-                if survey.compares.len() < MOST_COMPARES
-                    && !survey.compares.contains(&([left, right], size)) =>
+            Seen::Compare {
+                left, right, size, ..
+            } if survey.compares.len() < MOST_COMPARES
+                && !survey.compares.contains(&([left, right], size)) =>
             {
                 survey.compares.push(([left, right], size));
             }
-            Seen::Strings(pair) if survey.strings.len() < MOST_COMPARES => {
+            Seen::Strings { pair, .. } if survey.strings.len() < MOST_COMPARES => {
                 survey.strings.push(pair)
             }
             _ => {}
@@ -202,19 +231,25 @@ impl Surveyor<'_> {
                 .map_or(1, |scalar| scalar.vax_size as usize / 4),
             _ => 2,
         };
+        self.track(|tracker| tracker.leave_external(event.called));
         for (&bits, offset) in event.answer.iter().zip([0, 4]).take(count) {
             let site = Site::Patch {
                 to: Source::Answer(event.occasion),
                 offset,
             };
-            self.add(Input {
+            let input = Input {
                 site,
                 size: 4,
                 sort: Sort::Integer,
                 value: self.value(bits, 4),
                 pc: 0,
                 unset: false,
-            });
+            };
+            self.add(input);
+            self.track(|tracker| tracker.set_register(offset as u8 / 4, input));
+        }
+        if !event.called {
+            self.track(Tracker::take_codes_from_r1);
         }
         self.settled |= 0b11;
     }
@@ -224,7 +259,8 @@ impl Surveyor<'_> {
 
         let call = &self.trial.calls[self.call];
         let interface = &self.contract.interfaces[call.routine];
-        for step in &code.steps[space.steps(code, first, last)] {
+        for index in space.steps(code, first, last) {
+            let step = &code.steps[index];
             let mut fresh = step.registers.reads
                 & !self.settled
                 & if interface.is_procedure() {
@@ -255,7 +291,7 @@ impl Surveyor<'_> {
                         },
                         call.register(number).unwrap_or(Value::Number(unset)),
                     );
-                    self.add(Input {
+                    let input = Input {
                         site,
                         size: 4,
                         sort: Some(sort(step, 4))
@@ -264,9 +300,12 @@ impl Surveyor<'_> {
                         value,
                         pc: space.address_of(step.at),
                         unset: number < 12,
-                    });
+                    };
+                    self.add(input);
+                    self.track(|tracker| tracker.set_register(number, input));
                 }
             }
+            self.track(|tracker| tracker.step(index, step, space.address_of(step.at)));
         }
     }
 
@@ -284,7 +323,7 @@ impl Surveyor<'_> {
             touch.length = 1;
         }
         let Some((site, bits)) = self.site(touch).filter(|_| touch.length > 0) else {
-            return;
+            return self.track(|tracker| tracker.read(touch, None));
         };
         let sort = step.map_or(Sort::Integer, |step| sort(step, touch.length));
         let input = Input {
@@ -296,6 +335,7 @@ impl Surveyor<'_> {
             unset: self.original.space.stack().contains(&touch.address),
         };
         self.add(input);
+        self.track(|tracker| tracker.read(touch, Some(input)));
         match &mut self.run {
             Some(run) if input.size == 1 && run.site.plus(run.size) == site => run.size += 1,
             Some(run) if input.size == 1 && run.site.plus(run.size - 1) == site => {}
@@ -367,6 +407,13 @@ impl Surveyor<'_> {
                 bits,
             ));
         }
+        if length == 4 && written.is_none() && Some(address) == self.callers_ap(list.start) {
+            let (call, number) = (self.call, AP);
+            let bits = self.trial.calls[call]
+                .register(number)
+                .map_or(0, |value| space.bits(value));
+            return Some((Site::Register { call, number }, bits));
+        }
         let pointer = space.pointer(address).filter(|_| written.is_none())?;
         let site = match pointer.0 {
             Region::Buffer(index) if usize::from(index) < self.trial.buffers.len() => {
@@ -384,6 +431,17 @@ impl Surveyor<'_> {
             site,
             bits_of(self.original.bytes(address, length.min(4))) as u32,
         ))
+    }
+
+    /// Where a procedure's frame has its caller's AP, for one that counts its caller's arguments.
+    fn callers_ap(&self, first_argument: u32) -> Option<u32> {
+        let interface = &self.contract.interfaces[self.trial.calls[self.call].routine];
+        let mask = bits_of(
+            self.original
+                .bytes(self.original.space.address_of(interface.routine.at), 2),
+        );
+        let after_ap = 4 * (3 + (mask & 0xFFF).count_ones() + 1);
+        (self.contract.ours() && interface.is_procedure()).then(|| first_argument - after_ap)
     }
 
     /// The latest external call that could have stored these bytes since the original did.

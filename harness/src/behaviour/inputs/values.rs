@@ -5,7 +5,7 @@ use std::ops::Range;
 use fastrand::Rng;
 use vaxeq_vax::asm::StatementKind;
 use vaxeq_vax::cpu::float;
-use vaxeq_vax::isa::{DataType, Operation};
+use vaxeq_vax::isa::DataType;
 
 use crate::behaviour::contract::{Contract, Interface};
 use crate::behaviour::trial::Buffer;
@@ -32,9 +32,6 @@ const LENGTHS: [u32; 9] = [255, 256, 257, 32767, 32768, 32769, 65535, 65536, 655
 const CHARACTERS: &[u8] =
     b"\0\t\n\r  !\"#$%&'()*+,,--../09::;<=>?@AZ[\\]^_`az{|}~\x7F\x80\xA0\xC0\xE9\xFF";
 
-/// Where translated code has memory and the original has none, so that PROBE tells them apart.
-const TRANSLATED_ADDRESSES: Range<u32> = 0x1000_0000..0x2800_0000;
-
 /// Few enough bits that sums and products are exact, where VAX and IEEE rounding would part.
 const FLOAT_BITS: i32 = 10;
 /// A few D and G numbers have more than a C `float` holds. The product of two is still exact.
@@ -57,7 +54,6 @@ pub struct Values {
     /// The module's strings, and those that it has been seen to compare.
     words: Vec<Vec<u8>>,
     has_floats: bool,
-    avoided: Range<u32>,
 }
 
 impl Values {
@@ -80,22 +76,12 @@ impl Values {
             .map(|statement| assembly.bytes(statement))
             .filter(|text| text.len() <= 16)
             .take(256);
-        let probes = contract
-            .code
-            .steps
-            .iter()
-            .any(|step| step.instruction.opcode.operation() == Operation::Probe);
         let has_floats = [DataType::F, DataType::D]
             .into_iter()
             .any(|format| contract.code.uses(format));
         Self {
             rng: Rng::with_seed(seed),
             constants,
-            avoided: if contract.ours() && probes {
-                TRANSLATED_ADDRESSES
-            } else {
-                0..0
-            },
             words: words.map(<[u8]>::to_vec).collect(),
             has_floats,
         }
@@ -134,15 +120,6 @@ impl Values {
 
     /// A new value for an integer of `size` bytes that was `old`.
     pub fn number(&mut self, old: u32, size: u32) -> u32 {
-        let number = self.any_number(old, size);
-        if self.avoided.contains(&number) {
-            number | 1 << 31
-        } else {
-            number
-        }
-    }
-
-    fn any_number(&mut self, old: u32, size: u32) -> u32 {
         let bits = 8 * size.min(4);
         let either_sign = |rng: &mut Rng, value: u32| {
             if rng.u8(..3) == 0 {

@@ -1,9 +1,11 @@
 //! Before the C is blamed, replays the original to see whether a value is its to give.
 
+use std::cell::LazyCell;
 use std::ops::Range;
 
 use anyhow::Result;
 use rustc_hash::FxHashMap;
+use vaxeq_vax::cpu::Machine;
 use vaxeq_vax::object::RelocationKind;
 
 use super::{Difference, Mismatch, Spot};
@@ -42,15 +44,25 @@ pub struct Replayer<'a> {
     /// The field that the linker filled, for each byte of one.
     relocated: FxHashMap<u32, Field>,
     /// With the usual stack, and then with its two other kinds of junk.
-    stacks: [Original<'a>; 3],
+    stacks: [Lazy<'a>; 3],
     /// In each of the other spaces.
-    moved: Vec<Original<'a>>,
+    moved: Vec<Lazy<'a>>,
     records: [Record; 2],
     /// Of the trial as usual: the buffers that it touches, and what [`Original::footprint`] gives.
     touched: u64,
     footprint: u64,
     /// The work done so far.
     pub cost: u64,
+}
+
+/// Most routines never need most of the machines, and loading one takes as long as many trials.
+type Lazy<'a> = LazyCell<Original<'a>, Box<dyn FnOnce() -> Original<'a> + 'a>>;
+
+fn lazy<'a>(contract: &'a Contract<'a>, space: &'a Space, junk: Junk) -> Result<Lazy<'a>> {
+    let machine = Machine::new()?;
+    Ok(LazyCell::new(Box::new(move || {
+        Original::new(machine, contract, space, junk)
+    })))
 }
 
 #[derive(Clone)]
@@ -88,8 +100,8 @@ fn relocated(contract: &Contract, space: &Space) -> FxHashMap<u32, Field> {
 impl<'a> Replayer<'a> {
     pub fn new(contract: &'a Contract<'a>, spaces: &'a [Space]) -> Result<Self> {
         let usual = &spaces[0];
-        let with = |junk| Original::new(contract, usual, junk);
-        let stacks = [with(Junk::Usual)?, with(Junk::Inverted)?, with(Junk::Zero)?];
+        let with = |junk| lazy(contract, usual, junk);
+        let stacks = [with(Junk::Usual)?, with(Junk::Ones)?, with(Junk::Zero)?];
         Ok(Self {
             contract,
             usual,
@@ -98,7 +110,7 @@ impl<'a> Replayer<'a> {
             stacks,
             moved: spaces[1..]
                 .iter()
-                .map(|space| Original::new(contract, space, Junk::Usual))
+                .map(|space| lazy(contract, space, Junk::Usual))
                 .collect::<Result<_>>()?,
             records: Default::default(),
             touched: 0,
@@ -277,7 +289,7 @@ impl<'a> Replayer<'a> {
         same.then_some(()).ok_or(Dependence::LoadAddress)
     }
 
-    /// Fills `records`, with the junk inverted and then zero.
+    /// Fills `records`, with the junk all ones and then zero.
     fn replay_with_junk(
         &mut self,
         Ran { trial, record }: &Ran,
@@ -285,7 +297,7 @@ impl<'a> Replayer<'a> {
     ) -> Result<(), Dependence> {
         let limit = 2 * record.instructions + 1000;
         let [usual, others @ ..] = &mut self.stacks;
-        for ((junk, other), replayed) in [Junk::Inverted, Junk::Zero]
+        for ((junk, other), replayed) in [Junk::Ones, Junk::Zero]
             .into_iter()
             .zip(others)
             .zip(&mut self.records)
@@ -300,7 +312,10 @@ impl<'a> Replayer<'a> {
                 usual.register_junk = Junk::Usual;
                 ran
             };
-            (ran.is_ok() && replayed.same_course(record))
+            let is_overwritten = dependence == Dependence::DeadStack
+                && other.stored_below_stack
+                && !record.events.is_empty();
+            (ran.is_ok() && replayed.same_course(record) && !is_overwritten)
                 .then_some(())
                 .ok_or(dependence)?;
         }
@@ -311,14 +326,13 @@ impl<'a> Replayer<'a> {
     /// the bits above, even where these replays happen to agree.
     fn depends_on_junk(&self, ran: &Ran, mismatch: &Mismatch) -> bool {
         let record = &ran.record;
-        let [inverted, zero] = &self.records;
-        let spots =
-            [record, inverted, zero].map(|each| (mismatch.spot.in_replay(record, each), each));
+        let [ones, zero] = &self.records;
+        let spots = [record, ones, zero].map(|each| (mismatch.spot.in_replay(record, each), each));
         // The bits that are junk, and whether they are more than a copy of it.
         let taint = |offset: i32| match spots.map(|(spot, record)| spot.byte(record, offset)) {
-            [Some(usual), Some(inverted), Some(zero)] => {
-                let bits = usual ^ inverted | usual ^ zero;
-                (bits, zero & bits != 0 || usual ^ inverted != bits)
+            [Some(usual), Some(ones), Some(zero)] => {
+                let bits = usual ^ ones | usual ^ zero;
+                (bits, zero & bits != 0 || ones & bits != bits)
             }
             [None, None, None] => (0, false),
             _ => (0xFF, false),

@@ -3,6 +3,7 @@
 mod compare;
 mod difference;
 mod excuse;
+mod junk;
 mod stray;
 mod values;
 
@@ -25,6 +26,8 @@ pub enum Void {
     Depends(Dependence),
     /// An index left its table at the instruction with this address.
     Strayed(u32),
+    /// Dead stack or part of an address decided a branch, though the replays went the same way.
+    JunkDecided,
     Unfit,
     /// It differed in a batch, and not alone.
     Unrepeated,
@@ -95,14 +98,20 @@ impl<'a> Judge<'a> {
         if self.differences.is_empty() {
             return None;
         }
-        replayer.cost += 20 * ran.record.instructions;
-        self.strays
-            .find(self.contract, replayer.original(), ran)
-            .map(Void::Strayed)
+        replayer.cost += 30 * ran.record.instructions;
+        let original = replayer.original();
+        let strayed = self
+            .strays
+            .find(self.contract, original, ran)
+            .map(Void::Strayed);
+        strayed.or_else(|| {
+            junk::decides_a_branch(self.contract, original, ran).then_some(Void::JunkDecided)
+        })
     }
 
     /// Whether the original takes the same course whatever the junk and the load address.
     pub fn is_steady(&mut self, ran: &Ran) -> bool {
+        self.strays.compared.push(ran.trial.clone());
         self.replayer.is_steady(ran)
     }
 

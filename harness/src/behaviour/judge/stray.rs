@@ -13,7 +13,7 @@ use vaxeq_vax::object::Value as ObjectValue;
 
 use crate::behaviour::code::{Step, location, operand_value};
 use crate::behaviour::contract::Contract;
-use crate::behaviour::original::{Original, Record, Seen, Space, Touch, Watch};
+use crate::behaviour::original::{Original, Seen, Space, Touch, Watch, frames};
 use crate::behaviour::port::Ran;
 use crate::behaviour::trial::{Pointer, Region, Source, Trial, Value};
 
@@ -21,21 +21,26 @@ use crate::behaviour::trial::{Pointer, Region, Source, Trial, Value};
 const MOST_SEARCHES: u32 = 8;
 /// How many more instructions such an input may take.
 const LONGER_RUN: u64 = 2000;
-const LONGEST_LOG: usize = 1 << 16;
+/// How many compared trials are looked through each time.
+const MOST_COMPARED: usize = 64;
 
 #[derive(Default)]
 pub struct Strays {
     /// Whether each instruction has been seen to stay inside, or else how often that was looked for.
     can_stay: FxHashMap<u32, Result<(), u32>>,
+    /// Compared trials that between them reach all that has been.
+    pub compared: Vec<Trial>,
 }
 
 impl Strays {
     /// The address of an instruction that the trial's inputs led out of its table.
     pub fn find(&mut self, contract: &Contract, original: &mut Original, ran: &Ran) -> Option<u32> {
         let limit = ran.record.instructions + 1;
-        let unchecked = trace(contract, original, &ran.trial, limit)
-            .into_iter()
-            .filter(|stray| !stray.checked);
+        let strays = trace(contract, original, &ran.trial, limit);
+        if let Some(stray) = strays.iter().find(|stray| !stray.into_data) {
+            return Some(stray.pc);
+        }
+        let unchecked = strays.into_iter().filter(|stray| !stray.checked);
         unchecked.map(|stray| stray.pc).find(|&pc| {
             let known = self.can_stay.entry(pc).or_insert(Err(0));
             if let Err(searches @ ..MOST_SEARCHES) = known {
@@ -47,7 +52,14 @@ impl Strays {
                         && !is_wild
                         && strays.iter().all(|stray| stray.pc != pc)
                 };
-                if smaller_inputs(&ran.trial).any(stays) {
+                let others = self
+                    .compared
+                    .iter()
+                    .rev()
+                    .skip((*searches as usize - 1) % 4 * MOST_COMPARED)
+                    .take(MOST_COMPARED)
+                    .cloned();
+                if smaller_inputs(&ran.trial).chain(others).any(stays) {
                     *known = Ok(());
                 }
             }
@@ -86,6 +98,8 @@ struct Stray {
     pc: u32,
     /// The original had compared the index with something.
     checked: bool,
+    /// It led to other data, and not to instructions or the gap after a psect, which no C has.
+    into_data: bool,
 }
 
 fn trace(contract: &Contract, original: &mut Original, trial: &Trial, limit: u64) -> Vec<Stray> {
@@ -94,6 +108,8 @@ fn trace(contract: &Contract, original: &mut Original, trial: &Trial, limit: u64
         space: original.space,
         objects: Default::default(),
         registers: [0; 16],
+        frames: Vec::new(),
+        returns: Vec::new(),
         compared: FxHashSet::default(),
         sets_statics: trial
             .patches
@@ -101,14 +117,9 @@ fn trace(contract: &Contract, original: &mut Original, trial: &Trial, limit: u64
             .any(|patch| matches!(patch.to, Source::Static(_))),
         strays: Vec::new(),
     };
-    original.watch.log_room = LONGEST_LOG;
-    let _ = original.run_stepping(
-        trial,
-        limit,
-        &mut Record::default(),
-        Some(&mut |machine, watch, pc| tracer.after(machine, watch, pc)),
-    );
-    original.watch.log_room = 0;
+    original.trace(trial, limit, &mut |machine, watch, [pc, _]| {
+        tracer.after(machine, watch, pc)
+    });
     tracer.strays
 }
 
@@ -119,13 +130,16 @@ struct Tracer<'a> {
     objects: [Option<Range<u32>>; 16],
     /// Before the instruction.
     registers: [u32; 16],
+    frames: Vec<Range<u32>>,
+    /// Where the open subroutines' return addresses are.
+    returns: Vec<Range<u32>>,
     compared: FxHashSet<u32>,
     sets_statics: bool,
     strays: Vec<Stray>,
 }
 
 impl Tracer<'_> {
-    fn after(&mut self, machine: &Machine, watch: &mut Watch, pc: u32) {
+    fn after(&mut self, machine: &Machine, watch: &Watch, pc: u32) {
         let code = &self.contract.code;
         if let Some(step) = self
             .space
@@ -135,9 +149,16 @@ impl Tracer<'_> {
         {
             self.check(step, &watch.log, pc);
             self.follow(step, machine.registers());
+            let top = machine.registers()[usize::from(SP)];
+            self.returns.retain(|place| place.start >= top);
+            if step.instruction.opcode.operation() == Operation::Subroutine {
+                self.returns.push(top..top + 4);
+            }
+        }
+        if self.registers[usize::from(FP)] != machine.registers()[usize::from(FP)] {
+            self.frames = frames(machine).collect();
         }
         self.registers = *machine.registers();
-        watch.log.clear();
     }
 
     fn object_at(&self, pointer: Pointer) -> Range<u32> {
@@ -218,6 +239,7 @@ impl Tracer<'_> {
                         .map(|number| self.registers[number]);
                     self.strays.push(Stray {
                         pc,
+                        into_data: self.is_data(touch),
                         checked: indexes.any(|index| {
                             (1..0x1_0000).contains(&index) && self.compared.contains(&index)
                         }),
@@ -226,6 +248,30 @@ impl Tracer<'_> {
                 _ => {}
             }
         }
+    }
+
+    fn is_data(&self, touch: Touch) -> bool {
+        let code = &self.contract.code;
+        // A longword may be read for the sake of its first byte.
+        let last = touch.address
+            + if touch.length > 4 {
+                touch.length - 1
+            } else {
+                0
+            };
+        [touch.address, last]
+            .into_iter()
+            .filter_map(|address| self.space.location(address))
+            .all(|at| {
+                let before = code.steps[..code.steps_between(at, at.offset).end].last();
+                let in_code =
+                    before.is_some_and(|step| step.at.psect == at.psect && at < step.end());
+                let is_paired = self.contract.statics.containing(Pointer::to(at)).is_some();
+                is_paired
+                    || !self.contract.ours()
+                        && !in_code
+                        && at.offset < code.assembly.module.psects[at.psect].size
+            })
     }
 
     fn leaves_object(
@@ -244,17 +290,25 @@ impl Tracer<'_> {
         {
             return true;
         }
-        let frame = self.registers[usize::from(FP)];
         let Some(pointer) = self
             .space
             .pointer(address)
             .filter(|pointer| pointer.buffer().is_none())
         else {
-            // A local buffer ends where the frame starts.
-            let is_indexed =
-                step.registers.indexes != 0 || step.registers.stepped & !(1 << SP) != 0;
-            return address < frame && address + length > frame
-                || is_indexed && (frame..frame + 20).contains(&address);
+            // A local buffer ends where a frame or a return address starts.
+            let is_field = step
+                .instruction
+                .operands
+                .iter()
+                .any(|operand| operand.kind.access == Access::Field);
+            let by_pointer = is_field
+                || step.registers.defers
+                || (step.registers.indexes | step.registers.bases) & 0xFFF != 0;
+            let enters = |frame: &Range<u32>| {
+                address + length > frame.start
+                    && address < if by_pointer { frame.end } else { frame.start }
+            };
+            return self.frames.iter().chain(&self.returns).any(enters);
         };
         let operands = &step.instruction.operands;
         let own = operands

@@ -54,6 +54,9 @@ impl Original<'_> {
         } else {
             Junk::Usual
         };
+        if index > 0 {
+            self.spoil(self.machine.registers()[usize::from(SP)]..space.stack_top);
+        }
         self.machine.set_psw(0);
         let registers = self.machine.registers_mut();
         for number in 0..12 {
@@ -159,8 +162,13 @@ impl Original<'_> {
                 self.machine.registers()[usize::from(PC)],
                 stack_pointer(&self.machine),
             );
+            self.watch.lowest_stored = u32::MAX;
             let stop = self.machine.run_observed(1, &mut self.watch);
-            after_step(&self.machine, &mut self.watch, pc);
+            self.stored_below_stack |= self.watch.lowest_stored
+                < before.min(stack_pointer(&self.machine))
+                && !matches!(stop, Stop::Exception(_));
+            after_step(&self.machine, &self.watch, [pc, before]);
+            self.watch.log.clear();
             self.spoil(before..stack_pointer(&self.machine));
             if !matches!(stop, Stop::Limit) {
                 return stop;

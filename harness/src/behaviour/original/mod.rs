@@ -8,11 +8,11 @@ mod targets;
 mod watch;
 
 use std::hash::BuildHasher;
+use std::ops::Range;
 
-use anyhow::Result;
-use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use vaxeq_vax::cpu::{Exception, ExceptionKind, Machine, Protection};
-use vaxeq_vax::isa::PC;
+use vaxeq_vax::isa::{FP, PC};
 
 use super::contract::{Contract, Holder};
 use super::trial::{Pointer, Region, Source, Trial};
@@ -66,7 +66,7 @@ pub enum Fault {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Junk {
     Usual,
-    Inverted,
+    Ones,
     Zero,
 }
 
@@ -74,7 +74,7 @@ impl Junk {
     fn from(self, usual: u32) -> u32 {
         match self {
             Self::Usual => usual,
-            Self::Inverted => !usual,
+            Self::Ones => u32::MAX,
             Self::Zero => 0,
         }
     }
@@ -85,8 +85,27 @@ impl Junk {
     }
 }
 
-/// Called after each instruction, with its address.
-pub type AfterStep<'a> = dyn FnMut(&Machine, &mut Watch, u32) + 'a;
+/// What each open call has saved on the stack, innermost first.
+pub fn frames(machine: &Machine) -> impl Iterator<Item = Range<u32>> {
+    let frame = |start: u32| {
+        let head = machine.read(start, 20).ok()?;
+        let saved = (bits_of(&head[6..8]) & 0xFFF).count_ones();
+        Some((start..start + 20 + 4 * saved, bits_of(&head[12..16]) as u32))
+    };
+    let outer =
+        move |(inner, outer): &(Range<u32>, u32)| frame(*outer).filter(|_| *outer > inner.start);
+    std::iter::successors(frame(machine.registers()[usize::from(FP)]), outer)
+        .map(|(frame, _)| frame)
+}
+
+fn store(machine: &mut Machine, address: u32, bytes: &[u8]) {
+    machine
+        .write(address, bytes)
+        .expect("inputs lie in writable memory");
+}
+
+/// Called after each instruction, with its address and what SP was. The log has just what it did.
+pub type AfterStep<'a> = dyn FnMut(&Machine, &Watch, [u32; 2]) + 'a;
 
 pub struct Original<'a> {
     contract: &'a Contract<'a>,
@@ -95,6 +114,8 @@ pub struct Original<'a> {
     pub watch: Watch<'a>,
     stack_junk: Junk,
     pub register_junk: Junk,
+    /// The last run, if it was stepped, kept something below SP, where any call may overwrite it.
+    pub stored_below_stack: bool,
     /// Of external routines, in this run.
     calls_made: u64,
     /// Of the trial.
@@ -102,8 +123,12 @@ pub struct Original<'a> {
 }
 
 impl<'a> Original<'a> {
-    pub fn new(contract: &'a Contract<'a>, space: &'a Space, junk: Junk) -> Result<Self> {
-        let mut machine = Machine::new()?;
+    pub fn new(
+        mut machine: Machine,
+        contract: &'a Contract<'a>,
+        space: &'a Space,
+        junk: Junk,
+    ) -> Self {
         machine.load(&space.image);
         machine.map(
             space.arena.start,
@@ -116,7 +141,7 @@ impl<'a> Original<'a> {
             .clone()
             .map(|address| junk.stack_byte(address.wrapping_sub(space.stack_top)))
             .collect();
-        machine.write(stack.start, &dead)?;
+        store(&mut machine, stack.start, &dead);
         machine.add_gate(space.caller..space.caller + 4);
         for range in &space.externals {
             machine.map(range.start, range.len() as u32, Protection::ReadWrite);
@@ -134,10 +159,11 @@ impl<'a> Original<'a> {
                 (mapping.holder, contract.shapes[mapping.shape].is_plain())
             {
                 let bytes = &contract.subject.program.objects[object].bytes;
-                machine.write(
+                store(
+                    &mut machine,
                     space.address(mapping.start),
                     &bytes[..bytes.len().min(mapping.length as usize)],
-                )?;
+                );
             }
         }
         let fragments = contract
@@ -154,7 +180,7 @@ impl<'a> Original<'a> {
         for segment in &space.image.segments {
             let end = segment.address + segment.bytes.len() as u32;
             machine.map(end, OVER_READ, Protection::ReadWrite);
-            machine.write(end, &[junk.stack_byte(0); OVER_READ as usize])?;
+            store(&mut machine, end, &[junk.stack_byte(0); OVER_READ as usize]);
             machine.map(
                 end,
                 OVER_READ,
@@ -166,20 +192,28 @@ impl<'a> Original<'a> {
             );
         }
         machine.snapshot();
-        Ok(Self {
+        Self {
             contract,
             space,
             machine,
             watch: Watch::new(space),
             stack_junk: junk,
             register_junk: Junk::Usual,
+            stored_below_stack: false,
             calls_made: 0,
             calls: 0,
-        })
+        }
     }
 
     pub fn run(&mut self, trial: &Trial, limit: u64, record: &mut Record) -> Result<(), Fault> {
         self.run_stepping(trial, limit, record, None)
+    }
+
+    /// Runs a trial one instruction at a time, with the log on.
+    pub fn trace(&mut self, trial: &Trial, limit: u64, after_step: &mut AfterStep) {
+        self.watch.log_room = usize::MAX;
+        let _ = self.run_stepping(trial, limit, &mut Record::default(), Some(after_step));
+        self.watch.log_room = 0;
     }
 
     /// With `after_step`, goes one instruction at a time, and spoils the stack as soon as it is dead.
@@ -219,7 +253,7 @@ impl<'a> Original<'a> {
     }
 
     /// A digest of the last logged run that is the same in any space, unless its length or what each
-    /// instruction touched or compared is not. The interpreter may report one access in pieces, or twice.
+    /// instruction touched is not. The interpreter may report one access in pieces, or twice.
     pub fn footprint(&self) -> u64 {
         let mut extents: FxHashMap<_, [i32; 2]> = FxHashMap::default();
         for seen in &self.watch.log {
@@ -230,40 +264,18 @@ impl<'a> Original<'a> {
                     .filter(|_| touch.length > 0)
             {
                 let end = start + touch.length as i32;
+                let is_indexed = self
+                    .step_at(touch.pc)
+                    .is_some_and(|step| self.contract.code.steps[step].registers.indexes != 0);
+                let element = Some(start).filter(|_| is_indexed && touch.length <= 4);
                 let extent = extents
-                    .entry((self.space.pointer(touch.pc), region))
+                    .entry((self.space.pointer(touch.pc), region, element))
                     .or_insert([start, end]);
                 *extent = [extent[0].min(start), extent[1].max(end)];
             }
         }
-        let value = |bits: u64| {
-            self.space
-                .pointer(bits as u32)
-                .ok_or(if self.space.stack().contains(&(bits as u32)) {
-                    0
-                } else {
-                    bits
-                })
-        };
-        let compared: FxHashSet<_> = self
-            .watch
-            .log
-            .iter()
-            .filter_map(|seen| match *seen {
-                Seen::Compare { left, right, .. } => Some([left, right].map(value)),
-                _ => None,
-            })
-            .collect();
-        let strings = self.watch.log.iter().filter_map(|seen| match seen {
-            Seen::Strings(pair) => Some(FxBuildHasher.hash_one(pair)),
-            _ => None,
-        });
-        let strings: FxHashSet<u64> = strings.collect();
         let digests = extents.iter().map(|each| FxBuildHasher.hash_one(each));
-        let digests = digests.chain(compared.iter().map(|each| FxBuildHasher.hash_one(each)));
-        digests
-            .chain(strings)
-            .fold(self.machine.instructions(), u64::wrapping_add)
+        digests.fold(self.machine.instructions(), u64::wrapping_add)
     }
 
     fn instructions(&self) -> u64 {
@@ -296,6 +308,7 @@ impl<'a> Original<'a> {
     pub fn load_inputs(&mut self, trial: &Trial) {
         self.machine.reset();
         self.watch.start();
+        self.stored_below_stack = false;
         (self.calls_made, self.calls) = (0, trial.calls.len() as u64);
         for (index, buffer) in trial.buffers.iter().enumerate() {
             let origin = self.space.address(Pointer(Region::Buffer(index as u16), 0));
@@ -325,9 +338,7 @@ impl<'a> Original<'a> {
     }
 
     fn store(&mut self, address: u32, bytes: &[u8]) {
-        self.machine
-            .write(address, bytes)
-            .expect("inputs lie in writable memory");
+        store(&mut self.machine, address, bytes);
     }
 
     /// The index of the instruction at an address.
@@ -341,7 +352,7 @@ impl<'a> Original<'a> {
     }
 
     /// In a replay, fills stack that has just been released with junk.
-    fn spoil(&mut self, released: std::ops::Range<u32>) {
+    fn spoil(&mut self, released: Range<u32>) {
         let stack = self.space.stack();
         if self.stack_junk != Junk::Usual
             && stack.contains(&released.start)

@@ -19,6 +19,10 @@ pub struct Record {
     /// One for each call that returned.
     pub returns: Vec<Return>,
     pub ending: Ending,
+    /// The trial stopped it at the last event.
+    pub is_cut: bool,
+    /// How many values externals stored through pointers that they found in their arguments.
+    pub stored_through: usize,
     pub events: Vec<Event>,
     pub passed: Vec<Passed>,
     pub targets: Vec<Target>,
@@ -109,6 +113,7 @@ impl Record {
         self.written.clear();
         self.preset.clear();
         self.bytes.clear();
+        (self.is_cut, self.stored_through) = (false, 0);
         (self.ending, self.unpaired_write, self.waiver) = (Ending::Returned, None, None);
     }
 
@@ -142,6 +147,7 @@ impl Record {
             _ => None,
         };
         self.returns.len() == other.returns.len()
+            && self.stored_through == other.stored_through
             && trap(self) == trap(other)
             && calls(self) == calls(other)
     }

@@ -30,6 +30,8 @@ struct Home {
     stack_top: u32,
     /// Psects have their alignment. The C's objects need not lie at the same offsets from it.
     is_aligned: bool,
+    /// The psects lie in the opposite order, and those of code are not aligned.
+    is_reversed: bool,
 }
 
 /// No common input value is an address in the first. In the second every byte of every address is
@@ -42,6 +44,7 @@ const HOMES: [Home; 4] = [
         origin: 0x4C02_8000,
         stack_top: 0x7A5E_3C00,
         is_aligned: true,
+        is_reversed: false,
     },
     Home {
         statics: 0x0D61_9A00,
@@ -49,6 +52,7 @@ const HOMES: [Home; 4] = [
         origin: 0x0595_9130,
         stack_top: 0x0327_4D50,
         is_aligned: true,
+        is_reversed: true,
     },
     Home {
         statics: 0x5DC7_F200,
@@ -56,6 +60,7 @@ const HOMES: [Home; 4] = [
         origin: 0x3841_7EE0,
         stack_top: 0x6B9A_F2A0,
         is_aligned: true,
+        is_reversed: false,
     },
     Home {
         statics: 0x4712_0600,
@@ -63,6 +68,7 @@ const HOMES: [Home; 4] = [
         origin: 0x61D9_0490,
         stack_top: 0x33C1_0BF0,
         is_aligned: false,
+        is_reversed: false,
     },
 ];
 
@@ -98,17 +104,23 @@ impl Space {
             origin,
             stack_top,
             is_aligned,
+            is_reversed,
         }: &Home,
     ) -> Result<Self> {
         let mut options = link::Options {
             gap,
             stretch: true,
+            reverse: is_reversed,
             ..link::Options::default()
         };
         let mut externals = vec![0..0; contract.externals.len()];
-        let mut next = base + PAGE_SIZE;
+        let (mut next, stagger) = (base + PAGE_SIZE, gap % PAGE_SIZE / 16 * 16);
         for (range, external) in externals.iter_mut().zip(&contract.externals) {
-            let start = next + gap % PAGE_SIZE;
+            // Data have the same low bits in the C. A function's are the compiler's choice.
+            let start = next
+                + external
+                    .data
+                    .map_or(gap % PAGE_SIZE, |_| stagger + u32::from(external.is_odd()));
             *range = start..start + external.data.map_or(0, |(size, _)| size);
             if external.c_name.is_some() || system_symbol(&external.name).is_none() {
                 options
@@ -120,11 +132,19 @@ impl Space {
         }
         options.base = (next + 2 * PAGE_SIZE).next_multiple_of(PAGE_SIZE);
         let mut module = Cow::Borrowed(contract.subject.original());
-        if !is_aligned {
-            module
-                .to_mut()
-                .psects
-                .iter_mut()
+        // No C function has the alignment of the code that it stands for.
+        let has_code = |name: &str| {
+            let psects = &contract.subject.assembly.module.psects;
+            contract
+                .code
+                .steps
+                .chunk_by(|a, b| a.at.psect == b.at.psect)
+                .any(|steps| psects[steps[0].at.psect].name == name)
+        };
+        if !is_aligned || is_reversed {
+            let psects = module.to_mut().psects.iter_mut();
+            psects
+                .filter(|psect| !is_aligned || !psect.is_writable() && has_code(&psect.name))
                 .for_each(|psect| psect.alignment = 1);
         }
         let image = link::link(&[&module], &options)?;
@@ -158,7 +178,7 @@ impl Space {
             stack_top,
             origin,
             is_aligned,
-            stagger: gap % PAGE_SIZE / 16 * 16,
+            stagger,
             arena: origin - 2 * MOST_LEAD..origin - 2 * MOST_LEAD + ARENA_SIZE,
         })
     }

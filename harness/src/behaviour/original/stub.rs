@@ -4,7 +4,7 @@ use vaxeq_translate::arguments::{Expression, extend};
 use vaxeq_vax::cpu::Observer;
 use vaxeq_vax::isa::{AP, FP, SP};
 
-use super::{Ending, Event, Fault, Junk, Original, Passed, Record, Seen, Target, bits_of};
+use super::{Ending, Event, Fault, Junk, Original, Passed, Record, Seen, Target, Touch, bits_of};
 use crate::behaviour::contract::{External, Kind, Parameter, Scalar};
 use crate::behaviour::trial::{Occasion, Source, Trial};
 use crate::pair::{Linkage, Partner, Style};
@@ -33,7 +33,9 @@ impl Original<'_> {
         if !self.can_stub(routine, external, called) {
             return Err(Fault::Unstubbed(index));
         }
-        let returns = external.returns && !self.returns_into_data(routine, called);
+        record.is_cut = trial.cut_at == Some(record.events.len() as u16);
+        let returns =
+            external.returns && !record.is_cut && !self.returns_into_data(routine, called);
         let earlier = record
             .events
             .iter()
@@ -63,7 +65,8 @@ impl Original<'_> {
             record.ending = Ending::Left;
             return Ok(());
         }
-        self.fill_outputs(trial, occasion, &record.targets[first_target..]);
+        record.stored_through +=
+            self.fill_outputs(trial, occasion, &record.targets[first_target..]);
         let answer = record.events[record.events.len() - 1].answer;
         self.machine.registers_mut()[..2].copy_from_slice(&answer);
         let before = self.machine.registers()[usize::from(SP)];
@@ -202,19 +205,30 @@ impl Original<'_> {
         answer
     }
 
-    fn fill_outputs(&mut self, trial: &Trial, occasion: Occasion, targets: &[Target]) {
+    /// Says how many went through a pointer in an argument.
+    fn fill_outputs(&mut self, trial: &Trial, occasion: Occasion, targets: &[Target]) -> usize {
+        let mut through = 0;
         for patch in trial.outputs(occasion) {
             let Some(target) = targets.iter().find(|target| target.takes(occasion, patch)) else {
                 continue;
             };
+            through += usize::from(target.parent.is_some());
             let address = target.address + patch.offset as u32;
             self.store(
                 address,
                 &self.space.bits(patch.value).to_le_bytes()[..patch.size.into()],
             );
+            self.watch.note(|| {
+                Seen::Filled(Touch {
+                    pc: 0,
+                    address,
+                    length: patch.size.into(),
+                })
+            });
             if self.space.statics.contains(&address) {
                 self.watch.mark(address, patch.size.into());
             }
         }
+        through
     }
 }

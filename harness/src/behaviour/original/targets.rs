@@ -2,9 +2,9 @@
 
 use smallvec::SmallVec;
 use vaxeq_vax::cpu::HOST_RETURN;
-use vaxeq_vax::isa::{FP, SP};
+use vaxeq_vax::isa::SP;
 
-use super::{Original, Passed, Record, Target, bits_of};
+use super::{Original, Passed, Record, Target, bits_of, frames};
 use crate::behaviour::contract::{External, Interface, Kind, Scalar, ShapeId};
 use crate::behaviour::trial::Region;
 use crate::pair::Style;
@@ -25,6 +25,11 @@ fn stated(lengths: &[u32]) -> u32 {
         .copied()
         .filter(|&length| length <= LONGEST_TARGET)
         .fold(QUADWORD, u32::max)
+}
+
+/// The length of the RAB, NAM or FAB that these bytes start with. Each opens with its code and its length.
+fn rms_block(bytes: &[u8]) -> Option<usize> {
+    matches!(bytes, [1, 68, ..] | [2, 96, ..] | [3, 80, ..]).then(|| bytes[1].into())
 }
 
 impl Original<'_> {
@@ -208,9 +213,10 @@ impl Original<'_> {
         let length = match (on_stack, ours) {
             (false, true) => self.before_cut_address(address, bytes.len()),
             (true, true) => {
-                let likely = self
-                    .items(bytes)
-                    .map_or(stated(lengths) as usize, |items| ITEM_SIZE * items + 4);
+                let list = self.items(bytes).map(|items| ITEM_SIZE * items + 4);
+                let likely = list
+                    .or(rms_block(bytes))
+                    .unwrap_or(stated(lengths) as usize);
                 self.before_cut_address(address, likely.min(bytes.len()))
             }
             (true, false) => certain,
@@ -281,9 +287,8 @@ impl Original<'_> {
                     .location()
                     .map_or(0, |at| self.contract.code.labelled(at).1.end as i32);
 
-                label
-                    .max(pointer.1 + stated(lengths) as i32)
-                    .min(mapping.end().1)
+                let block = rms_block(self.bytes(address, 2)).unwrap_or(stated(lengths) as usize);
+                label.max(pointer.1 + block as i32).min(mapping.end().1)
             }
             Some(mapping) if !structured => mapping.end().1,
             None if self.contract.ours() || is_code => return None,
@@ -322,16 +327,10 @@ impl Original<'_> {
 
     /// How many bytes of stack lie between an address and the next call frame or return address.
     fn locals_from(&self, address: u32) -> u32 {
-        let saved = |&frame: &u32| {
-            Some(bits_of(self.bytes(frame.wrapping_add(12), 4)) as u32)
-                .filter(|&outer| outer > frame)
-        };
-        let mut frames =
-            std::iter::successors(Some(self.machine.registers()[usize::from(FP)]), saved);
-        let end = frames
-            .find(|&frame| frame >= address)
+        let end = frames(&self.machine)
+            .find(|frame| frame.end > address)
             .map_or(self.space.stack_top, |frame| {
-                frame.min(self.space.stack_top)
+                frame.start.clamp(address, self.space.stack_top)
             });
         let locals = self.bytes(address, (end - address).min(LONGEST_TARGET));
         locals

@@ -24,11 +24,24 @@ pub enum Feature {
 pub enum Seen {
     Call(usize),
     External(usize),
-    Block { first: u32, last: u32 },
+    Block {
+        first: u32,
+        last: u32,
+    },
     Read(Touch),
     Write(Touch),
-    Compare { left: u64, right: u64, size: u32 },
-    Strings([Vec<u8>; 2]),
+    /// By an external routine.
+    Filled(Touch),
+    Compare {
+        pc: u32,
+        left: u64,
+        right: u64,
+        size: u32,
+    },
+    Strings {
+        pc: u32,
+        pair: [Vec<u8>; 2],
+    },
 }
 
 #[derive(Clone, Copy)]
@@ -41,6 +54,8 @@ pub struct Touch {
 /// The longest piece of a compared string that is logged.
 const LONGEST_STRING: usize = 64;
 const RECENT: usize = 1024;
+/// From here up the C may have memory where the original has none.
+const LOWEST_IN_C: u32 = 0x1000_0000;
 
 pub struct Watch<'a> {
     space: &'a Space,
@@ -61,6 +76,8 @@ pub struct Watch<'a> {
     /// The first instruction whose result the architecture leaves open.
     pub unpredictable: Option<u32>,
     pub bytes_moved: u64,
+    /// The lowest address of the stack that was written since this was last reset.
+    pub lowest_stored: u32,
     /// A bit for each static byte that was written, and the words of it that are not zero.
     written: Vec<u64>,
     written_words: Vec<u32>,
@@ -85,6 +102,7 @@ impl<'a> Watch<'a> {
             wild: None,
             unpredictable: None,
             bytes_moved: 0,
+            lowest_stored: u32::MAX,
             written: vec![0; space.statics.len().div_ceil(64)],
             written_words: Vec::new(),
             log: Vec::new(),
@@ -270,6 +288,8 @@ impl Observer for Watch<'_> {
     fn write(&mut self, pc: u32, address: u32, length: u32) {
         if self.access(pc, address, length, 0) {
             self.mark(address, length);
+        } else if length > 0 && self.space.stack().contains(&address) {
+            self.lowest_stored = self.lowest_stored.min(address);
         }
         self.note(|| {
             Seen::Write(Touch {
@@ -289,6 +309,7 @@ impl Observer for Watch<'_> {
             });
         }
         self.note(|| Seen::Compare {
+            pc,
             left,
             right,
             size: data.size().min(8),
@@ -306,9 +327,24 @@ impl Observer for Watch<'_> {
             pc,
             how: matching as u32,
         });
-        self.note(|| {
-            Seen::Strings([left, right].map(|text| text[..text.len().min(LONGEST_STRING)].to_vec()))
+        self.note(|| Seen::Strings {
+            pc,
+            pair: [left, right].map(|text| text[..text.len().min(LONGEST_STRING)].to_vec()),
         });
+    }
+
+    fn probe(&mut self, pc: u32, address: u32, accessible: bool) {
+        match self.space.slot(address) {
+            Some(index) if index < self.buffers.len() => self.touched_buffers |= 1 << index,
+            None if accessible || address < LOWEST_IN_C => {}
+            _ => {
+                self.wild = self.wild.or(Some(Touch {
+                    pc,
+                    address,
+                    length: 1,
+                }))
+            }
+        }
     }
 
     fn unpredictable(&mut self, pc: u32, _: &'static str) {

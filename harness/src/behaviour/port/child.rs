@@ -60,7 +60,7 @@ pub struct Child {
 }
 
 impl Child {
-    pub fn start(subject: &Subject, executable: &Executable) -> Result<Self> {
+    pub fn start(subject: &Subject, executable: &Executable, moved: bool) -> Result<Self> {
         let memory = File::from(rustix::fs::memfd_create(
             "vaxeq",
             rustix::fs::MemfdFlags::CLOEXEC,
@@ -79,7 +79,8 @@ impl Child {
             .stderr(messages.try_clone()?);
         command
             .env("ASAN_OPTIONS", SANITIZER_OPTIONS)
-            .env("UBSAN_OPTIONS", "color=never");
+            .env("UBSAN_OPTIONS", "color=never")
+            .envs(moved.then_some(("VAXEQ_MOVED", "1")));
         let process = spawn_at_fixed_addresses(&mut command)
             .with_context(|| subject.compiler.cannot_execute())?;
         drop(command);

@@ -179,10 +179,14 @@ fn thunk(index: usize, interface: &Interface) -> String {
 fn stand_in(contract: &Contract, index: usize, external: &External) -> String {
     let (name, number) = (symbol(index), stub_number(index, false));
     if let Some((size, shape)) = external.data {
-        return format!(
-            "_Alignas(16) unsigned char {name}[{}];\n",
-            contract.shapes[shape].c_offset(size as i32).max(1)
-        );
+        let size = contract.shapes[shape].c_offset(size as i32).max(1);
+        return match external.is_odd() {
+            false => format!("_Alignas(16) unsigned char {name}[{size}];\n"),
+            true => format!(
+                "__asm__(\".pushsection .bss\\n.balign 16\\n.skip 1\\n.globl {name}\\n.type {name}, %object\\n\
+                 .size {name}, {size}\\n{name}: .skip {size}\\n.popsection\");\nextern unsigned char {name}[];\n"
+            ),
+        };
     }
     if external.style == Style::Ours {
         return format!("void {name}(void) {{ stub({number}); }}\n");

@@ -119,12 +119,14 @@ pub struct Port<'a> {
 }
 
 impl<'a> Port<'a> {
+    /// `moved` gives translated code other addresses than it usually has.
     pub fn start(
         contract: &'a Contract<'a>,
         space: &'a Space,
         executable: &'a Executable,
+        moved: bool,
     ) -> Result<Self> {
-        let mut child = Child::start(contract.subject, executable)?;
+        let mut child = Child::start(contract.subject, executable, moved)?;
         let addresses = Addresses::find(contract, executable, &mut child)?;
         let total: u64 = addresses
             .writable

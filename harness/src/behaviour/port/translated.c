@@ -1,5 +1,6 @@
 /* The part of the glue that calls uniform entries and stands in for their externals. */
 #include "vaxrt.h"
+#include <stdlib.h>
 
 /* The words of a call: R0 to R11, AP, the condition codes, the number of arguments, and the arguments. */
 enum { IN_CODES = 13, IN_COUNT, IN_ARGUMENTS };
@@ -10,6 +11,13 @@ enum { CLEARED_STACK = 1024 };
 static void unhandled(enum vax_exception exception)
 {
     vaxeq_trap(vax_exception_name(exception));
+}
+
+/* Before any module starts. Every byte of every address is then another. */
+__attribute__((constructor(101))) static void move_addresses(void)
+{
+    if (getenv("VAXEQ_MOVED"))
+        vax_stack_address = 0x6A57C9B0u;
 }
 
 static void add_labels(void);

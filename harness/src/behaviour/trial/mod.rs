@@ -24,6 +24,9 @@ pub struct Trial {
     /// Pointers were made to share a buffer, which a C port may assume that they never do.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub overlap: bool,
+    /// The external call after this many others does not return, which ends an endless run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cut_at: Option<u16>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -110,7 +113,7 @@ impl Clone for Trial {
             (buffer.lead, buffer.shape, buffer.fixed) = (from.lead, from.shape, from.fixed);
         }
         self.patches.clone_from(&source.patches);
-        (self.junk, self.overlap) = (source.junk, source.overlap);
+        (self.junk, self.overlap, self.cut_at) = (source.junk, source.overlap, source.cut_at);
     }
 }
 
@@ -217,6 +220,7 @@ impl Trial {
             .retain(|patch| !self.patches.iter().any(|own| own.overlaps(patch)));
         self.patches.append(&mut earlier.patches);
         self.overlap |= earlier.overlap;
+        self.cut_at = None;
         true
     }
 

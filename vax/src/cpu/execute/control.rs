@@ -64,7 +64,13 @@ pub fn probe<const WRITE: bool>(cpu: &mut Cpu, &[_, len, first, ..]: &Arguments)
         false => memory.is_readable(address, 1),
     };
     let last = first.wrapping_add(word(len)).wrapping_sub(1);
-    let accessible = allowed(first) && allowed(last);
+    let answers = [first, last].map(|address| (address, allowed(address)));
+    if let Some(observer) = &mut cpu.observer {
+        for (address, accessible) in answers {
+            observer.probe(cpu.pc, address, accessible);
+        }
+    }
+    let accessible = answers.iter().all(|&(_, accessible)| accessible);
     cpu.state.psw.set_moved(accessible.into());
     Ok(())
 }

@@ -1,0 +1,177 @@
+//! Follows dead stack and single bytes of addresses through a run, to see whether they decide a branch.
+//!
+//! Replays with other junk and other addresses miss a test that few values pass, such as one for a blank.
+
+use rustc_hash::FxHashSet;
+use vaxeq_vax::asm::Mode;
+use vaxeq_vax::cpu::Machine;
+use vaxeq_vax::isa::{Access, Operation, SP};
+
+use crate::behaviour::code::Step;
+use crate::behaviour::contract::Contract;
+use crate::behaviour::original::{Original, Seen, Space, Touch, Watch, bits_of};
+use crate::behaviour::port::Ran;
+
+/// A routine that takes more stack than this at once has set SP from something else.
+const LARGEST_LOCALS: u32 = 1 << 16;
+
+pub fn decides_a_branch(contract: &Contract, original: &mut Original, ran: &Ran) -> bool {
+    let space = original.space;
+    let mut junk = Junk {
+        space,
+        memory: FxHashSet::default(),
+        registers: [0; 16],
+        codes: false,
+        has_decided: false,
+    };
+    original.trace(&ran.trial, ran.record.instructions + 1, &mut |machine,
+                                                                  watch,
+                                                                  [
+        pc,
+        stack_pointer,
+    ]| {
+        let step = space.location(pc).and_then(|at| contract.code.step_at(at));
+        junk.after(
+            step.map(|index| &contract.code.steps[index]),
+            machine,
+            watch,
+            stack_pointer,
+        );
+    });
+    junk.has_decided
+}
+
+/// Where junk is. In doubt it is taken to be gone, so that the C is not excused.
+struct Junk<'a> {
+    space: &'a Space,
+    memory: FxHashSet<u32>,
+    /// A bit for each byte.
+    registers: [u8; 16],
+    codes: bool,
+    has_decided: bool,
+}
+
+impl Junk<'_> {
+    fn after(&mut self, step: Option<&Step>, machine: &Machine, watch: &Watch, before: u32) {
+        let (mut reads, mut writes) = (Vec::new(), Vec::new());
+        for seen in &watch.log {
+            match seen {
+                Seen::Call(_) => self.registers = [0; 16],
+                Seen::External(_) => {
+                    reads.clear();
+                    (self.registers[0], self.registers[1], self.codes) = (0, 0, false);
+                }
+                Seen::Filled(touch) => self.store(*touch, |_| false),
+                Seen::Read(touch) => reads.push(*touch),
+                Seen::Write(touch) => writes.push(*touch),
+                _ => {}
+            }
+        }
+        let now = machine.registers()[usize::from(SP)];
+        if before.saturating_sub(now) <= LARGEST_LOCALS {
+            self.memory.extend(now..before);
+        }
+        if let Some(step) = step {
+            let loaded = reads
+                .iter()
+                .rev()
+                .flat_map(|touch| self.load(step, *touch, machine, watch));
+            self.follow(step, loaded.collect(), &writes);
+        }
+    }
+
+    /// For each byte that is read, whether it is junk.
+    fn load(&self, step: &Step, touch: Touch, machine: &Machine, watch: &Watch) -> Vec<bool> {
+        let is_whole = matches!(touch.length, 4 | 8 | 16)
+            || step.instruction.opcode.operation() == Operation::MoveChars;
+        let is_address = |start: u32| {
+            let value = machine.read(start, 4).map_or(0, bits_of) as u32;
+            self.space.stack().contains(&value)
+                || self.space.region(value).is_some()
+                || watch
+                    .buffers
+                    .iter()
+                    .any(|buffer| (buffer.start..=buffer.end).contains(&value))
+        };
+        let is_junk = |address: u32| {
+            self.memory.contains(&address)
+                || !is_whole && (address.saturating_sub(3)..=address).any(is_address)
+        };
+        (touch.address..u32::MAX)
+            .take(touch.length as usize)
+            .map(is_junk)
+            .collect()
+    }
+
+    fn store(&mut self, to: Touch, is_junk: impl Fn(u32) -> bool) {
+        for offset in 0..to.length {
+            match is_junk(offset) {
+                true => self.memory.insert(to.address.wrapping_add(offset)),
+                false => self.memory.remove(&to.address.wrapping_add(offset)),
+            };
+        }
+    }
+
+    /// For each byte that the instruction takes from registers as data, whether it is junk.
+    fn in_registers(&self, step: &Step) -> impl Iterator<Item = bool> {
+        let operands = step.instruction.operands.iter();
+        operands
+            .filter(|operand| matches!(operand.kind.access, Access::Read | Access::Modify))
+            .flat_map(move |operand| {
+                let (first, size) = match operand.mode {
+                    Mode::Register(number) => {
+                        (usize::from(number), operand.kind.data.size() as usize)
+                    }
+                    _ => (0, 0),
+                };
+                (0..size)
+                    .map(move |byte| self.registers[(first + byte / 4) % 16] >> (byte % 4) & 1 == 1)
+            })
+    }
+
+    fn follow(&mut self, step: &Step, mut bytes: Vec<bool>, writes: &[Touch]) {
+        use Operation::*;
+        let operation = step.instruction.opcode.operation();
+        match operation {
+            Call | Ret | Rsb | PushRegisters | PopRegisters => bytes.clear(),
+            _ => bytes.extend(self.in_registers(step)),
+        }
+        let any = bytes.contains(&true);
+        self.has_decided |= match operation {
+            Branch => self.codes,
+            BranchOnLowBit => bytes.first() == Some(&true),
+            _ => any && step.decides(),
+        };
+        let copies = matches!(operation, Move | Push | ZeroExtend | MoveChars);
+        let result = |offset: u32| {
+            if copies {
+                bytes.get(offset as usize) == Some(&true)
+            } else {
+                any
+            }
+        };
+        writes.iter().for_each(|touch| self.store(*touch, result));
+        if !step.decides() && !matches!(operation, Jump | Subroutine | Rsb) {
+            self.codes = any && operation != MoveChars;
+        }
+        if matches!(operation, Ret | PopRegisters) {
+            self.registers[if operation == Ret { 2 } else { 0 }..].fill(0);
+        }
+        let mut implied = step.registers.writes & !step.registers.stepped;
+        for operand in &step.instruction.operands {
+            if let (Mode::Register(first), Access::Write | Access::Modify) =
+                (operand.mode, operand.kind.access)
+            {
+                for byte in 0..operand.kind.data.size() {
+                    let number = (usize::from(first) + byte as usize / 4) % 16;
+                    self.registers[number] = self.registers[number] & !(1 << (byte % 4))
+                        | u8::from(result(byte)) << (byte % 4);
+                    implied &= !(1 << number);
+                }
+            }
+        }
+        for number in (0..12).filter(|number| implied >> number & 1 == 1) {
+            self.registers[number] = if any && !copies { 0xF } else { 0 };
+        }
+    }
+}

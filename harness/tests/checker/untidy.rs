@@ -1,0 +1,160 @@
+//! Code as it is found on old systems must pass against its own translation, with no settings.
+
+use vaxeq::report::{Case, Verdict};
+
+use crate::support::{Project, assert_contains};
+
+fn project(source: &str) -> Project {
+    Project::new(&[("m.mar", &format!("{source}\n.END\n"))])
+}
+
+#[track_caller]
+fn passes(source: &str) -> Case {
+    let case = project(source).check(&["--trials", "3000"]);
+    assert_eq!(case.verdict, Verdict::Equivalent, "{:#?}", case.routines);
+    case
+}
+
+#[test]
+fn a_probed_argument_becomes_a_pointer_and_never_a_number_that_only_the_c_can_reach() {
+    passes(
+        ".ENTRY PEEK,^M<>
+        MOVL    #^X20400000,R0          ; the search tries literals, and this is in the C's stack
+        MOVL    4(AP),R1
+        PROBER  #0,#2,(R1)
+        BEQL    20$
+        CMPW    (R1),#^X010E
+        BNEQ    20$
+        MOVL    #7,R0
+20$:    RET",
+    );
+}
+
+#[test]
+fn a_byte_of_an_address_that_matches_only_in_the_c_is_no_difference() {
+    let project = project(
+        ".PSECT DATA
+TEXT:   .BLKB   3
+        .ADDRESS TEXT
+        .PSECT  CODE,NOWRT
+        .ENTRY  BLANK,^M<>
+        BICL3   #^C7,4(AP),R1
+        CMPB    R1,#7
+        BEQL    20$
+        BISB3   #^X3F,TEXT[R1],R1
+        CMPB    R1,#^X3F
+        BEQL    30$
+20$:    CLRL    R0
+        RET
+30$:    MOVL    #1,R0
+        RET",
+    );
+    let case = project.check(&[]);
+    assert_eq!(case.verdict, Verdict::Inconclusive);
+    assert_contains(&case.routines[0].doubts[0], "part of an address");
+}
+
+#[test]
+fn a_checked_index_that_still_reads_instructions_is_set_aside() {
+    let case = passes(
+        "LIMITS: .BYTE   3,5,7
+        .ENTRY  LIMIT,^M<>
+        CLRL    R0
+        MOVL    4(AP),R1
+        CMPL    R1,#9
+        BGTRU   10$
+        MOVZBL  LIMITS[R1],R0
+10$:    RET",
+    );
+    let reasons = format!("{:?}", case.routines[0].set_aside);
+    assert_contains(&reasons, "an index leaves its table at line 7");
+}
+
+#[test]
+fn the_order_of_psects_is_not_the_cs_to_keep() {
+    passes(
+        ".PSECT  ZED
+LAST:   .LONG   0
+        .PSECT  ABLE
+FIRST:  .LONG   0
+        .PSECT  CODE,NOWRT
+        .ENTRY  ORDER,^M<R2>
+        MOVAB   FIRST,R1
+        MOVAB   LAST,R2
+        CMPL    R1,R2
+        MOVPSL  R0
+        RET",
+    );
+}
+
+#[test]
+fn a_success_code_of_another_module_is_odd() {
+    passes(
+        ".ENTRY  TRY,^M<>
+        BSBB    STEP
+        BLBC    R0,10$
+        MOVL    #5,R0
+10$:    RET
+STEP:   MOVL    #APP_NORMAL,R0
+        BLBS    4(AP),20$
+        MOVL    #APP_BADARG,R0
+20$:    RSB",
+    );
+}
+
+#[test]
+fn tests_that_lie_behind_a_checksum_are_reached() {
+    passes(
+        ".ENTRY  VALID,^M<R2,R3>
+        MOVL    4(AP),R1
+        MOVL    R1,R2
+        CLRL    R3
+        MOVL    #40,R0
+10$:    ADDW2   (R1)+,R3
+        SOBGTR  R0,10$
+        CMPW    R3,(R1)
+        BNEQ    20$
+        CMPW    6(R2),#12345
+        BNEQ    20$
+        CMPL    20(R2),#^A/HOME/
+        BNEQ    20$
+        BBC     #13,50(R2),20$
+        INCL    R0
+20$:    RET",
+    );
+}
+
+#[test]
+fn the_callers_argument_list_is_an_input() {
+    passes(
+        ".ENTRY  NARGS,^M<R2,R3>
+        MOVL    8(FP),R2
+        MOVZBL  (R2),R0
+        BEQL    10$
+        MOVL    4(R2),R1
+10$:    RET",
+    );
+}
+
+const SERVER: &str = ".PSECT DATA
+SERVED: .LONG   0
+        .PSECT  CODE,NOWRT
+        .ENTRY  SERVE,^M<>
+10$:    CALLS   #0,G^AWAIT
+        BLBC    R0,10$
+        ADDL2   #3,SERVED
+        BRB     10$";
+
+#[test]
+fn a_loop_that_never_ends_is_compared_up_to_one_of_its_calls() {
+    let listed = passes(SERVER).routines[0].not_compared.join("\n");
+    assert_contains(&listed, "the rest of a run that goes on calling externals");
+
+    let project = project(SERVER);
+    assert_eq!(project.run(&["translate", "m.mar", "-o", "out"]).status, 0);
+    let c = project.read("out/m.c");
+    assert_contains(&c, "+= 3");
+    project.write("out/m.c", c.replace("+= 3", "+= 4"));
+    let case = project.check(&["--c", "out/m.c", "--trials", "300"]);
+    assert_eq!(case.verdict, Verdict::Differs);
+}
