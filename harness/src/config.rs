@@ -128,6 +128,19 @@ impl Config {
 }
 
 impl Settings {
+    /// What the options of every command that translates say.
+    pub fn given(assembly: &AssemblyOptions, rules: &[PathBuf]) -> Self {
+        let defines = assembly.defines.iter();
+        Self {
+            libraries: assembly.libraries.clone(),
+            defines: defines
+                .map(|(name, value)| (name.clone(), (*value).into()))
+                .collect(),
+            rules: rules.to_vec(),
+            ..Self::default()
+        }
+    }
+
     /// Adds more particular settings. Their C files and compiler replace ours; all else adds up.
     pub fn overlay(&mut self, other: Self) {
         if !other.c.is_empty() {

@@ -11,8 +11,8 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
-use vaxeq_translate::Translation;
 use vaxeq_translate::makefile::{Target, makefile};
+use vaxeq_translate::{Translation, host};
 
 const MANIFEST: &str = ".vaxeq-translate.json";
 const VERSION: u32 = 1;
@@ -48,6 +48,14 @@ pub fn write(folder: &Path, modules: &[(Translation, Target)]) -> Result<Vec<Tar
     for (translation, _) in modules {
         files.insert(format!("{}.c", translation.stem), &translation.source);
         files.insert(format!("{}.h", translation.stem), &translation.header);
+        if let Some(wrappers) = &translation.wrappers {
+            let name = |extension| format!("{}{}.{extension}", translation.stem, host::SUFFIX);
+            files.extend([
+                (name("c"), wrappers.source.as_str()),
+                (name("h"), &wrappers.header),
+            ]);
+            files.extend(host::runtime_files().map(|file| (file.name.to_owned(), file.text)));
+        }
         files.extend(
             translation
                 .runtime

@@ -17,7 +17,9 @@
 #define VAX_UNUSED __attribute__((unused))
 #define VAX_USED __attribute__((used))
 #define VAX_WEAK __attribute__((weak))
-#define VAX_STARTUP __attribute__((constructor))
+/* Modules start before a host program's own constructors, which may call them. */
+#define VAX_STARTUP_ORDER 200
+#define VAX_STARTUP __attribute__((constructor(VAX_STARTUP_ORDER)))
 
 /* An overlaid psect: every module's object of this name is the same storage. */
 #define VAX_COMMON __attribute__((common))

@@ -45,6 +45,11 @@ uint32_t vax_stack_address = 0x20000000u;
 /* Routines read arguments that they were not given, so there is memory above the first frame. */
 #define HEADROOM 0x800u
 
+static void *guard;
+
+/* A leak checker reads all static memory as the program ends. */
+static void remove_guard(void) { mprotect(guard, GUARD_SIZE, PROT_READ); }
+
 void vax_init(void)
 {
     /* Through a volatile, so that no compiler ties the base to one object. */
@@ -55,8 +60,8 @@ void vax_init(void)
     done = true;
     uintptr_t stack = (uintptr_t)anchor;
     vax_base = (stack & ~(uintptr_t)0xFFF) - vax_stack_address;
-    uintptr_t guard = (stack + GUARD_SIZE - 1) & ~(uintptr_t)(GUARD_SIZE - 1);
-    if (mprotect((void *)guard, GUARD_SIZE, PROT_NONE) != 0) {
+    guard = (void *)((stack + GUARD_SIZE - 1) & ~(uintptr_t)(GUARD_SIZE - 1));
+    if (mprotect(guard, GUARD_SIZE, PROT_NONE) != 0 || atexit(remove_guard) != 0) {
         perror("cannot guard the VAX stack");
         exit(1);
     }

@@ -8,6 +8,7 @@ pub mod arguments;
 pub mod back;
 pub mod c;
 pub mod front;
+pub mod host;
 pub mod library;
 pub mod makefile;
 pub mod module;
@@ -36,6 +37,8 @@ pub struct Translation {
     pub names: NameMap,
     /// Whether it has a `main`.
     pub is_program: bool,
+    /// What host code calls it through, once [`host::add_wrappers`] has seen it.
+    pub wrappers: Option<host::Wrappers>,
 }
 
 /// A module to translate.
@@ -86,6 +89,7 @@ fn translate_linked(
         runtime: runtime::files_for(&unit.includes),
         names: unit.names,
         is_program: assembly.module.transfer.is_some(),
+        wrappers: None,
     })
 }
 
@@ -105,7 +109,7 @@ pub fn safe_stem(stem: &str) -> String {
     if safe.is_empty()
         || is_runtime
         || is_makes
-        || [".c", ".h", ".o"]
+        || [".c", ".h", ".o", host::SUFFIX]
             .iter()
             .any(|suffix| safe.ends_with(suffix))
     {

@@ -6,7 +6,7 @@ use std::fmt::Write;
 use serde::{Deserialize, Serialize};
 use vaxeq_vax::asm::Assembly;
 
-use crate::Translation;
+use crate::{Translation, host};
 
 /// What building needs to know about a translated module.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -21,6 +21,8 @@ pub struct Target {
     /// Where it uses each of those. It is known only of a module that has just been translated.
     #[serde(skip)]
     pub users: BTreeMap<String, Vec<String>>,
+    #[serde(default)]
+    pub has_wrappers: bool,
 }
 
 impl Target {
@@ -50,6 +52,7 @@ impl Target {
             defines: defined.map(|symbol| symbol.name.clone()).collect(),
             needs: needed.map(|external| external.symbol.clone()).collect(),
             users: assembly.users(),
+            has_wrappers: translation.wrappers.is_some(),
         }
     }
 }
@@ -111,6 +114,22 @@ fn objects<'a>(modules: impl Iterator<Item = &'a Target> + Clone) -> Vec<String>
         .collect()
 }
 
+/// What only a host's own program is linked with.
+fn wrapper_objects(targets: &[Target]) -> Vec<String> {
+    let stems = targets
+        .iter()
+        .filter(|target| target.has_wrappers)
+        .map(|target| format!("{}{}", target.stem, host::SUFFIX));
+    let mut objects: Vec<String> = stems.map(|stem| stem + ".o").collect();
+    if !objects.is_empty() {
+        objects.extend(
+            host::runtime_files()
+                .filter_map(|file| Some(format!("{}.o", file.name.strip_suffix(".c")?))),
+        );
+    }
+    objects
+}
+
 /// File names as make reads them. A safe stem holds nothing special but `$`.
 fn words<S: AsRef<str>>(names: impl IntoIterator<Item = S>) -> String {
     names
@@ -129,9 +148,13 @@ pub fn makefile(targets: &[Target]) -> String {
         }
         name
     };
-    let headers: BTreeSet<&String> = targets
+    let for_wrappers =
+        host::runtime_files().filter(|_| targets.iter().any(|target| target.has_wrappers));
+    let headers: BTreeSet<&str> = targets
         .iter()
         .flat_map(|target| &target.runtime)
+        .map(String::as_str)
+        .chain(for_wrappers.map(|file| file.name))
         .filter(|name| name.ends_with(".h"))
         .collect();
     let mut text = format!(
@@ -147,7 +170,7 @@ pub fn makefile(targets: &[Target]) -> String {
          {all}: $(OBJECTS) $(PROGRAMS)\n\n\
          {clean}:\n\trm -f $(call quoted,$(OBJECTS) $(PROGRAMS))\n\n\
          %.o: %.c $(HEADERS)\n\t$(CC) -std=c11 $(CPPFLAGS) $(CFLAGS) -c -o '$@' '$<'\n\n",
-        objects = words(objects(targets.iter())),
+        objects = words([objects(targets.iter()), wrapper_objects(targets)].concat()),
         programs = words(programs().map(|program| &program.stem)),
         headers = words(headers),
         all = phony("all"),
@@ -155,6 +178,15 @@ pub fn makefile(targets: &[Target]) -> String {
     );
     for target in targets {
         _ = writeln!(text, "{0}.o: {0}.h", words([&target.stem]).trim_start());
+        if target.has_wrappers {
+            let stem = words([&target.stem]);
+            _ = writeln!(
+                text,
+                "{0}.o {0}{1}.o: {0}{1}.h",
+                stem.trim_start(),
+                host::SUFFIX
+            );
+        }
     }
     for program in programs() {
         let objects = words(objects(linked_with(program, targets).into_iter()));

@@ -2,6 +2,8 @@
 //!
 //! The checker uses this only to pair the two sides: it measures the compiled C for all else.
 
+use std::collections::BTreeMap;
+
 /// A psect, by its index in the module, and an offset in it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Place {
@@ -13,6 +15,8 @@ pub struct Place {
 pub struct NameMap {
     pub objects: Vec<ObjectName>,
     pub entries: Vec<EntryName>,
+    /// The uniform entry of each global routine, by its symbol.
+    pub globals: BTreeMap<String, String>,
     pub externals: Vec<ExternalName>,
     pub equates: Vec<EquateName>,
     pub records: Vec<RecordName>,

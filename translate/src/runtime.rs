@@ -18,7 +18,11 @@ macro_rules! embed {
 
 pub static FILES: &[RuntimeFile] = embed![
     "vaxbcd.h",
+    "vaxcall.c",
+    "vaxcall.h",
     "vaxcode.h",
+    "vaxcopy.c",
+    "vaxcopy.h",
     "vaxdata.h",
     "vaxdec.c",
     "vaxdec.h",
@@ -27,6 +31,8 @@ pub static FILES: &[RuntimeFile] = embed![
     "vaxfloat.h",
     "vaxhost.c",
     "vaxhost.h",
+    "vaxieee.c",
+    "vaxieee.h",
     "vaxpoly.h",
     "vaxqueue.c",
     "vaxqueue.h",
@@ -37,6 +43,7 @@ pub static FILES: &[RuntimeFile] = embed![
     "vaxstr.c",
     "vaxstr.h",
     "vaxwide.h",
+    "vaxwrap.h",
 ];
 
 /// What every module's header includes.

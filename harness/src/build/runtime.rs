@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
+use vaxeq_translate::host;
 use vaxeq_translate::runtime::{FILES, RuntimeFile};
 
 use super::{Build, Compiler, Survey, as_argument};
@@ -77,7 +78,7 @@ impl Build<'_> {
             std::fs::read(folder.join(file.name)).is_ok_and(|text| text != file.text.as_bytes())
         };
         let edited = folder.filter(|folder| FILES.iter().any(|file| differs(folder, file)));
-        let (needed, others): (Vec<_>, Vec<_>) = (0..FILES.len())
+        let (needed, mut others): (Vec<_>, Vec<_>) = (0..FILES.len())
             .filter(|&index| FILES[index].is_source())
             .partition(|&index| needs.iter().any(|file| file.name == FILES[index].name));
         let mut objects = needed
@@ -85,6 +86,7 @@ impl Build<'_> {
             .map(|&index| self.runtime_object(index, edited))
             .collect::<Result<Vec<_>>>()?;
         if folder.is_some() && lacks_runtime(program, &objects) {
+            others.retain(|&index| host::runtime_files().all(|file| *file != FILES[index]));
             objects.extend(
                 others
                     .iter()

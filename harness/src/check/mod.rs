@@ -4,7 +4,7 @@ mod linked;
 mod module;
 mod program;
 mod shipped;
-mod stated;
+pub mod stated;
 mod subject;
 
 use std::fmt::Debug;

@@ -40,20 +40,12 @@ pub struct CaseArgs {
 
 impl CaseArgs {
     fn settings(&self) -> Settings {
-        let mut settings = Settings::default();
+        let mut settings = Settings::given(&self.assembly, &self.rules);
         settings.c.clone_from(&self.c);
         settings.objects.clone_from(&self.objects);
         settings.cc.clone_from(&self.cc);
-        settings.rules.clone_from(&self.rules);
         settings.runner.clone_from(&self.runner);
         settings.cflags = Some(self.cflags.join(" "));
-        settings.libraries.clone_from(&self.assembly.libraries);
-        settings.defines = self
-            .assembly
-            .defines
-            .iter()
-            .map(|(name, value)| (name.clone(), (*value).into()))
-            .collect();
         settings
     }
 

@@ -12,6 +12,7 @@ mod examples;
 mod faults;
 mod honest_ports;
 mod honesty;
+mod host;
 mod idioms;
 mod library;
 mod manual;

@@ -9,15 +9,28 @@ use vaxeq_vax::isa::DataType;
 pub use expression::{Expression, Inputs, extend, input};
 
 /// The floating-point types that have an IEEE counterpart, and the word for each.
-pub const FLOATS: [(DataType, &str); 3] = [
+const FLOATS: [(DataType, &str); 3] = [
     (DataType::F, "f_floating"),
     (DataType::D, "d_floating"),
     (DataType::G, "g_floating"),
 ];
 
+pub fn float_word(data: DataType) -> Option<&'static str> {
+    FLOATS
+        .iter()
+        .find(|(it, _)| *it == data)
+        .map(|&(_, word)| word)
+}
+
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct Invalid(String);
+
+impl Invalid {
+    pub(crate) fn new(message: String) -> Self {
+        Self(message)
+    }
+}
 
 /// What an argument is.
 #[derive(Clone, Debug, PartialEq)]

@@ -26,6 +26,8 @@ pub enum Global {
 #[derive(Clone, Debug, Default)]
 pub struct SharedPsect<'a> {
     pub overlaid: bool,
+    /// Whether it is a COMMON block of gfortran's.
+    pub is_common_block: bool,
     /// The largest contribution.
     pub size: u32,
     pub alignment: u32,
@@ -68,6 +70,7 @@ impl<'a> Linkage<'a> {
             linkage.add_psects(assembly, &contents);
         }
         linkage.choose_sections();
+        crate::host::share_common_blocks(&mut linkage, modules);
         linkage
     }
 

@@ -359,6 +359,19 @@ fn externals(scope: &Scope, mentions: &Mentions, names: &mut Vec<ExternalName>) 
 fn describe(scope: &mut Scope, symbols: &[SymbolId], mentions: &Mentions, names: &mut NameMap) {
     let tree = scope.tree;
     names.entries = std::mem::take(&mut scope.entries);
+    let globals = tree
+        .flow
+        .routines
+        .iter()
+        .flat_map(|routine| &routine.exposure.globals);
+    names.globals = globals
+        .map(|&id| {
+            (
+                tree.symbols.name(id).to_owned(),
+                scope.entry(id).to_string(),
+            )
+        })
+        .collect();
     let objects = scope.objects.iter().map(|named| ObjectName {
         c_name: named.name.to_string(),
         place: Place {

@@ -9,6 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::c::Name;
 use crate::front::Linkage;
+use crate::host::fortran_name;
 
 /// Keywords, and macros in lower case, which not even a member can be called.
 const KEYWORDS: &str = "alignas alignof and asm auto bool break case char complex const constexpr \
@@ -206,6 +207,15 @@ pub struct Globals {
 impl Globals {
     pub fn new(linkage: &Linkage) -> Self {
         let mut namespace = Namespace::of_file(None);
+        let (blocks, overlaid): (Vec<_>, Vec<_>) = linkage
+            .psects
+            .iter()
+            .filter(|(_, psect)| psect.overlaid)
+            .partition(|(_, psect)| psect.is_common_block);
+        let mut psects: FxHashMap<_, _> = blocks
+            .into_iter()
+            .map(|(name, _)| (name.clone(), namespace.claim_numbered(fortran_name(name))))
+            .collect();
         let addresses = linkage
             .globals
             .keys()
@@ -213,10 +223,11 @@ impl Globals {
         let symbols = addresses
             .map(|name| (name.clone(), namespace.claim_label(name)))
             .collect();
-        let overlaid = linkage.psects.iter().filter(|(_, psect)| psect.overlaid);
-        let mut psects: FxHashMap<_, _> = overlaid
-            .map(|(name, _)| (name.clone(), namespace.claim_label(name)))
-            .collect();
+        psects.extend(
+            overlaid
+                .into_iter()
+                .map(|(name, _)| (name.clone(), namespace.claim_label(name))),
+        );
         let section = |name: &String| {
             (
                 name.clone(),

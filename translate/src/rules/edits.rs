@@ -54,6 +54,8 @@ pub struct Edits {
     pub(crate) addressed: Vec<SymbolId>,
     /// Whether the module is part of the VMS library.
     pub(crate) is_library: bool,
+    /// Whether Fortran calls it, and shares its overlaid psects.
+    pub fortran: bool,
 }
 
 impl Edits {

@@ -3,6 +3,7 @@
 mod figures;
 mod forms;
 mod large;
+mod wrappers;
 
 use vaxeq_translate::translate;
 use vaxeq_vax::asm::{self, Assembly, Options};

@@ -1,0 +1,224 @@
+//! Takes a state along every path from a routine's start, learning from each branch.
+
+use std::rc::Rc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use vaxeq_vax::isa::{Opcode, Operation};
+
+use super::linear::{Linear, Symbol};
+use super::locals::{Fact, Root};
+use super::loops::{Head, Plan};
+use super::state::{Flags, State};
+use super::{Event, Point, Tracer};
+use crate::front::flow::{Control, postorder};
+
+/// The states in which code leaves, by the instruction that it leaves with.
+#[derive(Default)]
+pub struct Exits {
+    pub ret: Vec<State>,
+    pub rsb: Vec<State>,
+}
+
+/// The nodes that a start leads to, each before all that it leads to, loops aside.
+struct Region {
+    module: usize,
+    order: Vec<usize>,
+    rank: FxHashMap<usize, usize>,
+    heads: FxHashSet<usize>,
+}
+
+impl Tracer<'_> {
+    pub(super) fn run(&mut self, start: Point, state: State) -> Exits {
+        let region = self.region(start);
+        let mut plans: FxHashMap<usize, Plan> = FxHashMap::default();
+        let noted = self.events.len();
+        loop {
+            let mut exits = Exits::default();
+            let mut is_changed = false;
+            // Inner loops come first, since an outer one's steps may depend on their turns.
+            for (node, head, again) in self
+                .sweep(&region, state.clone(), &mut plans, &mut exits)
+                .into_iter()
+                .rev()
+            {
+                if let Some(again) = State::join(again, &mut self.locals) {
+                    is_changed |=
+                        plans
+                            .entry(node)
+                            .or_default()
+                            .correct(head, &again, &mut self.locals);
+                }
+            }
+            if self.fuel == 0 {
+                self.note(Event::Lost("there is too much code to follow"));
+            }
+            if !is_changed || self.fuel == 0 {
+                return exits;
+            }
+            self.events.truncate(noted);
+        }
+    }
+
+    fn region(&self, start: Point) -> Region {
+        let nodes = &self.program.flows[start.module].nodes;
+        let mut order = postorder(nodes.len(), [start.node], |node| {
+            nodes[node].next.iter().rev().copied()
+        });
+        order.reverse();
+        let rank: FxHashMap<usize, usize> = order.iter().copied().zip(0..).collect();
+        let edges = order
+            .iter()
+            .flat_map(|from| nodes[*from].next.iter().map(move |to| (from, to)));
+        let heads = edges
+            .filter(|(from, to)| rank[*to] <= rank[*from])
+            .map(|(_, &to)| to)
+            .collect();
+        Region {
+            module: start.module,
+            order,
+            rank,
+            heads,
+        }
+    }
+
+    /// Goes through a region once. Gives each loop's head, and the states that come back to it.
+    fn sweep(
+        &mut self,
+        region: &Region,
+        first: State,
+        plans: &mut FxHashMap<usize, Plan>,
+        exits: &mut Exits,
+    ) -> Vec<(usize, Head, Vec<State>)> {
+        let mut arriving = vec![Vec::new(); region.order.len()];
+        arriving[0].push(first);
+        let mut heads = Vec::new();
+        for (rank, &node) in region.order.iter().enumerate() {
+            let Some(mut state) =
+                State::join(std::mem::take(&mut arriving[rank]), &mut self.locals)
+            else {
+                continue;
+            };
+            let Some(fuel) = self.fuel.checked_sub(1) else {
+                break;
+            };
+            if region.heads.contains(&node) {
+                let head = plans
+                    .entry(node)
+                    .or_default()
+                    .enter(state, &mut self.locals);
+                state = head.state.clone();
+                heads.push((node, head));
+            }
+            let point = Point {
+                module: region.module,
+                node,
+            };
+            (self.point, self.accesses, self.fuel) = (point, 0, fuel);
+            let Some(state) = self.step(state, exits) else {
+                continue;
+            };
+            self.point = point;
+            let next = &self.program.node(point).next;
+            for (way, (to, mut state)) in next
+                .iter()
+                .zip(std::iter::repeat_n(state, next.len()))
+                .enumerate()
+            {
+                self.learn(&mut state, way == 1);
+                arriving[region.rank[to]].push(state);
+            }
+        }
+        let again = |(node, head)| {
+            (
+                node,
+                head,
+                std::mem::take(&mut arriving[region.rank[&node]]),
+            )
+        };
+        heads.into_iter().map(again).collect()
+    }
+
+    /// The state after the node in hand, unless it leaves.
+    fn step(&mut self, mut state: State, exits: &mut Exits) -> Option<State> {
+        let node = self.program.node(self.point);
+        match (node.control, node.instruction.as_deref()) {
+            (Control::Ret | Control::End, _) => exits.ret.push(state),
+            (Control::Rsb, _) => exits.rsb.push(state),
+            (Control::Jump(target), _) => self.jump(target, state, exits),
+            (Control::Call(_) | Control::Subroutine(_), _) if node.next.is_empty() => {
+                self.note(Event::Lost("it calls code that may return elsewhere"));
+            }
+            (Control::Call(target), Some(call)) => return self.call(call, target, state),
+            (Control::Subroutine(target), Some(call)) => {
+                return self.subroutine(call, target, state, exits);
+            }
+            (_, instruction) => {
+                if let Some(instruction) = instruction {
+                    self.execute(instruction, &mut state);
+                }
+                return Some(state);
+            }
+        }
+        None
+    }
+
+    /// Adds what it shows that the instruction in hand branches, or does not.
+    fn learn(&mut self, state: &mut State, is_taken: bool) -> Option<()> {
+        use Opcode::*;
+        let opcode = self.program.instruction(self.point)?.opcode;
+        // The loop instructions leave their index and limit in the order that suits this.
+        let (signed, relation) = match opcode {
+            BEQL | BNEQ => (false, None),
+            BGTR | BLEQ | SOBGTR | AOBLSS => (true, Some(1)),
+            BGEQ | BLSS | SOBGEQ | AOBLEQ => (true, Some(0)),
+            BGTRU | BLEQU => (false, Some(1)),
+            BGEQU | BLSSU => (false, Some(0)),
+            _ if opcode.operation() == Operation::AddCompareBranch => (true, Some(0)),
+            _ => return None,
+        };
+        let holds = is_taken != matches!(opcode, BEQL | BLEQ | BLSS | BLEQU | BLSSU);
+        let Flags {
+            sides,
+            size,
+            is_comparison,
+        } = state.flags.clone()?;
+        let [left, right] = sides.map(|side| self.narrow(side, size, signed));
+        let difference = left.clone() - right.clone();
+        match relation {
+            None => self.learn_equality(state, difference, size, holds),
+            Some(_) if !signed && !is_comparison => {}
+            Some(margin) => {
+                let (lesser, room) = match holds {
+                    true => (right, difference - margin),
+                    false => (left, difference * -1 + (margin - 1)),
+                };
+                if !signed && matches!(lesser.sole(), Some(Symbol::Local(_))) {
+                    state.learn(Fact::NotNegative(lesser));
+                }
+                state.learn(Fact::NotNegative(room));
+            }
+        }
+        Some(())
+    }
+
+    fn learn_equality(&mut self, state: &mut State, difference: Linear, size: u32, differs: bool) {
+        if difference.sole().is_some() && difference.constant == 0 {
+            for root in self.locals.roots(&difference) {
+                if let Root::Input(input) = root {
+                    self.note(Event::Tested(input));
+                }
+            }
+        }
+        if differs {
+            state.learn(Fact::NotZero(difference));
+        } else if let Some(&Symbol::Local(id)) = difference.sole()
+            && self.locals.0[id].is_fresh
+        {
+            let zeros = state
+                .cells
+                .values_mut()
+                .filter(|value| value.sum == difference && value.width <= size);
+            zeros.for_each(|value| Rc::make_mut(value).sum = 0.into());
+        }
+    }
+}
