@@ -102,35 +102,12 @@ impl Reader<'_> {
         );
         let mut end = start;
         for part in &node.children[1..] {
-            let line = self.statement(part.of_kind(Kind::Part)?.number)?;
-            let at = self.first_sized(line).filter(|_| line >= start);
-            let at = at.ok_or_else(|| {
-                format!(
-                    "the part `{}` is not data that follow this statement",
-                    part.words()
-                )
-            })?;
-            let storage = part.children.first().map(|ty| self.storage_of(at, ty));
-            let member = Member {
-                name: self.member_name(part)?,
-                storage: storage.transpose()?,
-            };
-            self.edits.members.insert(at, member);
-            end = end.max(source.expansion(line).end);
+            end = end.max(self.part(start, part.of_kind(Kind::Part)?)?);
         }
         let first = (start..end)
             .find(|&at| source.statement(at).size > 0)
             .unwrap_or(start);
-        let psect = source.statement(first).psect;
-        let is_code = |at: usize| {
-            source.statement(at).psect == psect && source.class(at) == Class::Instruction
-        };
-        if self.assembly.module.psects[psect].is_absolute() || (start..end).any(is_code) {
-            return Err(
-                "a structure must be data in a relocatable psect; for offsets, use `record`"
-                    .to_owned(),
-            );
-        }
+        self.may_be_structure(first..end)?;
         match (start..=first).find_map(|at| source.statement(at).labels.first()) {
             Some(&label) => self.rename(label, name.clone())?,
             None => self.names.admit(&name, Role::Object)?,
@@ -144,6 +121,48 @@ impl Reader<'_> {
             },
         );
         Ok(())
+    }
+
+    /// Files a member of the structure at `start`, and gives the statement after it.
+    fn part(&mut self, start: usize, part: &Node) -> Built<usize> {
+        let line = self.statement(part.number)?;
+        let at = self.first_sized(line).filter(|_| line >= start);
+        let at = at.ok_or_else(|| {
+            format!(
+                "the part `{}` is not data that follow this statement",
+                part.words()
+            )
+        })?;
+        let storage = part.children.first().map(|ty| self.storage_of(at, ty));
+        let member = Member {
+            name: self.member_name(part)?,
+            storage: storage.transpose()?,
+        };
+        self.edits.members.insert(at, member);
+        Ok(Source(self.assembly).expansion(line).end)
+    }
+
+    /// One that starts with the same data as an earlier one takes its place.
+    fn may_be_structure(&self, statements: Range<usize>) -> Built<()> {
+        let (source, first) = (Source(self.assembly), statements.start);
+        let psect = source.statement(first).psect;
+        let is_here = |at: usize| source.statement(at).psect == psect;
+        let is_code = |at: usize| is_here(at) && source.class(at) == Class::Instruction;
+        if self.assembly.module.psects[psect].is_absolute() || statements.clone().any(is_code) {
+            return Err(
+                "a structure must be data in a relocatable psect; for offsets, use `record`"
+                    .to_owned(),
+            );
+        }
+        let structures = &self.edits.structures;
+        let before = structures.range(..first).next_back();
+        let mut others = before
+            .into_iter()
+            .chain(structures.range(first + 1..statements.end));
+        match others.find(|&(&at, other)| is_here(at) && other.statements.end > first) {
+            Some((_, other)) => Err(format!("this overlaps the structure `{}`", other.name)),
+            None => Ok(()),
+        }
     }
 
     pub(super) fn record(&mut self, node: &Node) -> Built<()> {

@@ -129,3 +129,16 @@ fn names_that_would_break_the_c_are_refused() {
         assert_fails("r.rhai", &rules, &["r.rhai:1", reason]);
     }
 }
+
+#[test]
+fn structures_that_overlap_are_refused() {
+    let rules = r#"
+        let data = statements([".WORD", ".BLKB"]);
+        data[0].structure("both", name("pair"), data[0].part("first"), data[1].part("second"));
+        data[1].structure("last", name("single"), data[1].part("only"));"#;
+    assert_fails(
+        "r.rhai",
+        rules,
+        &["r.rhai:4: this overlaps the structure `both`"],
+    );
+}
