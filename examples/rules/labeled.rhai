@@ -1,10 +1,5 @@
 // Makes a struct of the data from a comment with BEGIN STRUCTURE, up to one with END STRUCTURE or
 // to an equate of their size. The first label names the whole.
-let text = ctype("char");
-let byte = ctype("uint8_t");
-let word = ctype("int16_t");
-let long = ctype("int32_t");
-
 let is_open = false;
 let first;
 let object;
@@ -29,19 +24,12 @@ for s in statements() {
     }
     let operator = s.operator;
     if s.size > 0 {
-        let type = switch operator {
-            ".ASCII" | ".BLKB" => array_of(text, s.size),
-            ".BYTE" => if s.size > 1 { array_of(byte, s.size) } else { byte },
-            ".WORD" | ".BLKW" => if s.size > 2 { array_of(word, s.size / 2) } else { word },
-            ".LONG" | ".BLKL" => if s.size > 4 { array_of(long, s.size / 4) } else { long },
-            ".ADDRESS" => [],
-            _ => throw `${operator} cannot be in a structure`,
-        };
         if label == "" {
             label = "filler" + fillers;
             fillers += 1;
         }
-        parts.push(s.part(label, type));
+        // The site keeps text in its blocks of bytes. Other members have their usual types.
+        parts.push(if operator == ".BLKB" { s.part(label, array_of(ctype("char"), s.size)) } else { s.part(label) });
     }
 
     if operator == "=" {

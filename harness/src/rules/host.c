@@ -20,7 +20,7 @@ static uint8_t records[MOST_BYTES];
 static _Noreturn void fail(const char *message, uint32_t number)
 {
     fprintf(stderr, message, (unsigned)number);
-    exit(1);
+    _Exit(1);
 }
 
 /* RULE$NODE(kind, children, number, length, text) */
@@ -81,5 +81,6 @@ int main(int argc, char **argv)
     uint32_t status = vax_call(RULES_ENTRY, vax_addr(records), counts[0], counts[1]);
     if (!(status & 1))
         fail("it returned the failure status %u", status);
-    return fflush(stdout) != 0;
+    /* What a sanitizer in CFLAGS does at exit needs system calls. */
+    _Exit(fflush(stdout) != 0);
 }
