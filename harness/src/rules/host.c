@@ -20,7 +20,7 @@ static uint8_t records[MOST_BYTES];
 static _Noreturn void fail(const char *message, uint32_t number)
 {
     fprintf(stderr, message, (unsigned)number);
-    _Exit(1);
+    exit(1);
 }
 
 /* RULE$NODE(kind, children, number, length, text) */
@@ -81,6 +81,5 @@ int main(int argc, char **argv)
     uint32_t status = vax_call(RULES_ENTRY, vax_addr(records), counts[0], counts[1]);
     if (!(status & 1))
         fail("it returned the failure status %u", status);
-    /* What a sanitizer in CFLAGS does at exit needs system calls. */
-    _Exit(fflush(stdout) != 0);
+    return fflush(stdout) != 0;
 }

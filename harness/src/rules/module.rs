@@ -128,8 +128,14 @@ fn compile(translation: &Translation, entry: &str, compiler: &Compiler) -> Resul
         .iter()
         .map(|file| (file.name, file.text));
     let mut command = compiler.command();
+    // A sanitizer that CFLAGS asks for would make system calls.
     command
-        .args(["-O1", &format!("-DRULES_ENTRY={entry}"), "-o"])
+        .args([
+            "-O1",
+            "-fno-sanitize=all",
+            &format!("-DRULES_ENTRY={entry}"),
+            "-o",
+        ])
         .arg(scratch.path().join(PROGRAM));
     for (name, text) in own.into_iter().chain(runtime) {
         let path = scratch.path().join(name);

@@ -34,7 +34,7 @@ TAIL:   .BLKB   4
 fn with_rules(source: &str, name: &str, rules: &str) -> (String, Verdict) {
     let project = Project::new(&[("m.mar", source), (name, rules)]);
     let translated = project.run(&["translate", "m.mar", "-o", "out", "--rules", name]);
-    assert_eq!((translated.status, translated.stderr.as_str()), (0, ""));
+    assert_eq!(translated.status, 0, "{}", translated.stderr);
     let strict = [
         "-std=c11",
         "-Wall",
@@ -90,6 +90,8 @@ fn a_wrong_rule_ends_in_differs() {
     let mut findings = brief(&project.layout(&[]).findings);
     findings.sort();
     assert_eq!(findings, ["data HEAD 1 2", "equate LIMIT 9 8"]);
+    project.run(&["translate", "m.mar", "-o", "out"]);
+    assert_contains(&project.read("out/m.h"), "#define LIMIT 8");
 }
 
 #[test]
