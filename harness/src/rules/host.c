@@ -20,7 +20,7 @@ static uint8_t records[MOST_BYTES];
 static _Noreturn void fail(const char *message, uint32_t number)
 {
     fprintf(stderr, message, (unsigned)number);
-    exit(1);
+    _Exit(1);
 }
 
 /* RULE$NODE(kind, children, number, length, text) */
@@ -45,13 +45,14 @@ void rule_node_entry(void)
 #define ALLOW(call) \
     BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_##call, 0, 1), BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)
 
-/* Earlier rules can put any C in a module. From here on it can only write its output, and end. */
+/* Earlier rules can put any C in a module. From here on it can reach nothing but its output. */
 static void confine(void)
 {
     static char buffer[BUFSIZ];
     struct sock_filter filter[] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-        ALLOW(write), ALLOW(exit_group), ALLOW(rt_sigaction), ALLOW(rt_sigprocmask), ALLOW(rt_sigreturn),
+        ALLOW(write), ALLOW(exit_group), ALLOW(mprotect),
+        ALLOW(rt_sigaction), ALLOW(rt_sigprocmask), ALLOW(rt_sigreturn),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
     };
     struct sock_fprog program = {sizeof filter / sizeof *filter, filter};
@@ -81,5 +82,6 @@ int main(int argc, char **argv)
     uint32_t status = vax_call(RULES_ENTRY, vax_addr(records), counts[0], counts[1]);
     if (!(status & 1))
         fail("it returned the failure status %u", status);
-    return fflush(stdout) != 0;
+    /* Exit handlers may make system calls. */
+    _Exit(fflush(stdout) != 0);
 }

@@ -74,6 +74,11 @@ fn a_module_that_goes_wrong_is_named() {
         &["the rule module crash.mar failed"],
     );
     assert_fails(
+        "trap.mar",
+        &module("CLRL R1\nDIVL2 R1,R0"),
+        &["trap.mar", "zero"],
+    );
+    assert_fails(
         "files.mar",
         &module("CALLS #0,G^SYS$OPEN"),
         &["files.mar refers to SYS$OPEN"],
