@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::Command;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
@@ -50,6 +51,29 @@ impl fmt::Display for End {
 
 pub fn run(port: &Port, script: &Script, original: &Finished) -> Result<(Stage, End)> {
     let stage = Stage::new(script)?;
+    let mut command = command(port, script, &stage)?;
+    let mut seconds = LEAST_SECONDS + (original.time * TIMES_AS_LONG).as_secs();
+    let mut limits = vec![
+        (Resource::Fsize, 4 * original.stage.largest()? + SPARE_BYTES),
+        (Resource::Core, 0),
+    ];
+    if is_emulated(port) {
+        seconds *= TIMES_AS_LONG_EMULATED;
+    } else if !port.is_sanitized() {
+        limits.push((Resource::Data, MOST_MEMORY));
+    }
+    limits.push((Resource::Cpu, seconds));
+    confine(&mut command, limits);
+    let process = Process::spawn(&mut command).with_context(|| port.compiler.cannot_execute())?;
+    let end = wait(process, LONGEST_WAIT + 10 * Duration::from_secs(seconds))?;
+    Ok((stage, end))
+}
+
+fn is_emulated(port: &Port) -> bool {
+    !port.compiler.options.runner.is_empty()
+}
+
+fn command(port: &Port, script: &Script, stage: &Stage) -> Result<Command> {
     let [input, output, errors] = stage.open_streams()?;
     let mut command = port.compiler.execute(&port.executable);
     command
@@ -60,28 +84,17 @@ pub fn run(port: &Port, script: &Script, original: &Finished) -> Result<(Stage, 
         .stdout(output)
         .stderr(errors)
         .env_clear();
-    let is_emulated = !port.compiler.options.runner.is_empty();
-    let is_for_runner = |name: &[u8]| name == b"PATH" || name.starts_with(b"QEMU_");
-    let inherited = std::env::vars_os();
-    command
-        .envs(inherited.filter(|(name, _)| is_emulated && is_for_runner(name.as_encoded_bytes())));
+    if is_emulated(port) {
+        let is_for_runner = |name: &[u8]| name == b"PATH" || name.starts_with(b"QEMU_");
+        command
+            .envs(std::env::vars_os().filter(|(name, _)| is_for_runner(name.as_encoded_bytes())));
+    }
     command.envs(stage::variables(script));
     command.envs(["ASAN_OPTIONS", "UBSAN_OPTIONS"].map(|name| (name, SANITIZER_OPTIONS)));
+    Ok(command)
+}
 
-    let seconds = (LEAST_SECONDS + (original.time * TIMES_AS_LONG).as_secs())
-        * if is_emulated {
-            TIMES_AS_LONG_EMULATED
-        } else {
-            1
-        };
-    let mut limits = vec![
-        (Resource::Cpu, seconds),
-        (Resource::Fsize, 4 * original.stage.largest()? + SPARE_BYTES),
-        (Resource::Core, 0),
-    ];
-    let flags = &port.compiler.flags;
-    let is_sanitized = flags.iter().any(|flag| flag.starts_with("-fsanitize="));
-    limits.extend((!is_emulated && !is_sanitized).then_some((Resource::Data, MOST_MEMORY)));
+fn confine(command: &mut Command, limits: Vec<(Resource, u64)>) {
     // SAFETY: this makes only system calls. Fixed addresses make a wild pointer's effect repeat.
     unsafe {
         command.pre_exec(move || {
@@ -94,9 +107,6 @@ pub fn run(port: &Port, script: &Script, original: &Finished) -> Result<(Stage, 
             Ok(())
         });
     }
-    let process = Process::spawn(&mut command).with_context(|| port.compiler.cannot_execute())?;
-    let end = wait(process, LONGEST_WAIT + 10 * Duration::from_secs(seconds))?;
-    Ok((stage, end))
 }
 
 /// Whatever it has started is killed with it.

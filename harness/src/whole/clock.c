@@ -6,7 +6,12 @@
 #include <sys/select.h>
 #include <time.h>
 
+/* A sanitizer has weak definitions of its own, which would be found first. */
+#ifdef SANITIZED
+#define WEAK
+#else
 #define WEAK __attribute__((weak))
+#endif
 #define BILLION 1000000000
 
 static int64_t waited; /* in nanoseconds */

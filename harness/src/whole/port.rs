@@ -130,6 +130,7 @@ impl<'a> Port<'a> {
             ["clock.c", "clock.o"].map(|name| self.scratch.path().join(name));
         std::fs::write(&clock, CLOCK).context("cannot write to the scratch folder")?;
         let mut command = self.compiler.command();
+        command.args(self.is_sanitized().then_some("-DSANITIZED"));
         command.args(["-w", "-std=gnu11", "-fno-lto", "-c", "-o"]);
         self.compiler.run(command.args([&clock_object, &clock]))?;
 
@@ -144,6 +145,11 @@ impl<'a> Port<'a> {
         linked
             .map(drop)
             .map_err(|failure| anyhow!("the C does not link as a program:\n{failure}"))
+    }
+
+    pub fn is_sanitized(&self) -> bool {
+        let mut flags = self.compiler.flags.iter();
+        flags.any(|flag| flag.starts_with("-fsanitize="))
     }
 
     /// Whether a file is ours, and gone when the run ends.

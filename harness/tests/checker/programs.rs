@@ -2,7 +2,7 @@
 
 use vaxeq::report::{Case, Verdict};
 
-use crate::support::{Project, assert_contains, brief};
+use crate::support::{Project, assert_contains, brief, can_build};
 
 /// Shows the time, copies its input to OUT.TXT, and erases OLD.TXT. With none of that it fails.
 const PROGRAM: &str = "\
@@ -287,6 +287,15 @@ fn a_runner_runs_the_c() {
         check(&project, &["--runner", "env FAULT=fails"]).verdict,
         Verdict::Differs
     );
+}
+
+#[test]
+fn the_clock_is_stopped_under_a_sanitizer() {
+    if can_build("clang", "-fsanitize=address,undefined") {
+        let project = project(&format!("{RUN}{FAILING_RUN}"));
+        let case = check(&project, &["--cc", "clang", "--sanitize"]);
+        assert_eq!(case.verdict, Verdict::Equivalent);
+    }
 }
 
 #[test]
