@@ -201,7 +201,9 @@ impl<'a> Search<'a> {
                 Void::Depends(_) | Void::Strayed(_) | Void::JunkDecided
             )
         });
-        if tally.groups.is_empty() && !(self.bench.contract.ours() && went_astray) {
+        // Its buffers also have other addresses in a batch, which the original may look at.
+        let is_rare = 100 * tally.voids.get(&Void::Unrepeated).unwrap_or(&0) <= tally.compared;
+        if tally.groups.is_empty() && !(self.bench.contract.ours() && (went_astray || is_rare)) {
             tally.voids.remove(&Void::Unrepeated);
             tally.groups.extend(self.unconfirmed.take());
         } else if tally.unrepeated.take().is_some() {

@@ -136,6 +136,17 @@ fn the_callers_argument_list_is_an_input() {
     );
 }
 
+#[test]
+fn a_count_of_more_arguments_than_were_pushed_shows_nothing_of_the_frame() {
+    let case = passes(
+        ".ENTRY  SHOW,^M<>
+        MOVB    #1,-(SP)
+        CALLS   #5,G^DISPLAY
+        RET",
+    );
+    assert_contains(&case.routines[0].not_compared.join(" "), "DISPLAY's arg");
+}
+
 const SERVER: &str = ".PSECT DATA
 SERVED: .LONG   0
         .PSECT  CODE,NOWRT

@@ -193,8 +193,15 @@ impl<'a> Replayer<'a> {
                     .all(|junk| self.replay_with_junk(ran, junk).is_ok()))
     }
 
-    /// What needs no replay: an external is shown stack that was never set, or a distance that the linker worked out.
+    /// What needs no replay: an external is shown stack that was never set, arguments that were
+    /// never pushed, or a distance that the linker worked out.
     fn plain_dependence(&self, ran: &Ran, mismatch: &Mismatch) -> Option<Dependence> {
+        if let Spot::Argument { event, index } = mismatch.spot
+            && self.contract.ours()
+            && (ran.record.events[event].pushed..usize::MAX).contains(&index)
+        {
+            return Some(Dependence::DeadStack);
+        }
         let is_shown = matches!(mismatch.spot, Spot::Target(_))
             && mismatch.scalar.kind == Kind::Bytes
             && self.contract.ours();

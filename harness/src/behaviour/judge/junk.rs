@@ -1,4 +1,4 @@
-//! Follows dead stack and single bytes of addresses through a run, to see whether they decide a branch.
+//! Follows dead stack and parts of addresses through a run, to see whether they decide a branch.
 //!
 //! Replays with other junk and other addresses miss a test that few values pass, such as one for a blank.
 
@@ -76,31 +76,49 @@ impl Junk<'_> {
                 .iter()
                 .rev()
                 .flat_map(|touch| self.load(step, *touch, machine, watch));
-            self.follow(step, loaded.collect(), &writes);
+            let part = self
+                .tests_part_of_register(step, machine, watch)
+                .then_some(true);
+            self.follow(step, loaded.chain(part).collect(), &writes);
         }
+    }
+
+    fn is_address(&self, value: u32, watch: &Watch) -> bool {
+        self.space.stack().contains(&value)
+            || self.space.region(value).is_some()
+            || watch
+                .buffers
+                .iter()
+                .any(|buffer| (buffer.start..=buffer.end).contains(&value))
     }
 
     /// For each byte that is read, whether it is junk.
     fn load(&self, step: &Step, touch: Touch, machine: &Machine, watch: &Watch) -> Vec<bool> {
-        let is_whole = matches!(touch.length, 4 | 8 | 16)
-            || step.instruction.opcode.operation() == Operation::MoveChars;
-        let is_address = |start: u32| {
-            let value = machine.read(start, 4).map_or(0, bits_of) as u32;
-            self.space.stack().contains(&value)
-                || self.space.region(value).is_some()
-                || watch
-                    .buffers
-                    .iter()
-                    .any(|buffer| (buffer.start..=buffer.end).contains(&value))
+        let is_whole = match step.instruction.opcode.operation() {
+            Operation::MoveChars => true,
+            Operation::BitTest => false,
+            _ => matches!(touch.length, 4 | 8 | 16),
         };
+        let starts_address =
+            |start| self.is_address(machine.read(start, 4).map_or(0, bits_of) as u32, watch);
         let is_junk = |address: u32| {
             self.memory.contains(&address)
-                || !is_whole && (address.saturating_sub(3)..=address).any(is_address)
+                || !is_whole && (address.saturating_sub(3)..=address).any(starts_address)
         };
         (touch.address..u32::MAX)
             .take(touch.length as usize)
             .map(is_junk)
             .collect()
+    }
+
+    /// Whether the instruction looks at only some bits of an address in a register.
+    fn tests_part_of_register(&self, step: &Step, machine: &Machine, watch: &Watch) -> bool {
+        use Operation::*;
+        let operation = step.instruction.opcode.operation();
+        step.instruction.operands.iter().any(|operand| {
+            let is_part = matches!(operation, BitTest | BranchOnBit | CompareField) || matches!(operation, Compare | Test) && operand.kind.data.size() < 4;
+            matches!(operand.mode, Mode::Register(number) if is_part && self.is_address(machine.registers()[usize::from(number)], watch))
+        })
     }
 
     fn store(&mut self, to: Touch, is_junk: impl Fn(u32) -> bool) {

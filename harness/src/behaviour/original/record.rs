@@ -68,6 +68,8 @@ pub struct Event {
     /// Indices into the record's lists.
     pub passed: Range<usize>,
     pub targets: Range<usize>,
+    /// How many arguments lie below the caller's own frame. A count can say more than were pushed.
+    pub pushed: usize,
     pub registers: Registers,
     pub answer: [u32; 2],
 }

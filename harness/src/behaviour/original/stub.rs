@@ -4,7 +4,9 @@ use vaxeq_translate::arguments::{Expression, extend};
 use vaxeq_vax::cpu::Observer;
 use vaxeq_vax::isa::{AP, FP, SP};
 
-use super::{Ending, Event, Fault, Junk, Original, Passed, Record, Seen, Target, Touch, bits_of};
+use super::{
+    Ending, Event, Fault, Junk, Original, Passed, Record, Seen, Target, Touch, bits_of, frames,
+};
 use crate::behaviour::contract::{External, Kind, Parameter, Scalar};
 use crate::behaviour::trial::{Occasion, Source, Trial};
 use crate::pair::{Linkage, Partner, Style};
@@ -58,6 +60,7 @@ impl Original<'_> {
             returns,
             passed: first_passed..record.passed.len(),
             targets: first_target..record.targets.len(),
+            pushed: self.pushed(called),
             registers: self.registers(),
             answer: self.answer(trial, occasion),
         });
@@ -96,6 +99,14 @@ impl Original<'_> {
         let ends_fragment =
             is_last && self.contract.interfaces[routine].routine.linkage == Linkage::Fragment;
         !ends_fragment && self.contract.code.step_at(at).is_none()
+    }
+
+    fn pushed(&self, called: bool) -> usize {
+        let first = self.machine.registers()[usize::from(AP)].saturating_add(4);
+        let frame = frames(&self.machine).find(|frame| frame.start >= first);
+        frame
+            .filter(|_| called && self.space.stack().contains(&first))
+            .map_or(usize::MAX, |frame| (frame.start - first) as usize / 4)
     }
 
     fn can_stub(&self, routine: usize, external: &External, called: bool) -> bool {
