@@ -15,6 +15,18 @@ fn passes(source: &str) -> Case {
     case
 }
 
+#[track_caller]
+fn differs_once_edited(source: &str, from: &str, to: &str) -> Case {
+    let project = project(source);
+    assert_eq!(project.run(&["translate", "m.mar", "-o", "out"]).status, 0);
+    let c = project.read("out/m.c");
+    assert_contains(&c, from);
+    project.write("out/m.c", c.replace(from, to));
+    let case = project.check(&["--c", "out/m.c", "--trials", "300"]);
+    assert_eq!(case.verdict, Verdict::Differs);
+    case
+}
+
 #[test]
 fn a_probed_argument_becomes_a_pointer_and_never_a_number_that_only_the_c_can_reach() {
     passes(
@@ -161,11 +173,20 @@ fn a_loop_that_never_ends_is_compared_up_to_one_of_its_calls() {
     let listed = passes(SERVER).routines[0].not_compared.join("\n");
     assert_contains(&listed, "the rest of a run that goes on calling externals");
 
-    let project = project(SERVER);
-    assert_eq!(project.run(&["translate", "m.mar", "-o", "out"]).status, 0);
-    let c = project.read("out/m.c");
-    assert_contains(&c, "+= 3");
-    project.write("out/m.c", c.replace("+= 3", "+= 4"));
-    let case = project.check(&["--c", "out/m.c", "--trials", "300"]);
-    assert_eq!(case.verdict, Verdict::Differs);
+    differs_once_edited(SERVER, "+= 3", "+= 4");
+}
+
+#[test]
+fn the_handler_in_force_at_a_trap_or_a_call_is_compared() {
+    for risk in ["DIVL3 4(AP),8(AP),R0", "CALLS #0,G^RISK"] {
+        let source = format!(
+            ".ENTRY GUARD,^M<>\n MOVAB RESCUE,(FP)\n {risk}\n RET\n.ENTRY RESCUE,^M<>\n RET"
+        );
+        passes(&source);
+        let case = differs_once_edited(&source, "VAX_LONG(FP) = ", "(void)");
+        assert_eq!(
+            case.findings[0].message,
+            "The original has the condition handler RESCUE, and the C has no condition handler."
+        );
+    }
 }

@@ -185,6 +185,11 @@ impl Explainer<'_> {
                 if *by_jsb { " by JSB" } else { "" }
             ),
             Deed::Raises(name) => format!("raises {}", name.replace('_', " ")),
+            Deed::Establishes(Some(handler)) => {
+                format!("has the condition handler {}", self.names.pointer(*handler))
+            }
+            Deed::Establishes(None) => "has another condition handler".into(),
+            Deed::HasNoHandler => "has no condition handler".into(),
             Deed::Garbles => "writes far outside its data".into(),
         }
     }

@@ -5,7 +5,7 @@ use vaxeq_translate::arguments::extend;
 use super::{Deed, Difference, Mismatch, Spot};
 use crate::behaviour::contract::{Contract, Interface, Scalar};
 use crate::behaviour::original::{
-    CONDITION_CODES, Ending, Event, Record, Registers, Space, bits_of,
+    CONDITION_CODES, Ending, Event, MOST_HANDLERS, Record, Registers, Space, bits_of,
 };
 use crate::behaviour::port::{Finished, GUARD_AFTER, GUARD_BEFORE, Reply, stub_number, word};
 use crate::behaviour::trial::Value;
@@ -53,7 +53,9 @@ impl<'a> Comparison<'a> {
             };
             match self.c.replies.next() {
                 Some(Reply::Returned(words)) if vax == Deed::Returns => self.returned(call, words),
-                reply if returned.is_none() && self.deed(reply) == vax => {}
+                reply if returned.is_none() && self.deed(reply) == vax => {
+                    self.handlers(events, &record.handlers)?
+                }
                 reply => {
                     return Err(Difference::Course {
                         events,
@@ -113,6 +115,7 @@ impl<'a> Comparison<'a> {
                 });
             }
         };
+        self.handlers(index, &event.handlers)?;
         self.arguments(index, event, words);
         for target in event.targets.clone() {
             let argument = usize::from(self.record.targets[target].argument);
@@ -125,6 +128,32 @@ impl<'a> Comparison<'a> {
             });
         }
         Ok(())
+    }
+
+    /// Only our own C has condition handlers.
+    fn handlers(&mut self, events: usize, vax: &[u32]) -> Result<(), Difference> {
+        if !self.contract.ours() {
+            return Ok(());
+        }
+        let c = self.read();
+        let pairs =
+            (0..MOST_HANDLERS).map(|index| (vax.get(index).copied().unwrap_or(0), word(c, index)));
+        let mut unlike =
+            pairs.filter(|&(vax, c)| u64::from(vax) != c && !self.same_address(vax, c, 4));
+        let deed = |bits: u64, name| {
+            if bits == 0 {
+                Deed::HasNoHandler
+            } else {
+                Deed::Establishes(name)
+            }
+        };
+        unlike.next().map_or(Ok(()), |(vax, c)| {
+            Err(Difference::Course {
+                events,
+                vax: deed(vax.into(), self.space.pointer(vax)),
+                c: deed(c, None),
+            })
+        })
     }
 
     /// An argument that one side leaves out is the same as a zero, unless the C is ours.

@@ -34,6 +34,9 @@ pub enum Deed {
         by_jsb: bool,
     },
     Raises(String),
+    /// A condition would go to this handler. The C's is not named.
+    Establishes(Option<Pointer>),
+    HasNoHandler,
     /// The driver's replies make no sense, so the C has written over them.
     Garbles,
 }

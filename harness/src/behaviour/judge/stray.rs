@@ -96,7 +96,7 @@ fn smaller_inputs(trial: &Trial) -> impl Iterator<Item = Trial> {
 
 struct Stray {
     pc: u32,
-    /// The original had compared the index with something.
+    /// The original had compared the index with something, and it led to static data.
     checked: bool,
     /// It led to other data, and not to instructions or the gap after a psect, which no C has.
     into_data: bool,
@@ -240,9 +240,10 @@ impl Tracer<'_> {
                     self.strays.push(Stray {
                         pc,
                         into_data: self.is_data(touch),
-                        checked: indexes.any(|index| {
-                            (1..0x1_0000).contains(&index) && self.compared.contains(&index)
-                        }),
+                        checked: self.space.statics.contains(&touch.address)
+                            && indexes.any(|index| {
+                                (1..0x1_0000).contains(&index) && self.compared.contains(&index)
+                            }),
                     });
                 }
                 _ => {}

@@ -138,7 +138,10 @@ impl Original<'_> {
                         .finish_subroutine()
                         .map_err(|kind| self.fault(kind))?,
                 },
-                Stop::Exception(exception) => record.ending = self.trap(exception, interface)?,
+                Stop::Exception(exception) => {
+                    (record.ending, record.handlers) =
+                        (self.trap(exception, interface)?, self.handlers())
+                }
             }
         }
         if record.ending == Ending::Returned {

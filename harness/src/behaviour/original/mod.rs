@@ -366,6 +366,15 @@ impl<'a> Original<'a> {
         }
     }
 
+    fn handlers(&self) -> Handlers {
+        let handlers =
+            frames(&self.machine).map(|frame| bits_of(self.bytes(frame.start, 4)) as u32);
+        handlers
+            .filter(|&handler| handler != 0)
+            .take(MOST_HANDLERS)
+            .collect()
+    }
+
     fn registers(&self) -> Registers {
         let mut registers = Registers::default();
         registers[..12].copy_from_slice(&self.machine.registers()[..12]);

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use smallvec::SmallVec;
 use vaxeq_vax::cpu::Exception;
 
 use crate::behaviour::contract::{Scalar, ShapeId};
@@ -13,12 +14,18 @@ pub const STACK_MOVEMENT: usize = 12;
 pub const CONDITION_CODES: usize = Register::CODES;
 pub type Registers = [u32; 14];
 
+/// How many of the innermost condition handlers are compared.
+pub const MOST_HANDLERS: usize = 4;
+pub type Handlers = SmallVec<[u32; MOST_HANDLERS]>;
+
 /// Ranges in it are into `bytes`, unless they say otherwise. It is reused from trial to trial.
 #[derive(Clone, Default)]
 pub struct Record {
     /// One for each call that returned.
     pub returns: Vec<Return>,
     pub ending: Ending,
+    /// Those that a trap would have gone to.
+    pub handlers: Handlers,
     /// The trial stopped it at the last event.
     pub is_cut: bool,
     /// How many values externals stored through pointers that they found in their arguments.
@@ -70,6 +77,8 @@ pub struct Event {
     pub targets: Range<usize>,
     /// How many arguments lie below the caller's own frame. A count can say more than were pushed.
     pub pushed: usize,
+    /// Those that a condition in the external would go to.
+    pub handlers: Handlers,
     pub registers: Registers,
     pub answer: [u32; 2],
 }

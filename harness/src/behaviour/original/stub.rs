@@ -61,6 +61,7 @@ impl Original<'_> {
             passed: first_passed..record.passed.len(),
             targets: first_target..record.targets.len(),
             pushed: self.pushed(called),
+            handlers: self.handlers(),
             registers: self.registers(),
             answer: self.answer(trial, occasion),
         });

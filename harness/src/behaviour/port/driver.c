@@ -205,12 +205,23 @@ static const uint64_t *run(const uint64_t *op)
     }
 }
 
+static void put_handlers(void)
+{
+    uint64_t handlers[MOST_HANDLERS];
+    int count = vaxeq_handlers(handlers, MOST_HANDLERS);
+    if (count >= 0) {
+        put(REPLY_READ);
+        put_bytes(handlers, 8 * (uint64_t)count);
+    }
+}
+
 const uint64_t *vaxeq_stub(unsigned stub, unsigned count, const uint64_t *words)
 {
     const uint64_t *expected = driver.expected;
     put(REPLY_STUB);
     put(stub);
     put_bytes(words, count * 8);
+    put_handlers();
     if (expected[0] != stub)
         abandon();
     driver.arguments = words;
@@ -223,6 +234,7 @@ void vaxeq_trap(const char *name)
 {
     put(REPLY_TRAP);
     put_bytes(name, strlen(name));
+    put_handlers();
     abandon();
 }
 

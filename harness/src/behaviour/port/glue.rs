@@ -14,6 +14,11 @@ const CONVERSIONS: &str = "
 #define PUN(from, to, value) ((union { from in; to out; }){ (from)(value) }.out)
 ";
 
+const NO_RUNTIME: &str = "
+uintptr_t vaxeq_start(void) { return 0; }
+int vaxeq_handlers(uint64_t *out, int most) { (void)out; (void)most; return -1; }
+";
+
 /// The glue's own name for an external. The linker gives the C's references to it.
 pub fn symbol(external: usize) -> String {
     format!("vaxeq_external{external}")
@@ -39,7 +44,7 @@ pub fn write(contract: &Contract) -> String {
             "#define CALLER_LOCALS {CALLER_LOCALS}\n{}",
             include_str!("translated.c")
         ),
-        false => "uintptr_t vaxeq_start(void) { return 0; }\n".to_owned(),
+        false => NO_RUNTIME.to_owned(),
     };
     for (register, _) in contract
         .registers

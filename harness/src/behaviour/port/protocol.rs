@@ -64,7 +64,8 @@ constants! {
 
     /// The results, as bytes.
     REPLY_RETURNED = 1;
-    /// A stub's number, and its arguments as bytes.
+    /// A stub's number, and its arguments as bytes. In translated code a `REPLY_READ` of the
+    /// condition handlers follows this and the next.
     REPLY_STUB = 2;
     /// The condition's name, as bytes.
     REPLY_TRAP = 3;
@@ -76,6 +77,7 @@ constants! {
     NO_STUB = u64::MAX;
     NO_PARENT = u64::MAX;
     MOST_TARGETS = crate::behaviour::original::MOST_TARGETS as u64;
+    MOST_HANDLERS = crate::behaviour::original::MOST_HANDLERS as u64;
     MOST_RESULTS = 14;
     PIECE_BYTES = 256;
     TICK_MICROSECONDS = 4000;

@@ -30,6 +30,18 @@ uintptr_t vaxeq_start(void)
     return vax_base;
 }
 
+int vaxeq_handlers(uint64_t *out, int most)
+{
+    int count = 0;
+    uint32_t frame = vax.r[VAX_FP], inner = vax_addr(vax_stack);
+    for (; count < most && frame > inner && frame - vax_addr(vax_stack) <= VAX_STACK_SIZE - 20; frame = VAX_LONG(frame + 12)) {
+        if (VAX_LONG(frame))
+            out[count++] = VAX_LONG(frame);
+        inner = frame;
+    }
+    return count;
+}
+
 static void reset(void)
 {
     vax_reset();

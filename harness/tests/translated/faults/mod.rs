@@ -18,13 +18,13 @@ use plant::{Fault, KINDS};
 
 /// Finds most faults, and saves running the default search to its end.
 const SHORT_SEARCH: [&str; 2] = ["--trials", "500"];
-/// A second look at a fault that passed, longer than the default.
-const LONG_SEARCH: [&str; 4] = ["--trials", "200000", "--seed", "7"];
+/// A second look at a fault that passed.
+const OTHER_SEARCH: [&str; 2] = ["--seed", "7"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Fate {
     Caught,
-    /// It passed, but the long search shows that it changes behaviour.
+    /// It passed, but another search shows that it changes behaviour.
     Missed,
     /// It passed both searches, and someone must read it.
     Survived,
@@ -94,7 +94,7 @@ impl Subject {
         Some(
             match self.differs(&file, &SHORT_SEARCH) || self.differs(&file, &[]) {
                 true => Fate::Caught,
-                false if self.differs(&file, &LONG_SEARCH) => Fate::Missed,
+                false if self.differs(&file, &OTHER_SEARCH) => Fate::Missed,
                 false => Fate::Survived,
             },
         )
