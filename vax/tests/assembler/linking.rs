@@ -82,7 +82,7 @@ fn the_caller_sets_the_base_the_gaps_and_externals() {
         base: 0x10000,
         gap: 0x1000,
         externals: [("X".to_owned(), 0x44)].into(),
-        stretch: false,
+        ..Options::default()
     };
     let image = link_with(&[".PSECT A|.BYTE X|.PSECT B|.BYTE 2"], &options).unwrap();
     let segments: Vec<_> = image
