@@ -75,7 +75,8 @@ impl Assessor {
         self.notes.push(Finding::new(Kind::Call, &case.name, note));
         let missed = || case.routines.iter().flat_map(|routine| &routine.unreached);
         let reached = unreached.extract_if(.., |(line, _)| {
-            missed().all(|other| other.place != line.place)
+            case.reached.contains(&line.place.line)
+                && missed().all(|other| other.place != line.place)
         });
         let reached @ 1.. = reached.count() else {
             return;
