@@ -6,8 +6,8 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use vaxeq_vax::isa::Operation;
 
+use super::sort::Sort;
 use super::survey::{Comparand, Input};
-use super::values::Sort;
 use crate::behaviour::code::Step;
 use crate::behaviour::original::Touch;
 

@@ -6,7 +6,8 @@
 use vaxeq_translate::arguments::{Expression, Form, Inputs};
 
 use super::site::Site;
-use super::values::{Sort, Values};
+use super::sort::Sort;
+use super::values::Values;
 use crate::behaviour::contract::{Contract, Kind, Parameter, Scalar, ShapeId};
 use crate::behaviour::original::bits_of;
 use crate::behaviour::trial::{Buffer, Call, MOST_LENGTH, Pointer, Region, Source, Trial, Value};

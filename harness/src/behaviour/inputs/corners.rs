@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::Entry;
+use super::sort::Sort;
 use super::survey::Input;
-use super::values::Sort;
 
 /// Of an entry's numbers, how many are paired.
 const MOST_NUMBERS: usize = 8;

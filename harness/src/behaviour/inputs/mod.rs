@@ -6,10 +6,13 @@ mod corners;
 mod entries;
 mod frontier;
 mod lists;
+mod matching;
 mod mutate;
 pub mod pools;
 mod repair;
+mod sequences;
 mod site;
+mod sort;
 mod survey;
 mod values;
 
@@ -29,8 +32,9 @@ use corners::{Corner, Corners};
 use frontier::Frontier;
 use mutate::Risk;
 pub use site::Site;
+use sort::Sort;
 use survey::{Input, Survey};
-use values::{Sort, Values};
+use values::Values;
 
 /// How many instructions a trial may take: most, one that is allowed to be slow, and a first one.
 const QUICK: u64 = 4000;

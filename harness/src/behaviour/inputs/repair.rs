@@ -6,8 +6,8 @@ use vaxeq_vax::isa::Operation;
 
 use super::conform::conform;
 use super::site::Site;
+use super::sort::Sort;
 use super::survey::{Input, Survey};
-use super::values::Sort;
 use super::{Explorer, lists};
 use crate::behaviour::original::{Event, Fault, Record};
 use crate::behaviour::trial::{MOST_LEAD, MOST_LENGTH, Trial, Value};

@@ -1,13 +1,11 @@
 //! Reads a run's log for what the original took as input, and what it compared.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use vaxeq_vax::asm::{Mode, Operand};
-use vaxeq_vax::isa::{AP, Access, Operation};
+use vaxeq_vax::isa::{AP, Operation};
 
 use super::causes::Tracker;
 use super::site::Site;
-use super::values::Sort;
-use crate::behaviour::code::Step;
+use super::sort::{Sort, sort};
 use crate::behaviour::contract::Contract;
 use crate::behaviour::original::{Original, Record, Seen, Target, Touch, bits_of};
 use crate::behaviour::trial::{Buffer, Occasion, Patch, Pointer, Region, Source, Trial, Value};
@@ -479,46 +477,5 @@ impl Surveyor<'_> {
             || matches!(pointer.0, Region::External(_))
             || self.globals && is_global;
         is_open && statics.is_writable(pointer, length)
-    }
-}
-
-/// What an instruction takes `length` bytes that it reads to be.
-fn sort(step: &Step, length: u32) -> Sort {
-    use Operation::*;
-    let opcode = step.instruction.opcode;
-    let float = opcode
-        .operands()
-        .iter()
-        .take(1)
-        .map(|operand| operand.data)
-        .find(|data| data.is_float() && data.size() == length);
-    // A string can be as short as the counts and characters that go with it.
-    let in_memory = |operand: &&Operand| {
-        !matches!(
-            operand.mode,
-            Mode::Literal | Mode::Immediate | Mode::Register(_)
-        )
-    };
-    let mut scalars = step
-        .instruction
-        .operands
-        .iter()
-        .filter(in_memory)
-        .filter(|operand| operand.kind.access == Access::Read);
-    let is_count = scalars.any(|operand| operand.kind.data.size() == length);
-    match opcode.operation() {
-        SeparateToPacked | TrailingToPacked => Sort::Digits,
-        AddPacked | SubtractPacked | MultiplyPacked | DividePacked | MovePacked | ComparePacked
-        | ShiftPacked | PackedToLong | PackedToSeparate | PackedToTrailing | EditPacked => {
-            Sort::Packed
-        }
-        MoveChars | CompareChars | LocateChar | MatchChars | ScanChars | MoveTranslated
-        | MoveTranslatedUntil | Crc
-            if !is_count =>
-        {
-            Sort::Text
-        }
-        _ if !matches!(length, 1 | 2 | 4 | 8 | 16) => Sort::Text,
-        _ => float.map_or(Sort::Integer, Sort::Float),
     }
 }

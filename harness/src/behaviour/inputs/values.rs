@@ -7,6 +7,7 @@ use vaxeq_vax::asm::StatementKind;
 use vaxeq_vax::cpu::float;
 use vaxeq_vax::isa::DataType;
 
+use super::sort::Sort;
 use crate::behaviour::contract::{Contract, Interface};
 use crate::behaviour::trial::Buffer;
 
@@ -36,16 +37,6 @@ const CHARACTERS: &[u8] =
 const FLOAT_BITS: i32 = 10;
 /// A few D and G numbers have more than a C `float` holds. The product of two is still exact.
 const DOUBLE_BITS: i32 = 26;
-
-/// What the original uses an input as.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Sort {
-    Integer,
-    Float(DataType),
-    Packed,
-    Digits,
-    Text,
-}
 
 pub struct Values {
     pub rng: Rng,

@@ -3,16 +3,16 @@
 mod call;
 mod record;
 mod space;
+mod stack;
 mod stub;
 mod targets;
 mod watch;
 
 use std::hash::BuildHasher;
-use std::ops::Range;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use vaxeq_vax::cpu::{Exception, ExceptionKind, Machine, Protection};
-use vaxeq_vax::isa::{FP, PC};
+use vaxeq_vax::isa::PC;
 
 use super::contract::{Contract, Holder};
 use super::trial::{Pointer, Region, Source, Trial};
@@ -20,6 +20,7 @@ use crate::pair::Linkage;
 pub use record::*;
 pub use space::Space;
 use space::{HEADROOM, STACK_SIZE};
+pub use stack::{Junk, frames};
 pub use targets::MOST_TARGETS;
 pub use watch::{Feature, Seen, Touch, Watch};
 
@@ -60,42 +61,6 @@ pub enum Fault {
     Unstubbed(usize),
     /// A call before the last did not return.
     EndedEarly,
-}
-
-/// What memory and registers hold where the original has not set them.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Junk {
-    Usual,
-    Ones,
-    Zero,
-}
-
-impl Junk {
-    fn from(self, usual: u32) -> u32 {
-        match self {
-            Self::Usual => usual,
-            Self::Ones => u32::MAX,
-            Self::Zero => 0,
-        }
-    }
-
-    /// Never zero in its usual form, and four of them are never an address.
-    pub fn stack_byte(self, address: u32) -> u8 {
-        self.from(address.wrapping_mul(0x9E37_79B1) >> 27 | 0xC0) as u8
-    }
-}
-
-/// What each open call has saved on the stack, innermost first.
-pub fn frames(machine: &Machine) -> impl Iterator<Item = Range<u32>> {
-    let frame = |start: u32| {
-        let head = machine.read(start, 20).ok()?;
-        let saved = (bits_of(&head[6..8]) & 0xFFF).count_ones();
-        Some((start..start + 20 + 4 * saved, bits_of(&head[12..16]) as u32))
-    };
-    let outer =
-        move |(inner, outer): &(Range<u32>, u32)| frame(*outer).filter(|_| *outer > inner.start);
-    std::iter::successors(frame(machine.registers()[usize::from(FP)]), outer)
-        .map(|(frame, _)| frame)
 }
 
 fn store(machine: &mut Machine, address: u32, bytes: &[u8]) {
@@ -349,30 +314,6 @@ impl<'a> Original<'a> {
     /// Empty where there is no memory.
     pub fn bytes(&self, address: u32, length: u32) -> &[u8] {
         self.machine.read(address, length).unwrap_or_default()
-    }
-
-    /// In a replay, fills stack that has just been released with junk.
-    fn spoil(&mut self, released: Range<u32>) {
-        let stack = self.space.stack();
-        if self.stack_junk != Junk::Usual
-            && stack.contains(&released.start)
-            && stack.contains(&released.end)
-        {
-            let dead = released.clone().map(|address| {
-                self.stack_junk
-                    .stack_byte(address.wrapping_sub(self.space.stack_top))
-            });
-            self.store(released.start, &dead.collect::<Vec<u8>>());
-        }
-    }
-
-    fn handlers(&self) -> Handlers {
-        let handlers =
-            frames(&self.machine).map(|frame| bits_of(self.bytes(frame.start, 4)) as u32);
-        handlers
-            .filter(|&handler| handler != 0)
-            .take(MOST_HANDLERS)
-            .collect()
     }
 
     fn registers(&self) -> Registers {
