@@ -24,7 +24,7 @@ use crate::{Input, Translation, back, runtime};
 use common::is_fortran_name;
 pub(crate) use common::{fortran_name, share_common_blocks};
 use signature::{Kind, Signature};
-use trace::{Point, Program, Trace};
+use trace::{Point, Program};
 use usage::{Context, Statics};
 use wrapper::Wrapped;
 
@@ -71,7 +71,7 @@ struct Global<'a> {
     symbol: &'a str,
     entry: String,
     routine: &'a Routine,
-    trace: Trace,
+    start: Point,
 }
 
 struct Writer<'a> {
@@ -109,9 +109,14 @@ pub fn add_wrappers<'a>(subjects: &mut [Subject<'a>]) -> Result<(), Invalid> {
         .map(|(module, subject)| globals(&program, module, subject.translation))
         .collect();
     let mut statics = Statics::declared(&program);
-    statics.add_used(&Vec::from_iter(
-        globals.iter().flatten().map(|global| &global.trace),
-    ));
+    if program.has_floating_point() {
+        statics.add_used(
+            globals
+                .iter()
+                .flatten()
+                .map(|global| program.trace(global.start)),
+        );
+    }
     let fortran = subjects.iter().any(|subject| subject.input.edits.fortran);
     let mut writer = Writer::new(
         Context {
@@ -153,15 +158,15 @@ fn globals<'a>(program: &'a Program, module: usize, translation: &Translation) -
     });
     let global = |(routine, symbol): (&'a Routine, &'a str)| {
         let entry = translation.names.globals.get(symbol)?.clone();
-        let trace = program.trace(Point {
+        let start = Point {
             module,
             node: flow.steps[routine.steps.start].node,
-        });
+        };
         Some(Global {
             symbol,
             entry,
             routine,
-            trace,
+            start,
         })
     };
     named.filter_map(global).collect()
@@ -228,9 +233,10 @@ impl<'a> Writer<'a> {
             .flatten();
         let mut files = Wrappers::default();
         for global in globals {
+            let trace = self.context.program.trace(global.start);
             let said = subject.descriptions.get(global.symbol);
             let signature =
-                Signature::of(&self.context, module, &global.trace, said).map_err(|error| {
+                Signature::of(&self.context, module, &trace, said).map_err(|error| {
                     Invalid::new(format!("in the settings of {}: {error}", global.symbol))
                 })?;
             self.add(

@@ -73,6 +73,10 @@ fn lengths_come_from_the_code() {
             "MOVZBL 8(AP),R0|XORB2 #1,R0|MOVZBL R0,R0|MOVW @4(AP)[R0],R0",
             "arg1, end = 512",
         ),
+        (
+            "FFS #0,#32,@4(AP),R0|BBSC R0,@4(AP),1$|1$:",
+            "arg1, end = 5",
+        ),
         // A loop that tests at its foot makes one turn even for a count of zero.
         (
             "MOVQ 4(AP),R1|1$: CLRL (R1)+|SOBGTR R2,1$",
@@ -191,6 +195,16 @@ fn what_the_code_does_not_show_is_asked() {
             "PUSHL 4(AP)|CALLS #1,ELSEWHERE",
             false,
             "arg1 is passed to ELSEWHERE",
+        ),
+        (
+            "CLRQ -(SP)|PUSHL SP|CALLS #1,G^LIB$GET_INPUT|MOVC3 (SP),@4(SP),@4(AP)",
+            false,
+            "arg1 points to memory of unknown length",
+        ),
+        (
+            "$QIOW_S FUNC=#35,P1=@4(AP)",
+            false,
+            "arg1 is passed to SYS$QIOW",
         ),
         ("CALLS #0,@4(AP)", false, "arg1 is called"),
         (

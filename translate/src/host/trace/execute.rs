@@ -10,6 +10,9 @@ use super::{Event, Tracer, Use};
 use crate::front::flow::operand::is_written;
 use crate::front::flow::{flags_written, registers_written};
 
+/// A sum of more is a total, and no length.
+const MOST_TERMS: usize = 6;
+
 /// An operand once it has been found, and read if the instruction reads it.
 pub struct Found {
     pub at: Location,
@@ -149,9 +152,18 @@ impl Tracer<'_> {
                 let bits = sum(1).number().filter(|bits| (0..31).contains(bits))?;
                 self.locals.masked((1 << bits) - 1)
             }
+            FindFirst => {
+                let bits = self.narrow(sum(1), 1, false);
+                sum(0) + self.locals.between(0, bits)
+            }
             _ => return None,
         };
-        Some(vec![Value::integer(result)])
+        let is_long = result.terms.len() > MOST_TERMS;
+        Some(vec![Value::integer(if is_long {
+            self.locals.unknown(self.locals.roots(&result))
+        } else {
+            result
+        })])
     }
 
     fn product(&mut self, left: Linear, right: Linear) -> Option<Linear> {

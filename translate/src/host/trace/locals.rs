@@ -6,7 +6,9 @@ use std::rc::Rc;
 use super::linear::{Input, Linear, Symbol};
 
 /// How many eliminations one bound may take.
-const EFFORT: usize = 200;
+const EFFORT: usize = 100;
+/// An address that may be any of more than this is not taken apart.
+const MOST_CHOICES: usize = 32;
 const LARGEST_TABLE: i64 = 4096;
 
 /// What an address may have been made from.
@@ -124,26 +126,25 @@ impl Locals {
 
     /// What an address may be, where it was chosen among several that come from inputs.
     pub fn choices(&self, address: &Linear, facts: &Facts) -> Vec<(Linear, Facts)> {
-        let (mut pending, mut found) = (vec![(address.clone(), facts.clone())], Vec::new());
-        let mut effort = EFFORT;
+        let whole = (address.clone(), facts.clone());
+        let (mut pending, mut found) = (vec![whole.clone()], Vec::new());
         while let Some((address, facts)) = pending.pop() {
             let choice = address.terms.iter().find_map(|term| match *term {
-                (Symbol::Local(id), 1) if effort > 0 => {
+                (Symbol::Local(id), 1) => {
                     let Local { roots, cases, .. } = &self.0[id];
                     (!roots.is_empty() && !cases.is_empty()).then_some((id, cases))
                 }
                 _ => None,
             });
-            let Some((id, cases)) = choice else {
-                found.push((address, facts));
-                continue;
-            };
-            effort -= 1;
-            pending.extend(
-                cases
-                    .iter()
-                    .map(|(case, more)| (address.replaced(id, case), both(&facts, more))),
-            );
+            match choice {
+                _ if found.len() + pending.len() >= MOST_CHOICES => return vec![whole],
+                Some((id, cases)) => pending.extend(
+                    cases
+                        .iter()
+                        .map(|(case, more)| (address.replaced(id, case), both(&facts, more))),
+                ),
+                None => found.push((address, facts)),
+            }
         }
         found
     }
@@ -180,7 +181,9 @@ impl Locals {
 }
 
 fn both(facts: &Facts, more: &Facts) -> Facts {
-    let new = more.iter().filter(|fact| !facts.contains(fact));
+    let new = more
+        .iter()
+        .filter(|fact| !facts.iter().any(|known| Rc::ptr_eq(known, fact)));
     Rc::new(new.chain(facts.iter()).cloned().collect())
 }
 

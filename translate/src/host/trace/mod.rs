@@ -1,7 +1,7 @@
 //! Follows a routine with symbols for its inputs, and records all that it does with them.
 //!
 //! Values are [`Linear`] sums. `paths` walks the flow graph, with `loops` to sum up each cycle and
-//! `calls` to go into other routines. `execute` and `strings` give instructions their meaning,
+//! `calls` and `services` for other routines. `execute` and `strings` give instructions their meaning,
 //! through the operands of `memory`. Sums of lengths are taken not to overflow.
 
 mod calls;
@@ -11,6 +11,7 @@ mod locals;
 mod loops;
 mod memory;
 mod paths;
+mod services;
 mod state;
 mod strings;
 
@@ -26,8 +27,9 @@ pub use locals::{Facts, Locals, Root, Roots};
 use state::{Cell, State};
 pub use state::{Tag, Tags, Value};
 
-/// How many instructions the trace of one routine may follow.
-const FUEL: usize = 30_000;
+/// How many instructions traces may follow: all of a program's together, and each at least and at most.
+const FUEL: usize = 1_000_000;
+const FUEL_EACH: (usize, usize) = (2_000, 20_000);
 /// Where the stack is when a routine starts, from its argument list.
 const FIRST_DEPTH: i64 = -64;
 
@@ -150,6 +152,14 @@ impl<'a> Program<'a> {
         format!("{file}:{}", position.line)
     }
 
+    pub fn has_floating_point(&self) -> bool {
+        let nodes = self.flows.iter().flat_map(|flow| &flow.nodes);
+        let mut operands = nodes
+            .flat_map(|node| &node.instruction)
+            .flat_map(|instruction| &instruction.operands);
+        operands.any(|operand| operand.kind.data.is_float())
+    }
+
     pub fn trace(&self, start: Point) -> Trace {
         let mut tracer = Tracer {
             program: self,
@@ -158,7 +168,7 @@ impl<'a> Program<'a> {
             point: start,
             accesses: 0,
             calls: Vec::new(),
-            fuel: FUEL,
+            fuel: (FUEL / self.routines.len()).clamp(FUEL_EACH.0, FUEL_EACH.1),
         };
         let mut state = State::default();
         let is_subroutine = !matches!(self.node(start).control, Control::Enter(_));

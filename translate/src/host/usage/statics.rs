@@ -79,9 +79,10 @@ impl<'a> Statics<'a> {
     }
 
     /// Adds those that routines use as floating point and never as anything else.
-    pub fn add_used(&mut self, traces: &[&Trace]) {
+    pub fn add_used(&mut self, traces: impl Iterator<Item = Trace>) {
         let (mut used, mut integers) = (BTreeMap::new(), BTreeSet::new());
         for trace in traces {
+            let trace = &trace;
             let places = Places::of(trace, &BTreeMap::new());
             let floats = Floats::of(trace, &places, self);
             for placed in &places.placed {
