@@ -156,7 +156,8 @@ VAX_FOLDED uint64_t vax_sixteen_digits(uint64_t value)
 {
     if (value < VAX_TEN_TO_8)
         return vax_eight_digits((uint32_t)value);
-    return vax_eight_digits((uint32_t)(value % VAX_TEN_TO_8)) | vax_eight_digits((uint32_t)(value / VAX_TEN_TO_8)) << 32;
+    return vax_eight_digits((uint32_t)(value % VAX_TEN_TO_8)) |
+           vax_eight_digits((uint32_t)(value / VAX_TEN_TO_8)) << 32;
 }
 
 /* Six more in each digit makes it carry at ten; the digits that did not carry give the six back. */
@@ -208,7 +209,8 @@ VAX_FOLDED vax_wide vax_bcd_multiply(vax_wide a, vax_wide b)
     uint64_t above = 0;
     if (product.high || product.low >= VAX_TEN_TO_16)
         above = vax_wide_quotient(product, VAX_TEN_TO_16);
-    return (vax_wide){ vax_sixteen_digits(product.low - above * VAX_TEN_TO_16), above ? vax_sixteen_digits(above) : 0 };
+    return (vax_wide){ vax_sixteen_digits(product.low - above * VAX_TEN_TO_16),
+                       above ? vax_sixteen_digits(above) : 0 };
 }
 
 VAX_FOLDED vax_wide vax_bcd_divide(vax_wide dividend, vax_wide divisor)
@@ -222,7 +224,8 @@ VAX_FOLDED vax_wide vax_bcd_divide(vax_wide dividend, vax_wide divisor)
         return (vax_wide){ vax_sixteen_digits(low / by), 0 };
     uint64_t high = vax_bcd_to_binary(dividend.high);
     vax_wide rest = vax_wide_plus(vax_wide_product(high % by, VAX_TEN_TO_16), (vax_wide){ low, 0 });
-    return (vax_wide){ vax_sixteen_digits(vax_wide_quotient(rest, by)), high < by ? 0 : vax_sixteen_digits(high / by) };
+    return (vax_wide){ vax_sixteen_digits(vax_wide_quotient(rest, by)),
+                       high < by ? 0 : vax_sixteen_digits(high / by) };
 }
 
 /* Multiplies by a power of ten. `round` is added to the first digit that a negative power drops. */

@@ -153,5 +153,6 @@ struct vax_result vax_editpc(uint16_t length, uint32_t source, uint32_t pattern,
         vax_fault(VAX_RESERVED_OPERAND);
     unsigned cc = (edit.zero ? VAX_Z : number.negative ? VAX_N : 0) | (edit.overflow ? VAX_V : 0) |
                   (edit.significant ? VAX_C : 0);
-    return (struct vax_result){ .r0 = length, .r1 = source, .r3 = pattern + at, .r5 = vax_addr(edit.output), .cc = cc };
+    return (struct vax_result){ .r0 = length, .r1 = source, .r3 = pattern + at,
+                                .r5 = vax_addr(edit.output), .cc = cc };
 }

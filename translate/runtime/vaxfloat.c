@@ -22,9 +22,11 @@ void vax_float_out_of_range(int biased_exponent)
 vax_f vax_f_by_integers(enum vax_operation operation, vax_f a, vax_f b)
 {
     struct vax_real x = vax_unpack(a, VAX_F_FORMAT), y = vax_unpack(b, VAX_F_FORMAT);
+    if (operation == VAX_SUBTRACT)
+        y = vax_real_negated(y);
     struct vax_real result = operation == VAX_MULTIPLY ? vax_real_multiply(x, y, 64)
                              : operation == VAX_DIVIDE ? vax_real_divide(x, y)
-                                                       : vax_real_add(x, operation == VAX_ADD ? y : vax_real_negated(y));
+                                                       : vax_real_add(x, y);
     return (vax_f)vax_pack(result, VAX_F_FORMAT);
 }
 
@@ -117,9 +119,11 @@ VAX_FOLDED struct number add(struct number a, struct number b)
 VAX_FOLDED struct number multiply(struct number a, struct number b)
 {
     vax_wide x = a.fraction, y = b.fraction;
-    vax_wide cross = vax_wide_plus(vax_wide_product(x.high, y.low), widened(vax_wide_product(x.low, y.low).high));
+    vax_wide low = vax_wide_product(x.low, y.low);
+    vax_wide cross = vax_wide_plus(vax_wide_product(x.high, y.low), widened(low.high));
     vax_wide middle = vax_wide_plus(vax_wide_product(x.low, y.high), widened(cross.low));
-    vax_wide top = vax_wide_plus(vax_wide_plus(vax_wide_product(x.high, y.high), widened(cross.high)), widened(middle.high));
+    vax_wide carries = vax_wide_plus(widened(cross.high), widened(middle.high));
+    vax_wide top = vax_wide_plus(vax_wide_product(x.high, y.high), carries);
     return (struct number){ top, a.exponent + b.exponent, a.negative != b.negative };
 }
 

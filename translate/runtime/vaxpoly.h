@@ -16,7 +16,8 @@ VAX_FOLDED struct vax_emodd vax_emod(uint64_t multiplier, uint64_t extension, ui
     struct vax_real extended = vax_unpack(multiplier, format);
     if (extended.fraction)
         extended.fraction |= extension << (64 - vax_bits_in(format));
-    struct vax_real product = vax_real_multiply(extended, vax_unpack(multiplicand, format), vax_bits_in(format));
+    struct vax_real product =
+        vax_real_multiply(extended, vax_unpack(multiplicand, format), vax_bits_in(format));
     struct vax_real fraction = product;
     if (VAX_RARELY(product.exponent >= 64))
         fraction = VAX_REAL_ZERO;
@@ -61,7 +62,8 @@ VAX_FOLDED struct vax_real vax_rounded_to(struct vax_real value, struct vax_form
     return value;
 }
 
-VAX_FOLDED struct vax_result vax_poly(uint64_t argument, uint16_t degree, uint32_t table, struct vax_format format)
+VAX_FOLDED struct vax_result vax_poly(uint64_t argument, uint16_t degree, uint32_t table,
+                                      struct vax_format format)
 {
     vax_check_degree(degree);
     struct vax_real x = vax_unpack(argument, format), value = vax_next_coefficient(&table, format);

@@ -76,7 +76,8 @@ VAX_FOLDED struct vax_result vax_cmpc5(uint16_t length1, uint32_t string1, uint8
     uint32_t shorter = length1 < length2 ? length1 : length2;
     uint32_t at = vax_end_of_match(first, second, shorter);
     if (at == shorter)
-        at = length1 < length2 ? vax_end_of_run(second, fill, at, length2) : vax_end_of_run(first, fill, at, length1);
+        at = length1 < length2 ? vax_end_of_run(second, fill, at, length2)
+                               : vax_end_of_run(first, fill, at, length1);
     uint32_t passed1 = at < length1 ? at : length1, passed2 = at < length2 ? at : length2;
     uint8_t byte1 = at < length1 ? first[at] : fill, byte2 = at < length2 ? second[at] : fill;
     return (struct vax_result){ .r0 = length1 - passed1,

@@ -16,6 +16,8 @@ pub struct Layout<'a> {
     pub edits: &'a Edits,
     /// For each psect, the statements that take up room, in order of offset.
     sized: Vec<Vec<usize>>,
+    /// Their offsets, which are searched far faster than the statements themselves.
+    offsets: Vec<Vec<u32>>,
     roles: Vec<Role>,
     /// For each psect, where its last instruction ends.
     code_ends: Vec<u32>,
@@ -66,6 +68,7 @@ impl<'a> Layout<'a> {
             assembly,
             edits,
             sized: vec![Vec::new(); psects.len()],
+            offsets: Vec::new(),
             roles: vec![Role::Other; assembly.statements.len()],
             code_ends: vec![0; psects.len()],
             labels: FxHashMap::default(),
@@ -80,6 +83,10 @@ impl<'a> Layout<'a> {
         for psect in 0..psects.len() {
             layout.sized[psect].sort_by_key(|&index| assembly.statements[index].offset);
             layout.settle_overlaps(psect);
+            let offsets = layout.sized[psect]
+                .iter()
+                .map(|&index| assembly.statements[index].offset);
+            layout.offsets.push(offsets.collect());
         }
         layout.find_labels();
         layout.find_case_tables();
@@ -254,7 +261,7 @@ impl<'a> Layout<'a> {
     pub(super) fn from(&self, place: Place) -> impl Iterator<Item = (usize, &'a Statement)> {
         let statements = &self.assembly.statements;
         let sized = &self.sized[place.psect];
-        let after = sized.partition_point(|&index| statements[index].offset <= place.offset);
+        let after = self.offsets[place.psect].partition_point(|&offset| offset <= place.offset);
         sized[after.saturating_sub(1)..]
             .iter()
             .map(move |&index| (index, &statements[index]))
