@@ -200,3 +200,9 @@ fn system_symbols_that_a_module_exports_are_defined() {
     let translation = vaxeq_translate::translate(&assemble("$SSDEF GLOBAL"), "m").unwrap();
     assert!(translation.header.contains("#define SS__NORMAL 1"));
 }
+
+#[test]
+fn a_test_of_the_low_bit_reads_no_further_than_its_variable() {
+    let source = "GO:: BLBS READY,10$\n INCL R0\n10$: RSB\n.PSECT DATA,NOEXE\nREADY:: .BYTE 0";
+    assert!(function(source, "go").contains("ready & 1"));
+}

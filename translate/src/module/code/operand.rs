@@ -183,16 +183,20 @@ impl<'a> Lowering<'a> {
         if is_read && size == 4 && operand.mode == Mode::Increment(SP) && operand.index.is_none() {
             return Location::Value(pop());
         }
-        // The low part of a variable can be read from all of it.
+        // The low part of a variable can be read from all of it, and the low bit from any of it.
         let is_variable = is_read && fixed_address(operand).is_some();
-        let wider = [2, 4]
+        let is_low_bit = instruction.opcode.operation() == Operation::BranchOnLowBit;
+        let others = [2, 4, 1]
             .into_iter()
-            .filter(|&wider| is_variable && wider > size);
+            .filter(|&other| is_variable && (other > size || is_low_bit));
         let named = std::iter::once(size)
-            .chain(wider)
+            .chain(others)
             .find_map(|size| self.named(operand, operand.index, size));
         match named.filter(|_| is_read || !self.is_careful) {
             Some(lvalue) => Location::Memory(lvalue, true),
+            None if is_variable && is_low_bit => {
+                Location::Memory(memory(self.address(instruction, index), 1), true)
+            }
             None => {
                 let address = self.address(instruction, index);
                 self.at(address, operand, true)
