@@ -49,7 +49,7 @@ pub struct Search<'a> {
     earns_coverage: bool,
     tries: Vec<u8>,
     /// What was reached by trials that would have been set aside had they differed, and how often.
-    /// Such trials may agree by luck alone, so they count only if next to none was set aside.
+    /// Such trials may agree by luck alone, so they count only if none was set aside.
     unsteady_coverage: Coverage,
     unsteady: FxHashMap<u32, u8>,
     deaths: u64,
@@ -209,11 +209,11 @@ impl<'a> Search<'a> {
         } else if tally.unrepeated.take().is_some() {
             *tally.voids.entry(Void::Unrepeated).or_default() += 1;
         }
-        let depending = tally
+        if !tally
             .voids
-            .iter()
-            .filter(|(void, _)| matches!(void, Void::Depends(_)));
-        if 100 * depending.map(|(_, trials)| trials).sum::<u64>() <= tally.compared {
+            .keys()
+            .any(|void| matches!(void, Void::Depends(_)))
+        {
             tally.coverage.merge(&self.unsteady_coverage);
         }
         tally.floats = self.bench.judge.floats;

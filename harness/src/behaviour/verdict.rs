@@ -79,10 +79,10 @@ impl Assessor<'_> {
         {
             report.doubts.push("the original changes only registers and condition codes, and the C returns nothing".into());
         }
-        // Trials that agree only by luck may then be all that reached some code.
-        if 100 * tally.voids.get(&Void::JunkDecided).unwrap_or(&0) > tally.compared {
+        // The branch may have gone the same way on both sides, and the C be wrong.
+        if tally.voids.contains_key(&Void::JunkDecided) {
             report.doubts.push(
-                "many trials differ where dead stack or part of an address decides a branch".into(),
+                "some trials differ where dead stack or part of an address decides a branch".into(),
             );
         }
         if self.options.replay.is_some() {

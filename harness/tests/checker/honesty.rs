@@ -137,6 +137,43 @@ fn an_unchecked_index_is_set_aside_and_a_checked_one_is_followed() {
 }
 
 #[test]
+fn a_masked_index_is_followed_across_labels() {
+    let source = "LOW: .LONG 10,20\nHIGH: .LONG 30,40\n.ENTRY F,^M<>\n BICL3 #^C3,4(AP),R0\n MOVL LOW[R0],R0\n RET";
+    let port = |last| {
+        format!(
+            "int f(int n) {{ static const int all[] = {{ 10, 20, 30, {last} }}; return all[n & 3]; }}"
+        )
+    };
+    assert_eq!(
+        Project::pair(source, &port(40)).check(&[]).verdict,
+        Verdict::Equivalent
+    );
+    assert_eq!(
+        Project::pair(source, &port(41)).check(&[]).verdict,
+        Verdict::Differs
+    );
+}
+
+#[test]
+fn a_test_of_a_pointers_bits_hides_no_rare_fault() {
+    let port = "int f(int *p, int n) { return *p + (n >= 1000 && n != 65535); }";
+    for (test, verdict) in [
+        ("BBS #31,R1,9$", Verdict::Differs),
+        ("BITL #3,R1\n BNEQ 9$", Verdict::Differs),
+        ("BBS #20,R1,1$\n1$:", Verdict::Inconclusive),
+    ] {
+        let source = format!(
+            ".ENTRY F,^M<>\n MOVL 4(AP),R1\n {test}\n MOVL (R1),R0\n CMPL 8(AP),#1000\n BLSS 9$\n INCL R0\n9$: RET"
+        );
+        assert_eq!(
+            Project::pair(&source, port).check(&[]).verdict,
+            verdict,
+            "{test}"
+        );
+    }
+}
+
+#[test]
 fn clearing_across_labels_is_meant() {
     let source =
         "A: .LONG 1\nB: .LONG 2\n.ENTRY F,^M<>\n MOVAL A,R0\n CLRL (R0)+\n CLRL (R0)\n RET";

@@ -3,7 +3,7 @@
 //! Replays with other junk and other addresses miss a test that few values pass, such as one for a blank.
 
 use rustc_hash::FxHashSet;
-use vaxeq_vax::asm::Mode;
+use vaxeq_vax::asm::{Mode, Operand};
 use vaxeq_vax::cpu::Machine;
 use vaxeq_vax::isa::{Access, Operation, SP};
 
@@ -96,7 +96,7 @@ impl Junk<'_> {
     fn load(&self, step: &Step, touch: Touch, machine: &Machine, watch: &Watch) -> Vec<bool> {
         let is_whole = match step.instruction.opcode.operation() {
             Operation::MoveChars => true,
-            Operation::BitTest => false,
+            Operation::BitTest | Operation::BranchOnBit => !tests_changing_bits(step),
             _ => matches!(touch.length, 4 | 8 | 16),
         };
         let starts_address =
@@ -111,14 +111,9 @@ impl Junk<'_> {
             .collect()
     }
 
-    /// Whether the instruction looks at only some bits of an address in a register.
     fn tests_part_of_register(&self, step: &Step, machine: &Machine, watch: &Watch) -> bool {
-        use Operation::*;
-        let operation = step.instruction.opcode.operation();
-        step.instruction.operands.iter().any(|operand| {
-            let is_part = matches!(operation, BitTest | BranchOnBit | CompareField) || matches!(operation, Compare | Test) && operand.kind.data.size() < 4;
-            matches!(operand.mode, Mode::Register(number) if is_part && self.is_address(machine.registers()[usize::from(number)], watch))
-        })
+        let holds_address = |operand: &Operand| matches!(operand.mode, Mode::Register(number) if self.is_address(machine.registers()[usize::from(number)], watch));
+        tests_changing_bits(step) && step.instruction.operands.iter().any(holds_address)
     }
 
     fn store(&mut self, to: Touch, is_junk: impl Fn(u32) -> bool) {
@@ -191,5 +186,16 @@ impl Junk<'_> {
         for number in (0..12).filter(|number| implied >> number & 1 == 1) {
             self.registers[number] = if any && !copies { 0xF } else { 0 };
         }
+    }
+}
+
+/// Whether it tests bits of an address other than its sign and alignment, which the C's has too.
+fn tests_changing_bits(step: &Step) -> bool {
+    const KEPT: u32 = 0x8000_000F;
+    let literal = step.literals().next();
+    match step.instruction.opcode.operation() {
+        Operation::BitTest => literal.is_none_or(|mask| mask & !KEPT != 0),
+        Operation::BranchOnBit => literal.is_none_or(|bit| KEPT >> (bit % 32) & 1 == 0),
+        _ => false,
     }
 }

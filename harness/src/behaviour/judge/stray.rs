@@ -96,7 +96,7 @@ fn smaller_inputs(trial: &Trial) -> impl Iterator<Item = Trial> {
 
 struct Stray {
     pc: u32,
-    /// The original had compared the index with something, and it led to static data.
+    /// The original had compared or masked the index, and it led to static data.
     checked: bool,
     /// It led to other data, and not to instructions or the gap after a psect, which no C has.
     into_data: bool,
@@ -149,6 +149,7 @@ impl Tracer<'_> {
         {
             self.check(step, &watch.log, pc);
             self.follow(step, machine.registers());
+            self.note_mask(step, machine.registers());
             let top = machine.registers()[usize::from(SP)];
             self.returns.retain(|place| place.start >= top);
             if step.instruction.opcode.operation() == Operation::Subroutine {
@@ -248,6 +249,17 @@ impl Tracer<'_> {
                 }
                 _ => {}
             }
+        }
+    }
+
+    /// Cutting an index down to some bits checks it as well as a compare does.
+    fn note_mask(&mut self, step: &Step, after: &[u32; 16]) {
+        if matches!(
+            step.instruction.opcode.operation(),
+            Operation::BitClear | Operation::ExtractField
+        ) {
+            let written = (0..12).filter(|number| step.registers.writes >> number & 1 == 1);
+            self.compared.extend(written.map(|number| after[number]));
         }
     }
 
