@@ -159,6 +159,21 @@ fn a_count_of_more_arguments_than_were_pushed_shows_nothing_of_the_frame() {
     assert_contains(&case.routines[0].not_compared.join(" "), "DISPLAY's arg");
 }
 
+#[test]
+fn a_call_over_a_frame_that_was_popped_is_no_difference() {
+    let project = project(
+        ".ENTRY  OUTER,^M<>
+        PUSHL   4(AP)
+        CALLS   #1,INNER
+        RET
+        .ENTRY  INNER,^M<>
+        BLBC    4(AP),10$
+        TSTL    (SP)+
+10$:    CALLS   #0,G^LIB$STOP",
+    );
+    assert_ne!(project.check(&[]).verdict, Verdict::Differs);
+}
+
 const SERVER: &str = ".PSECT DATA
 SERVED: .LONG   0
         .PSECT  CODE,NOWRT

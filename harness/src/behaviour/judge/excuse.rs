@@ -320,7 +320,7 @@ impl<'a> Replayer<'a> {
                 ran
             };
             let is_overwritten = dependence == Dependence::DeadStack
-                && other.stored_below_stack
+                && other.used_dead_stack
                 && !record.events.is_empty();
             (ran.is_ok() && replayed.same_course(record) && !is_overwritten)
                 .then_some(())

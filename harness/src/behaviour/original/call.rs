@@ -167,12 +167,17 @@ impl Original<'_> {
             );
             self.watch.lowest_stored = u32::MAX;
             let stop = self.machine.run_observed(1, &mut self.watch);
-            self.stored_below_stack |= self.watch.lowest_stored
-                < before.min(stack_pointer(&self.machine))
+            let (after, frame) = (
+                stack_pointer(&self.machine),
+                self.machine.registers()[usize::from(FP)],
+            );
+            let has_popped_frame = (self.space.stack().start..after).contains(&frame);
+            self.used_dead_stack |= (has_popped_frame
+                || self.watch.lowest_stored < before.min(after))
                 && !matches!(stop, Stop::Exception(_));
             after_step(&self.machine, &self.watch, [pc, before]);
             self.watch.log.clear();
-            self.spoil(before..stack_pointer(&self.machine));
+            self.spoil(before..after);
             if !matches!(stop, Stop::Limit) {
                 return stop;
             }

@@ -79,8 +79,8 @@ pub struct Original<'a> {
     pub watch: Watch<'a>,
     stack_junk: Junk,
     pub register_junk: Junk,
-    /// The last run, if it was stepped, kept something below SP, where any call may overwrite it.
-    pub stored_below_stack: bool,
+    /// The last run, if it was stepped, kept data or its own frame below SP, where a call may overwrite it.
+    pub used_dead_stack: bool,
     /// Of external routines, in this run.
     calls_made: u64,
     /// Of the trial.
@@ -164,7 +164,7 @@ impl<'a> Original<'a> {
             watch: Watch::new(space),
             stack_junk: junk,
             register_junk: Junk::Usual,
-            stored_below_stack: false,
+            used_dead_stack: false,
             calls_made: 0,
             calls: 0,
         }
@@ -273,7 +273,7 @@ impl<'a> Original<'a> {
     pub fn load_inputs(&mut self, trial: &Trial) {
         self.machine.reset();
         self.watch.start();
-        self.stored_below_stack = false;
+        self.used_dead_stack = false;
         (self.calls_made, self.calls) = (0, trial.calls.len() as u64);
         for (index, buffer) in trial.buffers.iter().enumerate() {
             let origin = self.space.address(Pointer(Region::Buffer(index as u16), 0));
