@@ -98,10 +98,10 @@ impl Comparison {
             return;
         }
         let [vax, c] = [vax, c].map(without_machine_fields);
-        let own = &vax[..line_start(&vax[..vax.len().saturating_sub(1)])];
+        let own = without_last_line(&vax);
         if vax == c {
             self.not_compared.push("the PC and PSL in VMS's messages");
-        } else if may_reword_last && c.starts_with(own) {
+        } else if may_reword_last && (c == own || without_last_line(&c) == own) {
             self.not_compared
                 .push("the wording of the message that DCL shows for a failure status");
         } else {
@@ -151,6 +151,10 @@ impl Comparison {
 fn line_start(bytes: &[u8]) -> usize {
     let feed = bytes.iter().rposition(|&byte| byte == b'\n');
     feed.map_or(0, |at| at + 1)
+}
+
+fn without_last_line(bytes: &[u8]) -> &[u8] {
+    &bytes[..line_start(&bytes[..bytes.len().saturating_sub(1)])]
 }
 
 /// The bytes around an offset, with escapes for those that would not show.

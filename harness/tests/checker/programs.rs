@@ -141,6 +141,24 @@ fn each_kind_of_mistake_is_found_and_shown() {
 }
 
 #[test]
+fn only_one_line_may_stand_for_the_message_of_a_failure() {
+    for (errors, verdict) in [
+        ("", Verdict::Equivalent),
+        ("failed\n", Verdict::Equivalent),
+        ("debug\nfailed\n", Verdict::Differs),
+    ] {
+        let project = printing("MOVL #44,R0\nRET", "", "");
+        project.write(
+            "p.c",
+            format!(
+                "#include <stdio.h>\nint main(void) {{ fputs({errors:?}, stderr); return 1; }}"
+            ),
+        );
+        assert_eq!(check(&project, &[]).verdict, verdict, "{errors}");
+    }
+}
+
+#[test]
 fn an_old_version_must_survive_unless_it_is_ignored() {
     let run = "[[cases.p.runs]]\nfiles = { \"old.txt\" = \"\", \"out.txt\" = \"precious\" }\n";
     let case = check(&project(run), &[]);
