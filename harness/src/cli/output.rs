@@ -1,7 +1,7 @@
 //! What `check` and `report` do with a report: compare it with a baseline, write it, and exit.
 
 use std::fs::File;
-use std::io::{BufWriter, Write};
+use std::io::{BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -35,6 +35,11 @@ impl OutputArgs {
             ensure!(
                 !path.is_dir(),
                 "cannot write {}: it is a folder",
+                path.display()
+            );
+            ensure!(
+                may_replace(path)?,
+                "cannot write {}: it is not a report, and would be lost",
                 path.display()
             );
             if !is_written_through(path) {
@@ -94,6 +99,18 @@ fn draft(path: &Path) -> Result<tempfile::NamedTempFile> {
                 .tempfile_in(folder)
         })
         .with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// `--junit *.mar` names a source. A report starts with markup, as no source does.
+fn may_replace(path: &Path) -> Result<bool> {
+    if !path.is_file() {
+        return Ok(true);
+    }
+    let mut first = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(1).read_to_end(&mut first))
+        .with_context(|| format!("cannot write {}", path.display()))?;
+    Ok(matches!(first[..], [] | [b'<']))
 }
 
 /// A device or a link, such as /dev/stdout, must not be replaced.

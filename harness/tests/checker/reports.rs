@@ -112,6 +112,20 @@ fn a_report_that_cannot_be_written_stops_the_run_first() {
 }
 
 #[test]
+fn a_report_replaces_an_earlier_one_and_never_a_source() {
+    let project = Project::pair("V: .LONG 1", "int v = 1;");
+    for (option, name) in [("--junit", "m.mar"), ("--html", "m.c")] {
+        let before = project.read(name);
+        let outcome = project.run(&["check", option, name, "m.mar"]);
+        assert_eq!((outcome.status, project.read(name)), (2, before));
+        assert_contains(&outcome.stderr, "it is not a report");
+        for _ in 0..2 {
+            assert_eq!(project.run(&["check", option, "report", "m.mar"]).status, 0);
+        }
+    }
+}
+
+#[test]
 fn a_full_disk_at_the_end_does_not_lose_the_verdicts() {
     let project = Project::pair("V: .LONG 1", "int v = 1;");
     let outcome = project.run(&["check", "m.mar", "--html=/dev/full"]);
