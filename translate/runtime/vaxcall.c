@@ -95,7 +95,7 @@ static struct vax_piece piece_of(const struct vax_routine *routine, const struct
         piece.view.end = argument->end;
     } else if (argument->passing == VAX_BY_DESCRIPTOR && text) {
         if (text->length > UINT16_MAX)
-            vax_refuse(routine, argument, "has a length over 65535, or the call has the wrong number of arguments");
+            vax_refuse(routine, argument, "has a length over 65535, or an argument is missing or extra");
         piece.pointer = (uintptr_t)text->pointer;
         piece.view.end = (int64_t)text->length;
     } else if (piece.pointer >= VAX_LOWEST_POINTER && !vax_is_resident(piece.pointer)) {
@@ -146,7 +146,8 @@ static void update_descriptor(const struct vax_piece *piece)
 }
 
 /* Arguments past the count are there too, and are zero. */
-static void run(const struct vax_routine *routine, int32_t argc, const struct vax_argument *arguments, size_t count)
+static void run(const struct vax_routine *routine, int32_t argc,
+                const struct vax_argument *arguments, size_t count)
 {
     int longest = argc & 255;
     for (size_t i = 0; i < count; i++)
@@ -169,7 +170,8 @@ static void run(const struct vax_routine *routine, int32_t argc, const struct va
         vax_callg(routine->entry, list);
 }
 
-uint64_t vax_invoke(const struct vax_routine *routine, int32_t argc, struct vax_argument *arguments, size_t count)
+uint64_t vax_invoke(const struct vax_routine *routine, int32_t argc, struct vax_argument *arguments,
+                    size_t count)
 {
     enter();
     struct vax_machine before = vax;

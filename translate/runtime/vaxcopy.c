@@ -21,7 +21,8 @@ VAX_WEAK void __asan_unpoison_memory_region(const volatile void *start, size_t s
 #define GUARD 32u
 #define GUARD_BYTE 0xA5
 
-#define EACH_OF(piece, count) for (struct vax_piece *piece = memory->pieces; piece < memory->pieces + (count); piece++)
+#define EACH_OF(piece, count) \
+    for (struct vax_piece *piece = memory->pieces; piece < memory->pieces + (count); piece++)
 #define EACH_ARGUMENT(piece) EACH_OF(piece, memory->count)
 #define EACH_PIECE(piece) EACH_OF(piece, memory->all)
 
@@ -35,7 +36,8 @@ static _Thread_local size_t last_count;
 void vax_refuse(const struct vax_routine *routine, const struct vax_argument *argument, const char *problem)
 {
     fflush(stdout);
-    fprintf(stderr, "%s: %s%d %s\n", routine->name, argument->place > 0 ? "arg" : "R", abs(argument->place), problem);
+    fprintf(stderr, "%s: %s%d %s\n", routine->name,
+            argument->place > 0 ? "arg" : "R", abs(argument->place), problem);
     exit(1);
 }
 
@@ -55,8 +57,15 @@ static uintptr_t first(const struct vax_piece *piece) { return piece->pointer + 
 static size_t size(const struct vax_piece *piece) { return (size_t)(piece->view.end - piece->view.start); }
 
 /* A piece's room also takes in its pointer, so that equal pointers have equal addresses. */
-static uintptr_t low(const struct vax_piece *piece) { return piece->view.start < 0 ? first(piece) : piece->pointer; }
-static uintptr_t high(const struct vax_piece *piece) { return piece->pointer + (uintptr_t)vax_most(piece->view.end, 0); }
+static uintptr_t low(const struct vax_piece *piece)
+{
+    return piece->view.start < 0 ? first(piece) : piece->pointer;
+}
+
+static uintptr_t high(const struct vax_piece *piece)
+{
+    return piece->pointer + (uintptr_t)vax_most(piece->view.end, 0);
+}
 
 /* The kernel reads the set before it sees that the request is invalid, and then does nothing. */
 static bool is_readable(uintptr_t page)
@@ -76,7 +85,9 @@ static int64_t readable(uintptr_t start, int64_t count, uintptr_t known)
         if ((known % PAGE == 0 || known / PAGE != page / PAGE) && (page == 0 || !is_readable(page)))
             count = vax_most(at, 0);
     }
-    void *bad = __asan_region_is_poisoned && count ? __asan_region_is_poisoned((void *)start, (size_t)count) : NULL;
+    if (!__asan_region_is_poisoned || !count)
+        return count;
+    void *bad = __asan_region_is_poisoned((void *)start, (size_t)count);
     return bad ? (int64_t)((uintptr_t)bad - start) : count;
 }
 
@@ -106,7 +117,8 @@ static bool holds(const struct vax_piece *piece, uintptr_t pointer)
     return offset == 0 || (piece->view.start <= offset && offset < piece->view.end);
 }
 
-static bool must_follow(const struct vax_memory *memory, const struct vax_piece *piece, const struct vax_piece *copied)
+static bool must_follow(const struct vax_memory *memory, const struct vax_piece *piece,
+                        const struct vax_piece *copied)
 {
     return piece->argument->passing != VAX_RESIDENT && piece->pointer >= VAX_LOWEST_POINTER &&
            !is_in_block(memory, piece) && (holds(piece, first(copied)) || holds(copied, first(piece)));
@@ -117,7 +129,8 @@ static void choose(const struct vax_memory *memory)
 {
     EACH_ARGUMENT(piece)
         piece->is_copied = piece->pointer >= VAX_LOWEST_POINTER &&
-                           (!vax_is_resident(piece->pointer) || (piece->view.floats && !is_in_block(memory, piece)));
+                           (!vax_is_resident(piece->pointer) ||
+                            (piece->view.floats && !is_in_block(memory, piece)));
     for (bool has_spread = true; has_spread;) {
         has_spread = false;
         EACH_ARGUMENT(piece)
@@ -174,7 +187,8 @@ static void place_all(const struct vax_memory *memory)
             clip(piece);
             copied[count++] = piece;
         } else {
-            piece->address = piece->pointer < VAX_LOWEST_POINTER ? (uint32_t)piece->pointer : vax_offset(piece->pointer);
+            piece->address = piece->pointer < VAX_LOWEST_POINTER ? (uint32_t)piece->pointer
+                                                                 : vax_offset(piece->pointer);
             piece->view.live = (char *)first(piece);
             if (!piece->view.floats || piece->pointer < VAX_LOWEST_POINTER || piece->view.end < piece->view.start)
                 piece->view.start = piece->view.end = 0;
@@ -205,7 +219,8 @@ static struct vax_view numbers(const struct vax_memory *memory, const struct vax
     if (view.floats->count != VAX_ALL || view.floats->stride > 8)
         return view;
     EACH_ARGUMENT(other)
-        if (!other->view.floats && other->view.end > 0 && other->pointer > piece->pointer && holds(piece, other->pointer))
+        if (!other->view.floats && other->view.end > 0 &&
+            other->pointer > piece->pointer && holds(piece, other->pointer))
             view.end = vax_least(view.end, (int64_t)(other->pointer - piece->pointer));
     return view;
 }
@@ -252,7 +267,8 @@ static void check_guards(const struct vax_memory *memory, const struct vax_piece
     for (int side = 0; side < 2; side++) {
         const uint8_t *guard = piece->guards[side];
         if (guard && (guard[0] != GUARD_BYTE || memcmp(guard, guard + 1, GUARD - 1) != 0))
-            vax_refuse(memory->routine, piece->argument, "was written outside its length; correct that in vaxeq.toml");
+            vax_refuse(memory->routine, piece->argument,
+                       "was written outside its length; correct that in vaxeq.toml");
     }
 }
 
@@ -288,7 +304,8 @@ void vax_copy_out(struct vax_memory *memory)
             check_guards(memory, piece);
             store_changes((char *)first(piece), piece->view.host, piece->view.live, size(piece));
             uint32_t start = piece->address - (uint32_t)(piece->pointer - low(piece));
-            last_call[last_count++] = (struct copied){start, start + (uint32_t)(high(piece) - low(piece)), low(piece)};
+            uint32_t end = start + (uint32_t)(high(piece) - low(piece));
+            last_call[last_count++] = (struct copied){start, end, low(piece)};
         }
     }
     free(memory->saved);

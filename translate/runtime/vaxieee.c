@@ -111,7 +111,8 @@ int64_t vax_floats_end(const struct vax_floats *run)
 
 static inline void each(const struct vax_view *view, void step(enum vax_floating, const struct vax_view *, size_t))
 {
-    for (const struct vax_floats *run = view->floats; run && (size_t)(run - view->floats) < view->runs && run->type; run++) {
+    for (size_t i = 0; i < view->runs && view->floats[i].type; i++) {
+        const struct vax_floats *run = &view->floats[i];
         int64_t at = run->offset, end = view->end;
         int size = layouts[run->type].size;
         if (run->count != VAX_ALL && vax_floats_end(run) < end)

@@ -44,6 +44,13 @@ struct vax_argument {
 uint64_t vax_invoke(const struct vax_routine *routine, int32_t argc, struct vax_argument *arguments,
                     size_t count);
 
+static inline float _Complex vax_complex(uint64_t registers)
+{
+    union { float parts[2]; float _Complex whole; } number = {
+        {(float)vax_to_ieee(VAX_F_FLOATING, registers), (float)vax_to_ieee(VAX_F_FLOATING, registers >> 32)}};
+    return number.whole;
+}
+
 /* ---- Lengths. A pointer this low is null, or a flag, and has nothing behind it. ---- */
 
 #define VAX_LOWEST_POINTER 4096

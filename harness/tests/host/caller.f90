@@ -16,7 +16,8 @@ program caller
     character(4) initials
     character(8) line
     logical is_even
-    external dot, initials, is_even
+    complex conjugate
+    external conjugate, dot, initials, is_even
 
     call expect(1, calls == 100 .and. gain == 1.5)
     more = 7
@@ -48,6 +49,7 @@ program caller
     call expect(9, initials('Ada', 'Lovelace') == 'AL')
     call expect(10, is_even(4) .and. .not. is_even(7))
     call expect(11, utl$width(line) == 8 .and. utl$width('ab', 3) == 5)
+    call expect(12, conjugate((1.5, 2.0)) == (1.5, -2.0))
     print '(a)', 'passed'
 contains
     subroutine expect(number, holds)

@@ -68,6 +68,8 @@ pub enum ResultKind {
     FFloating,
     DFloating,
     GFloating,
+    /// Two F numbers, in R0 and R1.
+    FComplex,
     /// Text, which goes into the descriptor that is the first argument.
     Descriptor,
 }

@@ -172,6 +172,7 @@ impl Wrapped<'_> {
             ResultKind::Logical => ("int32_t", format!("{call} & 1")),
             ResultKind::Pointer => ("void *", format!("vax_host_pointer((uint32_t){call})")),
             ResultKind::FFloating => float(DataType::F),
+            ResultKind::FComplex => ("float _Complex", format!("vax_complex({call})")),
             ResultKind::DFloating => float(DataType::D),
             ResultKind::GFloating => float(DataType::G),
         }

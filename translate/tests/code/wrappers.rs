@@ -206,6 +206,31 @@ fn what_the_code_does_not_show_is_asked() {
             false,
             "arg1 is passed to SYS$QIOW",
         ),
+        (
+            "SUBL2 #8,SP|MOVC3 #8,@4(AP),(SP)|ADDF3 (SP),4(SP),R0",
+            false,
+            "arg1 is copied to or from floating",
+        ),
+        (
+            "CVTLF 8(AP),-(SP)|MOVC3 #4,(SP),@4(AP)",
+            false,
+            "arg1 is copied to or from floating",
+        ),
+        (
+            "SUBL2 #64,SP|MOVL 8(AP),R1|MOVL @4(AP),(SP)[R1]|ADDF3 (SP),4(SP),R0",
+            false,
+            "arg1 is copied to or from floating",
+        ),
+        (
+            "MOVF @4(AP),R0|BICW2 #^X8000,R0",
+            false,
+            "its result may be floating point",
+        ),
+        (
+            "MOVF @4(AP),R0|MNEGF @8(AP),R1",
+            false,
+            "its result may be floating point",
+        ),
         ("CALLS #0,@4(AP)", false, "arg1 is called"),
         (
             "CALLG (AP),ELSEWHERE",

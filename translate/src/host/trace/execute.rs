@@ -1,5 +1,7 @@
 //! What an instruction does to a trace's state. Most give a result of which nothing is known.
 
+use std::rc::Rc;
+
 use vaxeq_vax::asm::{Instruction, Operand};
 use vaxeq_vax::isa::{Access, DataType, Opcode, Operation, SP};
 
@@ -38,6 +40,23 @@ fn usage(instruction: &Instruction, operand: &Operand) -> Use {
     }
 }
 
+/// A floating-point number may still be one after integer instructions change its sign or exponent.
+fn floats_kept(instruction: &Instruction, found: &[Found]) -> Vec<Tag> {
+    use Operation::{Add, BitClear, BitSet, Subtract, Xor};
+    let is_change = matches!(
+        instruction.opcode.operation(),
+        Add | Subtract | BitClear | BitSet | Xor
+    ) && !instruction.operands[0].kind.data.is_float();
+    let tags = found
+        .iter()
+        .take(2)
+        .filter(|_| is_change)
+        .flat_map(|operand| &operand.values[0].tags);
+    tags.copied()
+        .filter(|tag| matches!(tag, Tag::Float(_)))
+        .collect()
+}
+
 impl Tracer<'_> {
     pub(super) fn operands(&mut self, instruction: &Instruction, state: &mut State) -> Vec<Found> {
         let find = |operand: &Operand| {
@@ -54,6 +73,12 @@ impl Tracer<'_> {
                 }
                 _ => vec![self.unknown(Tag::Integer)],
             };
+            if let Location::Register(number) = at
+                && let Some(value) = state.cells.get_mut(&Cell::Register(number))
+                && value.tags.contains(&Tag::Unread)
+            {
+                Rc::make_mut(value).tags.remove(&Tag::Unread);
+            }
             Found { at, values }
         };
         instruction.operands.iter().map(find).collect()
@@ -81,9 +106,11 @@ impl Tracer<'_> {
         self.touch_strings(instruction, &found, state);
         self.touch_field(instruction, &found, state);
         let mut result = self.result(instruction, &found);
+        let kept = floats_kept(instruction, &found);
         for (operand, Found { at, .. }) in instruction.operands.iter().zip(&found) {
             if matches!(operand.kind.access, Access::Write | Access::Modify) {
-                let values = self.of_type(result.take(), operand.kind.data);
+                let mut values = self.of_type(result.take(), operand.kind.data);
+                values[0].tags.extend(&kept);
                 let size = operand.kind.data.size();
                 self.set_flags(instruction, &found, &values[0], size, state);
                 self.write(state, at, size, usage(instruction, operand), values);
@@ -107,6 +134,9 @@ impl Tracer<'_> {
             } else {
                 Tag::Integer
             }));
+        }
+        if data == DataType::F {
+            values[0].tags.insert(Tag::Unread);
         }
         if data == DataType::Quad {
             for (value, half) in values.iter_mut().zip([Tag::Low, Tag::High]) {
@@ -325,11 +355,10 @@ impl Tracer<'_> {
             &Location::Register(number) => {
                 let old = self.register(state, number);
                 if is_written {
-                    let roots = self.locals.roots(&old);
-                    state.set(
-                        Cell::Register(number),
-                        Value::integer(self.locals.unknown(roots)),
-                    );
+                    let mut value = self.read_cell(state, Cell::Register(number), 4);
+                    value.sum = self.locals.unknown(self.locals.roots(&old));
+                    value.tags.insert(Tag::Integer);
+                    state.set(Cell::Register(number), value);
                 }
             }
             Location::Constant(_) => {}

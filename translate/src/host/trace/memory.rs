@@ -4,7 +4,6 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use vaxeq_vax::asm::{Expr, Expression, Mode, Operand};
-use vaxeq_vax::isa::{FP, SP};
 
 use super::linear::{Label, Linear, Part, Symbol};
 use super::locals::{Local, Root, Roots};
@@ -121,7 +120,7 @@ impl Tracer<'_> {
 
     pub(super) fn consume(&mut self, value: &Value, usage: Use) {
         for &tag in &value.tags {
-            if matches!(tag, Tag::Input(_) | Tag::Read(_)) {
+            if matches!(tag, Tag::Input(_) | Tag::Read(_) | Tag::Spilled) {
                 self.note(Event::Used(tag, usage));
             }
         }
@@ -236,6 +235,10 @@ impl Tracer<'_> {
         let longword = |nth: u32| {
             let address = address.clone() + i64::from(4 * nth);
             let tag = match portion(nth, size, usage) {
+                _ if address.factor(&Symbol::Stack) == 1 && stack_offset(&address).is_none() => {
+                    self.touch(state, &address, 4.into(), usage, None);
+                    Tag::Spilled
+                }
                 Some(size) => Tag::Read(self.touch(state, &address, size, usage, None)),
                 None => Tag::High,
             };
@@ -301,6 +304,9 @@ impl Tracer<'_> {
         stored: Option<Tags>,
     ) -> u64 {
         let identity = self.next_identity();
+        if matches!(usage, Use::Float(_)) && address.factor(&Symbol::Stack) == 1 {
+            self.note(Event::FloatOnStack);
+        }
         if address.factor(&Symbol::Stack) != 1 {
             let (address, facts) = (address.clone(), state.facts.clone());
             self.note(Event::Access(Access {
@@ -342,6 +348,7 @@ impl Tracer<'_> {
                     }
                     match stack_offset(&address) {
                         Some(offset) => state.set(Cell::Stack(offset), value),
+                        None if address.factor(&Symbol::Stack) == 1 => self.spill(&value),
                         None => self.keep(&value),
                     }
                 }
@@ -394,56 +401,5 @@ impl Tracer<'_> {
             .locals
             .range(&(offset.clone() + size.clone()), &state.facts, 0);
         start.unwrap_or(i64::MIN)..end.unwrap_or(i64::MAX)
-    }
-
-    /// The cells of the stack among some offsets. An open end stops at the frame.
-    pub(super) fn stack_cells(state: &State, offsets: Range<i64>) -> Vec<(i64, Rc<Value>)> {
-        let end = match offsets.end {
-            i64::MAX => state
-                .depth(FP)
-                .filter(|&frame| frame > offsets.start)
-                .unwrap_or(0),
-            end => end,
-        };
-        let cells = state.cells.range(Cell::Stack(offsets.start - 3)..);
-        let cells = cells.map_while(|(cell, value)| match *cell {
-            Cell::Stack(offset) if offset < end => Some((offset, value.clone())),
-            _ => None,
-        });
-        cells
-            .filter(|(offset, value)| offset + i64::from(value.width) > offsets.start)
-            .collect()
-    }
-
-    pub(super) fn forget_stack(&mut self, state: &mut State, offsets: Range<i64>) {
-        let is_sure = offsets.end != i64::MAX;
-        for (offset, old) in Self::stack_cells(state, offsets.clone()) {
-            let mut value = Value::clone(&old);
-            if offset < offsets.start {
-                value.width = (offsets.start - offset) as u32;
-            } else if is_sure {
-                value = self.unknown(Tag::Integer);
-            } else if !value.sum.is_own() {
-                // Saved registers lie beyond a buffer of unknown length, and are usually intact.
-                value.sum = self.locals.unknown(self.locals.roots(&old.sum));
-            }
-            state.set(Cell::Stack(offset), value);
-        }
-    }
-
-    pub(super) fn push(&mut self, state: &mut State, value: Value) {
-        let top = self.register(state, SP) - 4;
-        state.set(Cell::Register(SP), Value::integer(top.clone()));
-        let width = value.width;
-        self.write(state, &Location::Memory(top), width, Use::Copy, vec![value]);
-    }
-
-    pub(super) fn pop(&mut self, state: &mut State) -> Value {
-        let top = self.register(state, SP);
-        state.set(Cell::Register(SP), Value::integer(top.clone() + 4));
-        match stack_offset(&top) {
-            Some(offset) => Value::clone(&state.get(Cell::Stack(offset), &mut self.locals)),
-            None => self.unknown(Tag::Integer),
-        }
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! Values are [`Linear`] sums. `paths` walks the flow graph, with `loops` to sum up each cycle and
 //! `calls` and `services` for other routines. `execute` and `strings` give instructions their meaning,
-//! through the operands of `memory`. Sums of lengths are taken not to overflow.
+//! through the operands of `memory` and `stack`. Sums of lengths are taken not to overflow.
 
 mod calls;
 mod execute;
@@ -12,6 +12,7 @@ mod loops;
 mod memory;
 mod paths;
 mod services;
+mod stack;
 mod state;
 mod strings;
 
@@ -88,6 +89,9 @@ pub enum Event {
     Compared(Linear),
     /// A branch tells whether it is zero.
     Tested(Input),
+    /// A value from here is copied to a part of the stack that is not followed.
+    Spilled(Tag),
+    FloatOnStack,
     /// A string is copied from the first address to the second.
     Moved(Linear, Linear),
     /// What the routine does with its inputs is not all known, for this reason.

@@ -24,6 +24,10 @@ pub enum Tag {
     /// Bits that are zero in every type.
     Zero,
     Unset,
+    /// Read from a part of the stack that is not followed.
+    Spilled,
+    /// A floating-point result that nothing has read.
+    Unread,
     /// The halves of a quadword.
     Low,
     High,
@@ -112,7 +116,7 @@ impl State {
                 {
                     Value::input(input)
                 }
-                _ => Value::new(locals.unknown(BTreeSet::new()), Tag::Unset),
+                _ => Value::new(locals.unknown(BTreeSet::new()), Tag::Spilled),
             })
         })
     }

@@ -6,7 +6,7 @@ use super::extent::Bounds;
 use super::places::{Owner, Placed};
 use super::{Doubt, Reader, Run, Shape};
 use crate::arguments::float_word;
-use crate::host::trace::{Event, Input, Linear, Point, Root, Symbol};
+use crate::host::trace::{Event, Input, Linear, Point, Root, Symbol, Tag, Use};
 
 /// Where a descriptor keeps the address of its text.
 pub const TEXT: i64 = 4;
@@ -27,7 +27,9 @@ impl Reader<'_> {
         }
         let bounds = self.bounds(input, &sized)?;
         if floats.is_empty()
-            && let Some(point) = self.copy_of_floats(root)
+            && let Some(point) = self
+                .copy_of_floats(root)
+                .or_else(|| self.copy_by_stack(input))
         {
             return self.doubt(point, "is copied to or from floating-point numbers", "?");
         }
@@ -91,8 +93,36 @@ impl Reader<'_> {
         addresses == 0
     }
 
+    pub(super) fn has_floats_on_stack(&self) -> bool {
+        self.first(|event| {
+            matches!(
+                event,
+                Event::FloatOnStack | Event::Used(Tag::Spilled, Use::Float(_))
+            )
+        })
+        .is_some()
+    }
+
+    /// A copy to or from a part of the stack that is not followed, and may hold floating point.
+    fn copy_by_stack(&self, input: Input) -> Option<Point> {
+        let is_spilled = |placed: &&Placed| {
+            match &placed.access.stored {
+            Some(tags) => tags.contains(&Tag::Spilled),
+            None => self.first(|event| matches!(*event, Event::Spilled(Tag::Read(it)) if it == placed.access.identity)).is_some(),
+        }
+        };
+        let mut copies = self
+            .places
+            .through(input)
+            .filter(|placed| placed.access.usage == Use::Copy);
+        self.has_floats_on_stack()
+            .then(|| copies.find(is_spilled))?
+            .map(|placed| placed.point)
+    }
+
     fn copy_of_floats(&self, root: Root) -> Option<Point> {
         let has_floats = |address: &Linear| match address.terms.first() {
+            Some((Symbol::Stack, 1)) => self.has_floats_on_stack(),
             Some(&(Symbol::Static(label), 1)) => {
                 let run = self.context.statics.near(label, address.constant);
                 run.is_some_and(|(row, _)| row.end() > address.constant)

@@ -12,7 +12,7 @@ use crate::host::trace::{Input, Linear, Symbol, Tag, Value};
 const DEEPEST: usize = 4;
 
 impl Reader<'_> {
-    /// `None` if it is floating point on some paths only, or of a type that C lacks.
+    /// `None` if it is floating point on some paths only, or may be complex, or of a type that C lacks.
     pub(super) fn result(&self) -> Option<ResultKind> {
         let Some([r0, r1]) = &self.trace.result else {
             return Some(ResultKind::None);
@@ -26,11 +26,15 @@ impl Reader<'_> {
         if !floats.is_empty() {
             return match Vec::from_iter(floats)[..] {
                 _ if r0.tags.contains(&Tag::Integer) => None,
+                [DataType::F] if self.is_imaginary_part(r1) => None,
                 [DataType::F] => Some(ResultKind::FFloating),
                 [DataType::D] => Some(ResultKind::DFloating),
                 [DataType::G] => Some(ResultKind::GFloating),
                 _ => None,
             };
+        }
+        if r0.tags.contains(&Tag::Spilled) && self.has_floats_on_stack() {
+            return None;
         }
         Some(if r0.tags.iter().all(is_unset) {
             ResultKind::None
@@ -41,6 +45,15 @@ impl Reader<'_> {
         } else {
             ResultKind::Long
         })
+    }
+
+    /// An F number that was worked out and never used, or that came with R0 in one quadword.
+    fn is_imaginary_part(&self, r1: &Value) -> bool {
+        let is_float = r1
+            .tags
+            .iter()
+            .any(|&tag| self.floats.of_tag(tag) == Some(DataType::F));
+        is_float && (r1.tags.contains(&Tag::Unread) || r1.tags.contains(&Tag::High))
     }
 
     /// How many of the values that a sum may have are addresses, if all the others are zero.
