@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 use vaxeq_vax::object::{Relocation, Value};
 
 use super::Sides;
+use super::slots::Slots;
 use crate::inspect::Target;
 use crate::outline::Content;
 use crate::pair::{Field, Location, Partner, integer};
@@ -23,9 +24,7 @@ pub enum Agreement {
 pub struct Addresses<'a> {
     sides: &'a Sides<'a>,
     relocations: BTreeMap<Location, &'a Relocation>,
-    /// By object and offset.
-    slots: BTreeMap<(usize, u32), Target>,
-    objects: FxHashMap<&'a str, Vec<usize>>,
+    slots: Slots<'a>,
     /// The fields of each object, in the order of the C.
     fields: FxHashMap<usize, Vec<&'a Field>>,
     /// Where each C function, or each symbol of our translation, is on the VAX.
@@ -46,101 +45,24 @@ impl<'a> Addresses<'a> {
                 )
             })
         });
-        let mut addresses = Self {
-            sides,
-            relocations: relocations.collect(),
-            slots: BTreeMap::new(),
-            objects: FxHashMap::default(),
-            fields: FxHashMap::default(),
-            places: places(sides),
-        };
-        for (index, object) in sides.program.objects.iter().enumerate() {
-            addresses
-                .objects
-                .entry(&object.name)
-                .or_default()
-                .push(index);
-            addresses.slots.extend(
-                object
-                    .slots
-                    .iter()
-                    .map(|slot| ((index, slot.offset), slot.target.clone())),
-            );
-        }
+        let mut fields: FxHashMap<_, Vec<_>> = FxHashMap::default();
         for field in &sides.paired.pairing.fields {
-            addresses
-                .fields
-                .entry(field.object)
-                .or_default()
-                .push(field);
+            fields.entry(field.object).or_default().push(field);
         }
-        addresses
-            .fields
+        fields
             .values_mut()
             .for_each(|fields| fields.sort_by_key(|field| field.c_offset));
         let table = sides
             .guide
             .translated
-            .and_then(|map| addresses.objects.get(map.address_table.as_deref()?));
-        let table = table.map(|found| &sides.program.objects[found[0]]);
-        for (table, [slot, target]) in table.into_iter().flat_map(|table| {
-            table
-                .slots
-                .as_chunks()
-                .0
-                .iter()
-                .map(move |row| (table, row))
-        }) {
-            addresses
-                .slots
-                .extend(addresses.applied(&slot.target, &target.target, table.unit));
+            .and_then(|map| map.address_table.as_deref());
+        Self {
+            sides,
+            relocations: relocations.collect(),
+            slots: Slots::new(sides.program, table),
+            fields,
+            places: places(sides),
         }
-        addresses
-    }
-
-    /// Our translation lists `{slot, target}` pairs, and adds each target to its slot at start-up.
-    fn applied(
-        &self,
-        slot: &Target,
-        target: &Target,
-        unit: usize,
-    ) -> Option<((usize, u32), Target)> {
-        let (
-            Target::Symbol {
-                name: holder,
-                offset: slot,
-            },
-            Target::Symbol { name, offset },
-        ) = (slot, target)
-        else {
-            return None;
-        };
-        let object = self.object(holder, unit)?;
-        let addend = i32::from_le_bytes(
-            *self.sides.program.objects[object]
-                .bytes
-                .get(*slot as usize..)?
-                .first_chunk()?,
-        );
-        Some((
-            (object, *slot as u32),
-            Target::Symbol {
-                name: name.clone(),
-                offset: offset + i64::from(addend),
-            },
-        ))
-    }
-
-    /// The object that a name means in a unit.
-    fn object(&self, name: &str, unit: usize) -> Option<usize> {
-        let objects = &self.sides.program.objects;
-        let visible = self
-            .objects
-            .get(name)?
-            .iter()
-            .copied()
-            .filter(|&index| objects[index].unit == unit || objects[index].global);
-        visible.min_by_key(|&index| objects[index].unit != unit)
     }
 
     pub fn target_of(&self, at: Location) -> Option<Location> {
@@ -161,7 +83,7 @@ impl<'a> Addresses<'a> {
         let relocated = last.is_some_and(|(start, each)| {
             start.psect == at.psect && start.offset + u32::from(each.size) > at.offset
         });
-        relocated || self.slots.contains_key(&(field.object, c_offset))
+        relocated || self.slots.targets.contains_key(&(field.object, c_offset))
     }
 
     /// Each address in a field on either side: its place, its offset in the C object, and how it compares.
@@ -174,7 +96,7 @@ impl<'a> Addresses<'a> {
             .relocations
             .range(field.at..vax_end)
             .map(|(at, _)| rescale(at.offset - field.at.offset, field.vax_size, field.c_size));
-        let slots = self.slots.range(
+        let slots = self.slots.targets.range(
             (field.object, field.c_offset)
                 ..(field.object, field.c_offset + field.count * field.c_size),
         );
@@ -202,7 +124,7 @@ impl<'a> Addresses<'a> {
     fn compare(&self, field: &Field, at: Location, c_offset: u32) -> Agreement {
         let object = &self.sides.program.objects[field.object];
         let relocation = self.relocations.get(&at);
-        let target = self.slots.get(&(field.object, c_offset));
+        let target = self.slots.targets.get(&(field.object, c_offset));
         let size = relocation.map_or(4, |each| usize::from(each.size.min(4)));
         let stored = |bytes: &[u8], offset: u32| {
             bytes[offset as usize..]
@@ -260,7 +182,7 @@ impl<'a> Addresses<'a> {
         if let Some(&start) = self.places.get(name) {
             return Some(is_at(start, offset));
         }
-        let object = self.object(name, unit);
+        let object = self.slots.object(name, unit);
         let Some(fields) = object.and_then(|object| self.fields.get(&object)) else {
             let is_taken = self.places.values().any(|&place| place == to);
             let bytes = object.and_then(|object| {

@@ -7,6 +7,7 @@ mod data;
 mod equates;
 mod missing;
 mod shapes;
+mod slots;
 mod tables;
 
 use crate::inspect::Program;
