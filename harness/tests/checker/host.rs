@@ -151,11 +151,11 @@ fn wrappers_leave_the_translation_and_its_check_alone() {
     );
     quietly(
         &project,
-        "vaxeq translate m.mar -o out && make -sC out CFLAGS=-Werror",
+        "vaxeq translate m.mar --fortran -o out && make -sC out CFLAGS=-Werror",
     );
     assert_contains(
         &project.read("out/m.host.h"),
-        "float twice_host_(const float *arg1);",
+        "float twice_host__(const float *arg1);",
     );
     assert!(!project.read("out/m.c").contains("vax_invoke"));
     let case = project.check(&["--c", "out/m.c", "--trials", "200"]);

@@ -206,10 +206,16 @@ impl<'a> Writer<'a> {
             .flat_map(|subject| [&subject.translation.header, &subject.translation.source]);
         let words =
             texts.flat_map(|text| text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_'));
-        let taken = words
+        let mut taken: FxHashSet<String> = words
             .filter(|word| word.contains("_host"))
             .map(str::to_owned)
             .collect();
+        taken.extend(
+            definers
+                .keys()
+                .filter(|_| context.fortran)
+                .map(|name| fortran_name(name)),
+        );
         Self {
             context,
             modules,
