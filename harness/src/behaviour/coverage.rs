@@ -43,13 +43,11 @@ impl Coverage {
             .filter(|step| !self.steps.contains(step))
     }
 
-    /// The ways that branches have not gone.
-    pub fn untaken<'a>(&'a self, reach: &'a Reach) -> impl Iterator<Item = (usize, Location)> {
-        let branches = reach.branches.iter().copied();
-        branches.filter(|branch| !self.branches.contains(branch))
-    }
-
     pub fn branches_taken(&self, reach: &Reach) -> usize {
-        reach.branches.len() - self.untaken(reach).count()
+        reach
+            .branches
+            .iter()
+            .filter(|branch| self.branches.contains(branch))
+            .count()
     }
 }

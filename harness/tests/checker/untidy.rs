@@ -22,7 +22,7 @@ fn differs_once_edited(source: &str, from: &str, to: &str) -> Case {
     let c = project.read("out/m.c");
     assert_contains(&c, from);
     project.write("out/m.c", c.replace(from, to));
-    let case = project.check(&["--c", "out/m.c", "--trials", "300"]);
+    let case = project.check(&["--c", "out/m.c", "--trials", "3000"]);
     assert_eq!(case.verdict, Verdict::Differs);
     case
 }
@@ -172,6 +172,42 @@ fn a_call_over_a_frame_that_was_popped_is_no_difference() {
 10$:    CALLS   #0,G^LIB$STOP",
     );
     assert_ne!(project.check(&[]).verdict, Verdict::Differs);
+}
+
+#[test]
+fn a_local_that_lands_on_the_frame_is_found() {
+    let source = ".ENTRY SHOW,^M<>\n SUBL2 #8,SP\n CVTLP 4(AP),#10,(SP)\n CVTPL #10,(SP),R0\n RET";
+    differs_once_edited(source, "SP -= 8", "SP += 8");
+}
+
+#[test]
+fn a_bound_that_is_off_by_one_is_found_in_a_loop() {
+    let source = ".ENTRY DIGITS,^M<R2>
+        MOVZBL  8(AP),R2
+        CLRL    R0
+        BRB     20$
+10$:    MOVZBL  @4(AP)[R2],R1
+        SUBL2   #^A/0/,R1
+        CMPL    R1,#9
+        BGTRU   30$
+        ADDL2   R1,R0
+20$:    SOBGEQ  R2,10$
+30$:    RET";
+    differs_once_edited(source, "> 9", "> 10");
+}
+
+#[test]
+fn a_handler_in_code_that_is_also_read_as_data_is_known() {
+    passes(
+        ".PSECT  CODE,NOWRT
+        .ENTRY  GUARD,^M<R2,R3,R4,R5>
+        MOVAW   RESCUE,(FP)
+        MOVC5   #0,.,#0,#4,@4(AP)
+        CALLS   #0,G^RISK
+        RET
+RESCUE: .WORD   0
+        RET",
+    );
 }
 
 const SERVER: &str = ".PSECT DATA

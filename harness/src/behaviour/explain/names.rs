@@ -5,7 +5,7 @@ use vaxeq_vax::isa::REGISTER_NAMES;
 
 use crate::behaviour::contract::{Contract, Holder, ShapeId};
 use crate::behaviour::judge::Spot;
-use crate::behaviour::original::{CONDITION_CODES, STACK_MOVEMENT};
+use crate::behaviour::original::{CALLERS_POINTERS, CONDITION_CODES, STACK_MOVEMENT};
 use crate::behaviour::port::Ran;
 use crate::behaviour::trial::{Occasion, Pointer, Region, Source, Value};
 
@@ -185,6 +185,8 @@ impl<'a> Names<'a> {
         let register = |number: usize| match number {
             STACK_MOVEMENT => "the change in SP",
             CONDITION_CODES => "NZVC",
+            _ if number == CALLERS_POINTERS[0] => "AP",
+            _ if number == CALLERS_POINTERS[1] => "FP",
             _ => REGISTER_NAMES[number],
         };
         match spot {

@@ -1,4 +1,4 @@
-//! Aims trials at the branches that have gone only one way, by changing the inputs that decide them.
+//! Aims trials at the boundary of each branch, and at ways not yet taken, by changing the inputs that decide them.
 
 use std::sync::Arc;
 
@@ -14,8 +14,9 @@ use crate::behaviour::trial::{Trial, Value};
 
 /// How many trials are made from one look at a run.
 const BURST: u32 = 12;
-/// How many bursts a branch gets when its other way has new instructions, and when it has none.
-const MOST_BURSTS: [u32; 2] = [400, 8];
+/// How many bursts a branch gets while it guards unreached code, and otherwise, for faults that are off by one.
+const BURSTS_FOR_NEW_CODE: u32 = 400;
+const BURSTS_FOR_BOUNDARY: u32 = 12;
 
 #[derive(Default)]
 pub struct Frontier {
@@ -52,7 +53,7 @@ impl Explorer<'_> {
         Some(Arc::clone(&aim.entry))
     }
 
-    /// Of the branches that have run and have a way untaken, the one that has had least of its share.
+    /// Of the branches that have run, the one that has had least of its share.
     fn next_branch(&mut self) -> Option<usize> {
         let Frontier {
             reached,
@@ -64,16 +65,22 @@ impl Explorer<'_> {
             return None;
         }
         let code = &self.contract.code;
-        let shares = reached
-            .untaken(&self.interface.reach)
-            .filter_map(|(step, to)| {
-                let target = code
-                    .step_at(to)
-                    .filter(|&target| !code.steps[target].always_faults());
-                let most =
-                    MOST_BURSTS[usize::from(target.is_none_or(|target| reached.has(target)))];
+        let shares = self
+            .interface
+            .reach
+            .branches
+            .iter()
+            .filter_map(|&(step, to)| {
+                let is_new =
+                    |target: usize| !reached.has(target) && !code.steps[target].always_faults();
+                let most = if code.step_at(to).is_some_and(is_new) {
+                    BURSTS_FOR_NEW_CODE
+                } else {
+                    BURSTS_FOR_BOUNDARY
+                };
                 let had = bursts.get(&step).copied().unwrap_or(0);
-                (reached.has(step) && had < most).then_some((had * MOST_BURSTS[0] / most, step))
+                (reached.has(step) && had < most)
+                    .then_some(((had + 1) * BURSTS_FOR_NEW_CODE / most, step))
             });
         let step = shares.min().map(|(_, step)| step);
         *is_spent = step.is_none();

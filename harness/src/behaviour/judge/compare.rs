@@ -5,7 +5,8 @@ use vaxeq_translate::arguments::extend;
 use super::{Deed, Difference, Mismatch, Spot};
 use crate::behaviour::contract::{Contract, Interface, Scalar};
 use crate::behaviour::original::{
-    CONDITION_CODES, Ending, Event, MOST_HANDLERS, Record, Registers, Space, bits_of,
+    CALLERS_POINTERS, CONDITION_CODES, Ending, Event, MOST_HANDLERS, Record, Registers, Space,
+    bits_of,
 };
 use crate::behaviour::port::{Finished, GUARD_AFTER, GUARD_BEFORE, Reply, stub_number, word};
 use crate::behaviour::trial::Value;
@@ -222,17 +223,17 @@ impl<'a> Comparison<'a> {
         let registers = &returned.registers;
         match interface.routine.style {
             Style::Ours => {
-                let count = if interface.is_procedure() {
-                    CONDITION_CODES
+                let more: &[usize] = if interface.is_procedure() {
+                    &CALLERS_POINTERS
                 } else {
-                    CONDITION_CODES + 1
+                    &[CONDITION_CODES]
                 };
-                for (number, &vax) in registers.iter().enumerate().take(count) {
+                for number in (0..CONDITION_CODES).chain(more.iter().copied()) {
                     self.scalar(
                         Spot::Register { call, number },
                         0,
                         Scalar::LONG,
-                        vax.into(),
+                        registers[number].into(),
                         word(words, number),
                     );
                 }

@@ -5,8 +5,8 @@ use vaxeq_vax::cpu::{Exception, ExceptionKind, Machine, Stop};
 use vaxeq_vax::isa::{AP, FP, PC, SP};
 
 use super::{
-    AfterStep, CALLER_LOCALS, Ending, Fault, Junk, Original, Record, Return, STACK_MOVEMENT, Seen,
-    bits_of,
+    AfterStep, CALLER_LOCALS, CALLERS_POINTERS, Ending, Fault, Junk, Original, Record, Return,
+    STACK_MOVEMENT, Seen, bits_of,
 };
 use crate::behaviour::contract::Interface;
 use crate::behaviour::trial::Trial;
@@ -148,6 +148,9 @@ impl Original<'_> {
             let mut registers = self.registers();
             let stack_pointer = self.machine.registers()[usize::from(SP)];
             registers[STACK_MOVEMENT] = stack_pointer.wrapping_sub(balanced);
+            for (index, number) in CALLERS_POINTERS.into_iter().zip([AP, FP]) {
+                registers[index] = self.machine.registers()[usize::from(number)];
+            }
             let target = self.result_target(interface, registers[0], record);
             record.returns.push(Return {
                 registers,

@@ -12,7 +12,9 @@ use crate::pair::Register;
 /// R0 to R11, then these.
 pub const STACK_MOVEMENT: usize = 12;
 pub const CONDITION_CODES: usize = Register::CODES;
-pub type Registers = [u32; 14];
+/// The caller's AP and FP, as a procedure gives them back.
+pub const CALLERS_POINTERS: [usize; 2] = [14, 15];
+pub type Registers = [u32; 16];
 
 /// How many of the innermost condition handlers are compared.
 pub const MOST_HANDLERS: usize = 4;

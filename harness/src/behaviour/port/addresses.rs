@@ -34,6 +34,8 @@ pub struct Addresses<'a> {
     pub registers: Vec<Option<u64>>,
     stubs: Vec<Option<u64>>,
     entries: FxHashMap<Location, u64>,
+    /// The bytes of code that our own C keeps as data, and where they are.
+    code_images: Vec<(Range<Location>, u64)>,
     /// The VAX stack of our own C.
     pub stack: Range<u64>,
     pub objects: Vec<(Range<u64>, &'a str)>,
@@ -131,6 +133,24 @@ impl<'a> Addresses<'a> {
                 )
             }));
         }
+        let named = contract
+            .subject
+            .names
+            .iter()
+            .flat_map(|names| &names.objects);
+        let code_images = named.filter_map(|object| {
+            let at = |offset| Location {
+                psect: object.place.psect,
+                offset,
+            };
+            let (start, end) = (object.place.offset, object.place.offset + object.size);
+            let has_code =
+                object.size > 0 && !contract.code.steps_between(at(start), end - 1).is_empty();
+            Some((
+                at(start)..at(end),
+                symbol(&object.c_name).filter(|_| has_code)?,
+            ))
+        });
         let registers = contract.registers.iter().map(|(register, _)| {
             register
                 .object
@@ -140,6 +160,7 @@ impl<'a> Addresses<'a> {
             base: child.get(HEADER_BASE),
             functions: paired.map(|routine| functions[routine.function?]).collect(),
             registers: registers.collect(),
+            code_images: code_images.collect(),
             stack: executable
                 .symbols
                 .get("vax_stack")
@@ -200,11 +221,21 @@ impl<'a> Addresses<'a> {
             .rev()
             .take_while(near)
             .chain((after..statics.mappings.len()).take_while(near));
-        routine.into_iter().chain(nearby.filter_map(move |index| {
-            let mapping = &statics.mappings[index];
-            let offset = self.contract.shapes[mapping.shape].c_offset(pointer.1 - mapping.start.1);
-            Some(self.mappings[index]?.wrapping_add_signed(offset.into()))
-        }))
+        let in_image = self
+            .code_images
+            .iter()
+            .filter_map(move |(places, address)| {
+                let at = pointer.location().filter(|at| places.contains(at))?;
+                Some(address + u64::from(at.offset - places.start.offset))
+            });
+        in_image
+            .chain(routine)
+            .chain(nearby.filter_map(move |index| {
+                let mapping = &statics.mappings[index];
+                let offset =
+                    self.contract.shapes[mapping.shape].c_offset(pointer.1 - mapping.start.1);
+                Some(self.mappings[index]?.wrapping_add_signed(offset.into()))
+            }))
     }
 
     /// Whether the C has the very thing that a VAX pointer points at, or the end of it.

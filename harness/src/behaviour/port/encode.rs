@@ -356,6 +356,13 @@ impl Encoder<'_> {
             else {
                 continue;
             };
+            // Our own C is not followed into a static that cannot be found, so nothing would be stored.
+            let place = self.space.pointer(targets[index].address);
+            if self.contract.ours()
+                && place.is_some_and(|place| self.placed().counterparts(place).next().is_none())
+            {
+                return Err(Unfit);
+            }
             let part = self.contract.shapes[targets[index].shape]
                 .part_at(patch.offset, patch.size.into())
                 .ok_or(Unfit)?;

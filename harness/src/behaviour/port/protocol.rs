@@ -78,7 +78,7 @@ constants! {
     NO_PARENT = u64::MAX;
     MOST_TARGETS = crate::behaviour::original::MOST_TARGETS as u64;
     MOST_HANDLERS = crate::behaviour::original::MOST_HANDLERS as u64;
-    MOST_RESULTS = 14;
+    MOST_RESULTS = 16;
     PIECE_BYTES = 256;
     TICK_MICROSECONDS = 4000;
     EXIT_HUNG = 121;

@@ -5,6 +5,9 @@
 /* The words of a call: R0 to R11, AP, the condition codes, the number of arguments, and the arguments. */
 enum { IN_CODES = 13, IN_COUNT, IN_ARGUMENTS };
 
+/* Those of a return: R0 to R11, the change in SP, the condition codes, AP and FP. */
+enum { RESULTS = 16 };
+
 /* What an earlier trial left on the stack must not reach this one. */
 enum { CLEARED_STACK = 1024 };
 
@@ -65,7 +68,9 @@ static unsigned results(uint64_t *out, uint32_t balanced)
         out[number] = vax.r[number];
     out[12] = vax.r[VAX_SP] - balanced;
     out[13] = vax.psw & 15;
-    return 14;
+    out[14] = vax.r[VAX_AP];
+    out[15] = vax.r[VAX_FP];
+    return RESULTS;
 }
 
 __attribute__((unused)) static unsigned procedure(uintptr_t entry, const uint64_t *in, uint64_t *out)
@@ -115,7 +120,7 @@ __attribute__((unused)) static unsigned subroutine_in_frame(uintptr_t entry, con
     framed.out = out;
     framed.returned = false;
     vax_calls(caller, 0);
-    return framed.returned ? 14 : results(out, framed.balanced);
+    return framed.returned ? RESULTS : results(out, framed.balanced);
 }
 
 __attribute__((unused)) static void stub(unsigned number)
