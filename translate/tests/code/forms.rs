@@ -206,3 +206,19 @@ fn a_test_of_the_low_bit_reads_no_further_than_its_variable() {
     let source = "GO:: BLBS READY,10$\n INCL R0\n10$: RSB\n.PSECT DATA,NOEXE\nREADY:: .BYTE 0";
     assert!(function(source, "go").contains("ready & 1"));
 }
+
+#[test]
+fn a_handler_finds_a_frame_for_each_procedure_below_it() {
+    let source = "
+        .ENTRY  OUTER,^M<>
+        MOVAB   G^CATCH,(FP)
+        CALLS   #0,MIDDLE
+        RET
+        .ENTRY  MIDDLE,^M<>
+        CALLS   #0,INNER
+        RET
+        .ENTRY  INNER,^M<>
+        DIVL2   R1,R0
+        RET";
+    assert!(function(source, "middle").contains("vax_calls(inner_entry, 0)"));
+}

@@ -276,7 +276,10 @@ impl Explorer<'_, '_> {
         }
         for place in places {
             if self.graph.images.contains(&place.psect) {
+                let is_fragment =
+                    !self.graph.is_reached(place) && self.graph.layout.name(place).is_some();
                 let exposure = self.graph.expose(place, 0);
+                exposure.fragment |= is_fragment;
                 exposure.addressed |= !exposure.resumed;
             }
         }

@@ -67,6 +67,7 @@ pub fn infer(flow: &mut Flow, inherited_enables: u16) {
     find_redirection(flow);
     spread(flow);
     find_handled(flow);
+    keep_depths(flow);
 }
 
 impl Traits {
@@ -236,6 +237,14 @@ fn find_handled(flow: &mut Flow) {
         !matches!(control, Control::Call(_))
     }) {
         flow.routines[id].is_handled = true;
+    }
+}
+
+/// A handler may unwind by a count of frames, so every procedure of its module needs one.
+fn keep_depths(flow: &mut Flow) {
+    let has_handlers = flow.routines.iter().any(|routine| routine.is_handled);
+    for routine in &mut flow.routines {
+        routine.traits.frame |= has_handlers && routine.mask.is_some();
     }
 }
 
