@@ -2,6 +2,7 @@
 #define _DEFAULT_SOURCE
 #define _FILE_OFFSET_BITS 64
 #include "vaxhost.h"
+#include "vaxretry.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -272,6 +273,7 @@ ENTRY(host_memory) ENTRY(host_exit)
 /* Below SP may be what the compiler has pushed without yet saying so. */
 #define UNSETTLED 0x1000u
 #define LOWEST_ADDRESS 0x200u
+#define WRITE_REASON 4u
 
 static const uint16_t conditions[] = {
     [VAX_INTEGER_OVERFLOW] = 1148,        /* SS$_INTOVF */
@@ -292,25 +294,42 @@ static const uint16_t conditions[] = {
     [VAX_ACCESS_VIOLATION] = 12,          /* SS$_ACCVIO */
 };
 
-/* C has no PC to report, so that and the other details of the signal array are zero.
-   A handler may put an address there to go on at. */
-static void signal_exception(enum vax_exception exception)
+/* Gives the signal array's PC. C has none to report, so it is zero unless a handler changes it. */
+static uint32_t call_handlers(enum vax_exception exception)
 {
     uint32_t stack = vax.r[VAX_SP], psw = vax.psw;
     uint32_t end = vax.r[VAX_SP] -= UNSETTLED;
     vax_push(USER_MODE | psw);
     vax_push(0);
-    if (exception == VAX_ACCESS_VIOLATION)
+    if (exception == VAX_ACCESS_VIOLATION) {
         vax_push(vax_fault_address);
-    if (exception == VAX_ACCESS_VIOLATION || exception == VAX_CHANGE_MODE)
+        vax_push(vax_fault_is_write ? WRITE_REASON : 0);
+    }
+    if (exception == VAX_CHANGE_MODE)
         vax_push(0);
     vax_push(conditions[exception]);
     vax_push((end - vax.r[VAX_SP]) / 4);
     vax_call(lib__raise_entry, vax.r[VAX_SP], vax.r[VAX_FP], 0);
     vax.r[VAX_SP] = stack;
     vax.psw = psw;
-    if (VAX_LONG(end - 8) >= LOWEST_ADDRESS)
-        vax_resume(VAX_LONG(end - 8));
+    return VAX_LONG(end - 8);
+}
+
+/* A fault backs up to the start of its instruction. The handlers make attempts of their own. */
+static void signal_exception(enum vax_exception exception)
+{
+    struct vax_attempt interrupted = vax_attempt;
+    bool is_fault = exception > VAX_SUBSCRIPT_RANGE && exception != VAX_CHANGE_MODE;
+    bool can_retry = is_fault && interrupted.is_running;
+    vax_attempt.is_running = false;
+    if (can_retry)
+        vax = interrupted.before;
+    uint32_t pc = call_handlers(exception);
+    if (pc >= LOWEST_ADDRESS)
+        vax_resume(pc);
+    vax_attempt = interrupted;
+    if (can_retry && pc == 0)
+        longjmp(vax_attempt.start, 1);
 }
 
 static void exit_with(uint32_t status) { vax_call(sys_exit_entry, status); }

@@ -1,5 +1,5 @@
 /* The core of the run-time: start-up, call frames, the dispatcher and exceptions. */
-#define _XOPEN_SOURCE 700
+#define _GNU_SOURCE 1
 #include "vaxrt.h"
 
 #include <setjmp.h>
@@ -21,6 +21,7 @@ void (*vax_on_exception)(enum vax_exception exception);
 void (*vax_on_return)(uint32_t status);
 char **vax_command_line;
 uint32_t vax_fault_address;
+bool vax_fault_is_write;
 
 /* A call that C is waiting for. Its return address is a token that stands for its depth. */
 struct activation {
@@ -82,6 +83,9 @@ static void on_bad_address(int signal, siginfo_t *info, void *context)
 {
     (void)signal;
     (void)context;
+#ifdef REG_ERR /* an x86 page fault's error code */
+    vax_fault_is_write = ((ucontext_t *)context)->uc_mcontext.gregs[REG_ERR] & 2;
+#endif
     vax_fault_address = vax_addr(info->si_addr);
     if (SP - vax_addr(vax_stack) - 2 * GUARD_SIZE - ROOM_TO_SIGNAL > VAX_STACK_SIZE)
         vax_on_exception = NULL;

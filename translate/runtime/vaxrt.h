@@ -173,6 +173,7 @@ extern void (*vax_on_exception)(enum vax_exception exception);
 
 /* Where the last access violation was. Only a program that vax_main started catches them. */
 extern uint32_t vax_fault_address;
+extern bool vax_fault_is_write;
 
 __attribute__((cold)) void vax_trap(enum vax_exception exception);
 __attribute__((cold)) _Noreturn void vax_fault(enum vax_exception exception);

@@ -1,10 +1,9 @@
 //! Adds to a program the modules of the VMS library that it needs, translated like its own.
 
-use vaxeq_vax::asm::{Assembly, Mode, StatementKind};
 use vaxeq_vax::diagnostic::Diagnostic;
-use vaxeq_vax::isa::{Access, FP};
 use vaxeq_vax::vms::library::{self, EXIT, RAISE};
 
+use crate::front::flow::sets_handler;
 use crate::makefile::Target;
 use crate::rules::Edits;
 use crate::{Input, Translation, runtime, translate_all};
@@ -13,35 +12,6 @@ use crate::{Input, Translation, runtime, translate_all};
 const HOST: &str = "vaxhost.h";
 
 type Translated = Result<Translation, Vec<Diagnostic>>;
-
-/// Whether a module gives any of its procedures a condition handler.
-fn sets_handler(assembly: &Assembly) -> bool {
-    let mut operands = assembly
-        .statements
-        .iter()
-        .flat_map(|statement| match &statement.kind {
-            StatementKind::Instruction(instruction) => &instruction.operands[..],
-            _ => &[],
-        });
-    ["LIB$ESTABLISH", "LIB$REVERT"]
-        .iter()
-        .any(|name| assembly.module.symbol(name).is_some())
-        || operands.any(|operand| {
-            let is_first = match operand.mode {
-                Mode::Deferred(FP) => true,
-                Mode::Displacement {
-                    register: FP,
-                    deferred: false,
-                    ..
-                } => operand
-                    .expression
-                    .as_ref()
-                    .is_some_and(|offset| offset.value.absolute() == Some(0)),
-                _ => false,
-            };
-            is_first && operand.index.is_none() && operand.kind.access == Access::Write
-        })
-}
 
 /// As [`translate_all`], and also gives the library's modules. A program always gets what shows
 /// an exception or a failure status. Other modules that call none and set no handler get none.

@@ -38,6 +38,8 @@ pub static FILES: &[RuntimeFile] = embed![
     "vaxqueue.h",
     "vaxreal.h",
     "vaxresult.h",
+    "vaxretry.c",
+    "vaxretry.h",
     "vaxrt.c",
     "vaxrt.h",
     "vaxstr.c",
@@ -53,13 +55,14 @@ pub(crate) const DATA_HEADER: &str = "vaxdata.h";
 const CODE_HEADERS: [&str; 1] = ["vaxcode.h"];
 
 /// What a module includes if it uses a name that they have, and no earlier header has.
-const OPTIONAL_HEADERS: [&str; 6] = [
+const OPTIONAL_HEADERS: [&str; 7] = [
     "vaxresult.h",
     "vaxstr.h",
     "vaxqueue.h",
     "vaxfloat.h",
     "vaxpoly.h",
     "vaxdec.h",
+    "vaxretry.h",
 ];
 
 /// The run-time file of this name.

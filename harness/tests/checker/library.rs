@@ -91,6 +91,17 @@ fn conditions_and_messages() {
 }
 
 #[test]
+fn an_unwind_counts_the_frames_of_procedures_without_handlers() {
+    check(include_str!("../programs/depth.mar"), 0);
+}
+
+#[test]
+#[cfg_attr(not(target_arch = "x86_64"), ignore = "it expects a reason mask")]
+fn an_instruction_that_faults_is_tried_again() {
+    check(include_str!("../programs/retries.mar"), 0);
+}
+
+#[test]
 fn the_terminal_names_and_events() {
     check(include_str!("../programs/services.mar"), 1);
 }

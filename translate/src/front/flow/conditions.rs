@@ -66,7 +66,7 @@ fn setter_of(flow: &Flow, branch: StepId) -> Option<StepId> {
     for _ in 0..FURTHEST {
         id = flow.sole_previous(id)?;
         let step = &flow.steps[id];
-        if step.control != Control::Run {
+        if step.control != Control::Run || flow.is_attempt(step) {
             return None;
         }
         if !step.effects.changes.is_empty() || step.effects.stores {

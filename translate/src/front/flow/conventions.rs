@@ -40,6 +40,8 @@ pub struct Conventions {
     routines: FxHashMap<String, Convention>,
     /// The traps that may be enabled as control passes between modules other than by a CALL.
     pub(super) enables: u16,
+    /// Whether any module outside the VMS library sets a condition handler.
+    pub(super) has_handlers: bool,
 }
 
 impl Conventions {
@@ -63,6 +65,9 @@ impl Conventions {
                 .map(|symbol| (symbol.name.clone(), Convention::default()))
                 .collect(),
             enables: 0,
+            has_handlers: modules
+                .iter()
+                .any(|input| !input.edits.is_library && super::sets_handler(input.assembly)),
         };
         let mut work = Worklist::full(if known.routines.is_empty() {
             0

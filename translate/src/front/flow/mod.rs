@@ -9,6 +9,7 @@ mod decode;
 mod effects;
 mod entries;
 mod graph;
+mod handlers;
 mod layout;
 mod liveness;
 pub mod operand;
@@ -36,6 +37,7 @@ pub use conventions::Conventions;
 pub use decode::is_allowed;
 pub use effects::{Effects, flags_written, registers_written};
 pub use graph::{Control, Exposure, Fault, Node, Target, goes_on};
+pub use handlers::sets_handler;
 pub use layout::Layout;
 pub use order::postorder;
 pub use parameters::Parameters;
@@ -64,6 +66,8 @@ pub struct Flow<'a> {
     images: FxHashSet<PsectId>,
     /// Whether a handler may go on elsewhere after any instruction, and so need every register.
     is_redirectable: bool,
+    /// Whether the module sets a handler that might continue from a fault.
+    may_continue: bool,
     called: FxHashSet<SymbolId>,
     /// What a call through a pointer may change.
     clobbered_by_pointer: Set,
@@ -104,7 +108,7 @@ pub struct Routine {
     /// Whether it can run above a JSB's return address.
     pub in_subroutine: bool,
     pub traits: Traits,
-    /// Whether a handler in its frame may unwind one of its calls, and set R0 and R1.
+    /// Whether a handler may unwind one of its calls, and set R0 and R1.
     pub is_handled: bool,
     /// The traps that the PSW may enable while it runs.
     pub enables: u16,
@@ -144,7 +148,7 @@ pub fn analyse<'a>(
         let mut flow = partition::into_routines(entries::explore(layout, &returns)?);
         flow.siblings.clone_from(&siblings);
         stack::measure(&mut flow);
-        traits::infer(&mut flow, conventions.enables);
+        traits::infer(&mut flow, conventions);
         parameters::find(&mut flow);
         if !returns.learn(&flow) {
             break flow;

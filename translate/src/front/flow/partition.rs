@@ -51,6 +51,7 @@ pub fn into_routines<'a>(mut graph: Graph<'a, '_>) -> Flow<'a> {
         transfer: graph.transfer.map(|node| builder.routine_at[node]),
         steps: builder.steps,
         nodes,
+        may_continue: super::handlers::may_continue(&graph.layout),
         layout: graph.layout,
         literals: graph.literals,
         images: graph.images,

@@ -263,7 +263,8 @@ fn gather(flow: &mut Flow, call: StepId) -> Option<()> {
         pending -= size;
         let others = &step.stack.touches[..step.stack.touches.len() - usize::from(size > 0)];
         let avoids_arguments = others.iter().all(|touch| touch.offset >= Some(pending));
-        if step.control != Control::Run || step.next.len() != 1 || !avoids_arguments {
+        let is_plain = step.control == Control::Run && !flow.is_attempt(step);
+        if !is_plain || step.next.len() != 1 || !avoids_arguments {
             return None;
         }
         line.push((id, size > 0, pending));

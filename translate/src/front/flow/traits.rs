@@ -3,12 +3,11 @@
 use vaxeq_vax::asm::Instruction;
 use vaxeq_vax::isa::{AP, FP, Opcode, Operation, SP};
 
+use super::handlers::SET_HANDLERS;
 use super::operand::{base, constant, displacement, is_written, names, span};
 use super::order::{Worklist, cycles};
-use super::{Control, Flow, Routine, RoutineId, Step, Target, parameters};
+use super::{Control, Conventions, Flow, Routine, RoutineId, Step, Target, parameters};
 
-/// System routines that change the handler in the frame of whoever calls them.
-const SET_HANDLERS: [&str; 2] = ["LIB$ESTABLISH", "LIB$REVERT"];
 /// Offsets in a call frame.
 const SAVED_AP: i32 = 8;
 const SAVED_PC: i32 = 16;
@@ -42,9 +41,9 @@ pub struct Traits {
     pub moves_return: bool,
 }
 
-pub fn infer(flow: &mut Flow, inherited_enables: u16) {
+pub fn infer(flow: &mut Flow, conventions: &Conventions) {
     find_subroutines(flow);
-    find_enables(flow, inherited_enables);
+    find_enables(flow, conventions.enables);
     for id in 0..flow.routines.len() {
         let routine = &flow.routines[id];
         let mut traits = Traits {
@@ -66,8 +65,7 @@ pub fn infer(flow: &mut Flow, inherited_enables: u16) {
     break_cycles(flow);
     find_redirection(flow);
     spread(flow);
-    find_handled(flow);
-    keep_depths(flow);
+    find_handled(flow, conventions.has_handlers);
 }
 
 impl Traits {
@@ -219,32 +217,30 @@ fn find_enables(flow: &mut Flow, inherited: u16) {
     }
 }
 
-/// A handler may send control from any exception to a label whose address the module takes.
+/// A handler may send control from any exception to a label whose address the module takes,
+/// or back to the instruction that faulted.
 fn find_redirection(flow: &mut Flow) {
+    let has_attempts = flow.steps.iter().any(|step| flow.is_attempt(step));
     let routines = &mut flow.routines;
     let is_label = |routine: &Routine| routine.mask.is_none() && routine.exposure.addressed;
-    flow.is_redirectable =
-        routines.iter().any(|routine| routine.traits.handler) && routines.iter().any(is_label);
+    flow.is_redirectable = has_attempts
+        || (routines.iter().any(|routine| routine.traits.handler) && routines.iter().any(is_label));
     for routine in routines {
         routine.traits.opaque |= flow.is_redirectable;
     }
 }
 
-/// A handler covers the subroutines of the procedure that sets it.
-fn find_handled(flow: &mut Flow) {
-    let roots = (0..flow.routines.len()).filter(|&id| flow.routines[id].traits.handler);
+/// A handler covers the subroutines of the procedure that sets it. A program's own handler may
+/// also count frames, and unwind to any of them.
+fn find_handled(flow: &mut Flow, has_handlers: bool) {
+    let covers_all = !flow.layout.edits.is_library
+        && (has_handlers || flow.routines.iter().any(|routine| routine.traits.handler));
+    let roots =
+        (0..flow.routines.len()).filter(|&id| covers_all || flow.routines[id].traits.handler);
     for id in reached(flow, roots.collect(), |control| {
         !matches!(control, Control::Call(_))
     }) {
         flow.routines[id].is_handled = true;
-    }
-}
-
-/// A handler may unwind by a count of frames, so every procedure of its module needs one.
-fn keep_depths(flow: &mut Flow) {
-    let has_handlers = flow.routines.iter().any(|routine| routine.is_handled);
-    for routine in &mut flow.routines {
-        routine.traits.frame |= has_handlers && routine.mask.is_some();
     }
 }
 

@@ -188,13 +188,31 @@ impl<'a> Lowering<'a> {
             return Choice::None;
         }
         self.protect_arguments();
-        match self.instruction(instruction) {
+        let choice = match flow.is_attempt(self.step) {
+            true => self.attempt(instruction),
+            false => self.instruction(instruction),
+        };
+        match choice {
             Choice::If(condition) if self.step.next[0] == self.step.next[1] => {
                 self.discard(condition);
                 Choice::None
             }
             choice => choice,
         }
+    }
+
+    /// An instruction that a handler may have tried again, with the test that it branches on.
+    fn attempt(&mut self, instruction: &'a Instruction) -> Choice {
+        self.statements.push(Expr::call("VAX_TRY", []).into());
+        let choice = match self.instruction(instruction) {
+            Choice::None => Choice::None,
+            Choice::If(condition) => Choice::If(self.spill(condition)),
+            Choice::Switch(value, labels) => {
+                Choice::Switch(self.spill(Value::long(value)).expr, labels)
+            }
+        };
+        self.statements.push(Expr::call("vax_done", []).into());
+        choice
     }
 
     fn instruction(&mut self, instruction: &'a Instruction) -> Choice {
