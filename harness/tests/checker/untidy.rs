@@ -210,6 +210,36 @@ RESCUE: .WORD   0
     );
 }
 
+#[test]
+fn a_store_just_past_the_last_object_is_found() {
+    let source = ".PSECT DATA
+COSTS:  .LONG   1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16
+        .PSECT  CODE,NOWRT
+        .ENTRY  PRICE,^M<>
+        MOVL    4(AP),R0
+        CMPL    R0,#16
+        BGEQU   10$
+        MOVL    8(AP),COSTS[R0]
+10$:    RET";
+    differs_once_edited(source, "< 16", "<= 16");
+}
+
+#[test]
+fn a_self_relative_queue_hides_no_fault() {
+    let source = ".PSECT DATA,QUAD
+HEAD:   .QUAD   0
+NODE:   .QUAD   0
+DEPTH:  .LONG   0
+        .PSECT  CODE,NOWRT
+        .ENTRY  POST,^M<>
+        INSQHI  NODE,HEAD
+        CMPL    DEPTH,#77
+        BNEQ    10$
+        ADDL2   #3,DEPTH
+10$:    RET";
+    differs_once_edited(source, "+= 3", "+= 4");
+}
+
 const SERVER: &str = ".PSECT DATA
 SERVED: .LONG   0
         .PSECT  CODE,NOWRT

@@ -296,12 +296,19 @@ impl Tracer<'_> {
     ) -> bool {
         // The links of a self-relative queue are offsets, which can lead anywhere once they are made up.
         if self.sets_statics
+            && self.space.statics.contains(&address)
             && matches!(
                 step.instruction.opcode.operation(),
                 Operation::InsertRelative | Operation::RemoveRelative
             )
         {
-            return true;
+            let mut objects = step
+                .instruction
+                .operands
+                .iter()
+                .filter_map(|operand| self.object_of(operand));
+            return !objects
+                .any(|object| object.start <= address && address + length <= object.end);
         }
         let Some(pointer) = self
             .space

@@ -17,6 +17,9 @@
 #include <sys/time.h>
 #include <unistd.h>
 
+/* Room after the initialised data under check, in which an overrun shows. */
+__asm__(".pushsection .data\n.skip 64\n.popsection");
+
 /* A static array, so that it lies in the address window of translated code. */
 _Alignas(65536) uint64_t vaxeq_area[AREA_BYTES / 8];
 #define HEADER vaxeq_area

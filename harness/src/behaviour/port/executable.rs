@@ -30,7 +30,9 @@ pub struct Executable {
 
 /// The objects that every executable of a case has.
 pub struct Support {
-    objects: [PathBuf; 2],
+    glue: PathBuf,
+    /// It follows the C under check, and starts with room for the last object's overruns.
+    driver: PathBuf,
 }
 
 impl Support {
@@ -53,7 +55,8 @@ impl Support {
             &glue::write(contract),
         )?;
         Ok(Self {
-            objects: [driver_object(&subject.compiler)?, glue],
+            glue,
+            driver: driver_object(&subject.compiler)?,
         })
     }
 }
@@ -152,8 +155,9 @@ impl Executable {
         });
         let mut command = subject.compiler.command();
         command
-            .args(&support.objects)
+            .arg(&support.glue)
             .args(&units)
+            .arg(&support.driver)
             .args(&program.runtime)
             .arg("-o")
             .arg(&path);
@@ -211,10 +215,10 @@ impl Executable {
             .enumerate()
             .filter(|(_, each)| own.contains(each.1))
         {
-            let next = data
-                .get(index + 1)
-                .filter(|next| next.2 == *section && next.0.start <= range.end + WATCHED_PADDING);
-            let end = next.map_or(range.end, |next| next.0.start.max(range.end));
+            let header = &elf.section_headers[*section];
+            let next = data.get(index + 1).filter(|next| next.2 == *section);
+            let free = next.map_or(header.sh_addr + header.sh_size, |next| next.0.start);
+            let end = free.clamp(range.end, range.end + WATCHED_PADDING);
             match writable.last_mut() {
                 Some(last) if last.end >= range.start => last.end = last.end.max(end),
                 _ => writable.push(range.start..end),
