@@ -94,16 +94,26 @@ impl Junk<'_> {
 
     /// For each byte that is read, whether it is junk.
     fn load(&self, step: &Step, touch: Touch, machine: &Machine, watch: &Watch) -> Vec<bool> {
-        let is_whole = match step.instruction.opcode.operation() {
-            Operation::MoveChars => true,
-            Operation::BitTest | Operation::BranchOnBit => !tests_changing_bits(step),
-            _ => matches!(touch.length, 4 | 8 | 16),
+        let operation = step.instruction.opcode.operation();
+        let is_whole = |start: u32| {
+            let offset = start.wrapping_sub(touch.address);
+            match operation {
+                Operation::MoveChars => true,
+                Operation::BitTest | Operation::BranchOnBit => !tests_changing_bits(step),
+                _ => {
+                    matches!(touch.length, 4 | 8 | 16)
+                        && offset < touch.length
+                        && offset.is_multiple_of(4)
+                }
+            }
         };
-        let starts_address =
-            |start| self.is_address(machine.read(start, 4).map_or(0, bits_of) as u32, watch);
+        let starts_cut_address = |start| {
+            !is_whole(start)
+                && self.is_address(machine.read(start, 4).map_or(0, bits_of) as u32, watch)
+        };
         let is_junk = |address: u32| {
             self.memory.contains(&address)
-                || !is_whole && (address.saturating_sub(3)..=address).any(starts_address)
+                || (address.saturating_sub(3)..=address).any(starts_cut_address)
         };
         (touch.address..u32::MAX)
             .take(touch.length as usize)
