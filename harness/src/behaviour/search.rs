@@ -151,7 +151,10 @@ impl<'a> Search<'a> {
                 (_, false, false) if work < (3 * self.last_progress).min(budget.most_work) => {
                     (u64::MAX, u64::MAX)
                 }
-                (_, false, false) => (3 * budget.trials, 3 * budget.work),
+                (_, false, false) => (
+                    6 * budget.trials,
+                    budget.most_work.clamp(3 * budget.work, 6 * budget.work),
+                ),
             };
             if self.tally.compared >= trials || work >= most_work {
                 break;
