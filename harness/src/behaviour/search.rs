@@ -215,7 +215,7 @@ impl<'a> Search<'a> {
         if !tally
             .voids
             .keys()
-            .any(|void| matches!(void, Void::Depends(_)))
+            .any(|void| matches!(void, Void::Depends(_) | Void::JunkDecided))
         {
             tally.coverage.merge(&self.unsteady_coverage);
         }

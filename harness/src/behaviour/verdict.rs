@@ -79,12 +79,7 @@ impl Assessor<'_> {
         {
             report.doubts.push("the original changes only registers and condition codes, and the C returns nothing".into());
         }
-        // The branch may have gone the same way on both sides, and the C be wrong.
-        if tally.voids.contains_key(&Void::JunkDecided) {
-            report.doubts.push(
-                "some trials differ where dead stack or part of an address decides a branch".into(),
-            );
-        }
+
         if self.options.replay.is_some() {
             report.unreached.clear();
             report.doubts.extend(

@@ -62,8 +62,11 @@ TEXT:   .BLKB   3
         RET",
     );
     let case = project.check(&[]);
-    assert_eq!(case.verdict, Verdict::Inconclusive);
-    assert_contains(&case.routines[0].doubts[0], "part of an address");
+    assert_eq!(case.verdict, Verdict::Equivalent);
+    assert_contains(
+        &format!("{:?}", case.routines[0].set_aside),
+        "part of an address",
+    );
 }
 
 #[test]

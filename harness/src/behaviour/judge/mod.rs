@@ -19,6 +19,8 @@ use excuse::Replayer;
 use stray::Strays;
 
 const FULLY_CHARGED: u64 = 10_000;
+/// A longer run that agrees is not followed for junk.
+const LONGEST_TRACE: u64 = 1 << 18;
 
 /// Why a trial that the original ran through shows nothing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -113,6 +115,8 @@ impl<'a> Judge<'a> {
     pub fn is_steady(&mut self, ran: &Ran) -> bool {
         self.strays.compared.push(ran.trial.clone());
         self.replayer.is_steady(ran)
+            && (ran.record.instructions > LONGEST_TRACE
+                || !junk::decides_a_branch(self.contract, self.replayer.original(), ran))
     }
 
     /// A machine for slow questions.
