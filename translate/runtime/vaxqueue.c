@@ -65,8 +65,10 @@ static unsigned insert_beside(uint32_t header, enum link link, uint32_t entry)
     if (is_locked(header))
         return VAX_C;
     int was_empty = follow(header, FORWARD) == header;
-    join(entry, link, was_empty ? header : follow(header, link));
-    join(header, link, entry);
+    uint32_t neighbour = was_empty ? header : follow(header, link);
+    /* The order shows when the entry is already in the queue. */
+    join(entry, FORWARD, link == FORWARD ? neighbour : header);
+    join(link == FORWARD ? header : neighbour, FORWARD, entry);
     return was_empty ? VAX_Z : 0;
 }
 

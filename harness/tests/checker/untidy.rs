@@ -243,6 +243,13 @@ DEPTH:  .LONG   0
     differs_once_edited(source, "+= 3", "+= 4");
 }
 
+#[test]
+fn an_entry_that_is_queued_twice_leaves_the_same_links() {
+    passes(
+        ".PSECT DATA,QUAD\nHEAD: .QUAD 0\nNODE: .QUAD 0\n.ENTRY TWICE,^M<>\n INSQTI NODE,HEAD\n INSQTI NODE,HEAD\n RET",
+    );
+}
+
 const SERVER: &str = ".PSECT DATA
 SERVED: .LONG   0
         .PSECT  CODE,NOWRT
