@@ -21,4 +21,5 @@ pub mod pair;
 mod project;
 pub mod report;
 pub mod rules;
+pub mod subject;
 pub mod whole;

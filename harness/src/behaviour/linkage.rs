@@ -7,9 +7,9 @@ use vaxeq_vax::isa::REGISTER_NAMES;
 use super::contract::{Contract, Interface};
 use super::inputs::{Pool, pools};
 use super::original::Space;
-use super::settings::{self, Settings};
 use super::trial::{Source, Trial};
 use super::verdict::hint;
+use crate::config::routine::{self, Routines};
 use crate::pair::Style;
 use crate::report::{Finding, Kind};
 
@@ -67,15 +67,15 @@ fn named_by_parameters(interface: &Interface) -> Option<Vec<String>> {
 }
 
 impl Guesses {
-    pub fn added_to(&self, stated: &Settings) -> Settings {
+    pub fn added_to(&self, stated: &Routines) -> Routines {
         let mut all = stated.clone();
         for Guess {
             name, registers, ..
         } in self.0.iter().filter(|guess| guess.fits)
         {
-            let own = settings::RoutineSettings {
+            let own = routine::RoutineSettings {
                 arguments: registers.clone(),
-                ..settings::of(stated, name).clone()
+                ..routine::of(stated, name).clone()
             };
             all.insert(name.clone(), own);
         }

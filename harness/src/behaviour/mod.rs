@@ -12,11 +12,11 @@ mod explain;
 mod inputs;
 mod judge;
 mod linkage;
+mod options;
 mod original;
 mod port;
 mod replay;
 mod search;
-mod settings;
 mod shrink;
 mod tally;
 mod trial;
@@ -25,18 +25,19 @@ mod verdict;
 use anyhow::{Context, Result};
 use rayon::prelude::*;
 
-use crate::check::Subject;
+use crate::config::routine::Routines;
 use crate::report::{self, Counterexample, Finding, Kind};
+use crate::subject::Subject;
 use bench::{Bench, Setting};
 use contract::Contract;
 pub(crate) use contract::returns;
 use coverage::Coverage;
 use explain::Explanation;
 use inputs::pools;
+pub use options::Options;
 use original::Space;
 use port::{Executable, Support};
 use search::{Budget, Search};
-pub use settings::{Options, RoutineSettings, Settings, Waiver};
 use tally::{Group, Standing, Tally};
 use verdict::{Assessor, Example};
 
@@ -52,7 +53,7 @@ const WORK_PER_TRIAL: u64 = 5000;
 /// Adds the routines' results to a case's report.
 pub fn check(
     subject: &Subject,
-    settings: &Settings,
+    settings: &Routines,
     options: &Options,
     report: &mut report::Case,
 ) -> Result<()> {

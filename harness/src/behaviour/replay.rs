@@ -3,8 +3,8 @@
 use anyhow::{Context, Result, ensure};
 
 use super::contract::Contract;
+use super::options::Options;
 use super::original::Space;
-use super::settings::Options;
 use super::trial::{MOST_BUFFERS, MOST_LEAD, MOST_LENGTH, Pointer, Source, Trial};
 
 /// The command that runs just this trial.

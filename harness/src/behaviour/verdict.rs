@@ -4,8 +4,8 @@ use super::contract::{Contract, Interface, Kind as ScalarKind, Parameter, TOLERA
 use super::coverage::Coverage;
 use super::inputs::Misbehaviour;
 use super::judge::Void;
+use super::options::Options;
 use super::original::Space;
-use super::settings::Options;
 use super::tally::{Standing, Tally};
 use crate::pair::Style;
 use crate::report::{

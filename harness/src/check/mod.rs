@@ -2,10 +2,10 @@
 
 mod linked;
 mod module;
+mod prepare;
 mod program;
 mod shipped;
 pub mod stated;
-mod subject;
 
 use std::fmt::Debug;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -17,7 +17,6 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use linked::Linked;
-pub use subject::Subject;
 
 use crate::behaviour;
 use crate::build::{Compiler, CompilerOptions};

@@ -9,11 +9,12 @@ use vaxeq_vax::asm::Assembly;
 use super::linked::Constants;
 use super::shipped::Shipped;
 use super::stated::{accept_findings, check_names};
-use super::{Checker, Subject, compiler_used};
+use super::{Checker, compiler_used};
 use crate::behaviour;
 use crate::case::Case;
 use crate::load::{self, AssemblyOptions};
 use crate::report::{self, CSource, Input, Origin, Role};
+use crate::subject::Subject;
 
 impl Checker {
     pub(super) fn fill_module(&self, case: &Case, report: &mut report::Case) -> Result<()> {

@@ -14,7 +14,7 @@ use crate::build::Compiler;
 use crate::cache::Watched;
 use crate::case::Case;
 use crate::report::{self, CSource, Input, Role};
-use crate::whole::{self, Module, Original, Port, Sides};
+use crate::whole::{self, Module, Original, Port, Script, Sides};
 
 impl Checker {
     pub(super) fn fill_program(&self, case: &Case, report: &mut report::Case) -> Result<()> {
@@ -26,7 +26,7 @@ impl Checker {
             report.inputs.push(input);
         };
         let runs = case.settings.runs.iter().zip(1..);
-        let scripts = runs.map(|(run, number)| run.load(number, &mut note));
+        let scripts = runs.map(|(run, number)| Script::load(run, number, &mut note));
         let scripts = scripts.collect::<Result<Vec<_>>>()?;
 
         let cases: Vec<_> = modules.iter().map(|module| &module.case).collect();

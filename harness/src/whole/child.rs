@@ -10,7 +10,7 @@ use rustix::process::{Resource, Rlimit, setrlimit};
 
 use super::original::Finished;
 use super::port::Port;
-use super::run::Script;
+use super::script::Script;
 use super::stage::{self, Stage};
 use crate::cleanup::Process;
 

@@ -1,4 +1,4 @@
-//! The check of a whole program: each `run` is done by the `original` and by the `port`, on a
+//! The check of a whole program: each run's `script` is done by the `original` and by the `port`, on a
 //! `stage` of its own, and all that they leave is compared.
 
 mod child;
@@ -6,7 +6,7 @@ mod compare;
 mod coverage;
 mod original;
 mod port;
-mod run;
+mod script;
 mod stage;
 mod verdict;
 
@@ -24,7 +24,7 @@ use coverage::{Blocks, Coverage};
 use original::Finished;
 pub use original::Original;
 pub use port::{Port, includes};
-pub use run::{Run, Script};
+pub use script::Script;
 use verdict::Assessor;
 
 /// How many more differences a counterexample lists.

@@ -8,7 +8,7 @@ use vaxeq_vax::asm::Assembly;
 use vaxeq_vax::link::{self, Image};
 
 use super::coverage::Blocks;
-use super::run::Script;
+use super::script::Script;
 use super::stage::{self, Stage};
 use crate::interpreter::{Breach, Ending, Process, Program, Surroundings, Terminal};
 

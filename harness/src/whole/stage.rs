@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use memmap2::Mmap;
 
-use super::run::Script;
+use super::script::Script;
 use crate::cleanup::Scratch;
 
 pub const OUTPUT: &str = "SYS$OUTPUT";

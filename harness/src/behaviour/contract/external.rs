@@ -5,10 +5,10 @@ use vaxeq_vax::link;
 
 use super::interface::{self, Parameter};
 use super::{Scalar, ShapeId, Shapes};
-use crate::behaviour::settings::{self, RoutineSettings, Settings};
-use crate::check::Subject;
+use crate::config::routine::{self, RoutineSettings, Routines};
 use crate::inspect::{Signature, TypeId, TypeKind};
 use crate::pair::{self, Partner, Style};
+use crate::subject::Subject;
 
 const NEVER_RETURN: [&str; 3] = ["SYS$EXIT", "LIB$STOP", "LIB$DO_COMMAND"];
 
@@ -40,8 +40,8 @@ pub struct External {
     pub is_callback: bool,
 }
 
-pub fn returns(name: &str, settings: &Settings) -> bool {
-    settings::of(settings, name)
+pub fn returns(name: &str, settings: &Routines) -> bool {
+    routine::of(settings, name)
         .returns
         .unwrap_or(!NEVER_RETURN.contains(&name))
 }
@@ -133,7 +133,7 @@ fn style(subject: &Subject) -> Style {
 /// One for each external of the pairing, in its order.
 pub(super) fn of_module(
     subject: &Subject,
-    settings: &Settings,
+    settings: &Routines,
     shapes: &mut Shapes,
 ) -> Result<Vec<External>> {
     let program = &subject.program;
@@ -167,7 +167,7 @@ pub(super) fn of_module(
             None => {}
         }
         if let Some(signature) = signature {
-            let own = settings::of(settings, &paired.name);
+            let own = routine::of(settings, &paired.name);
             external
                 .take_signature(subject, signature, own, shapes)
                 .with_context(|| format!("in the settings of {}", paired.name))?;

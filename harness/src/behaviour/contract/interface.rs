@@ -5,10 +5,10 @@ use vaxeq_translate::arguments::{Expression, Form, ResultKind, split_entry};
 
 use super::{Kind, Scalar, Shapes};
 use crate::behaviour::code::Reach;
-use crate::behaviour::settings::RoutineSettings;
-use crate::check::Subject;
+use crate::config::routine::RoutineSettings;
 use crate::inspect::{Signature, TypeId, TypeKind};
 use crate::pair::{Linkage, Routine, Style};
+use crate::subject::Subject;
 
 pub struct Interface<'a> {
     pub routine: &'a Routine,

@@ -9,10 +9,10 @@ mod statics;
 use anyhow::{Context, Result};
 
 use super::code::{Code, Reach};
-use super::settings::{self, Settings};
 use super::trial::{Pointer, Region, Trial};
-use crate::check::Subject;
+use crate::config::routine::{self, Routines};
 use crate::pair::{Register, Style};
+use crate::subject::Subject;
 pub use external::{External, returns};
 pub use interface::{Interface, Parameter};
 pub use shape::{Kind, Scalar, Shape, ShapeId};
@@ -35,7 +35,7 @@ pub struct Contract<'a> {
 }
 
 impl<'a> Contract<'a> {
-    pub fn new(subject: &'a Subject, settings: &'a Settings) -> Result<Self> {
+    pub fn new(subject: &'a Subject, settings: &'a Routines) -> Result<Self> {
         let code = Code::new(&subject.assembly);
         let pairing = &subject.pairing;
         let mut shapes = Shapes::new(subject, &code);
@@ -44,7 +44,7 @@ impl<'a> Contract<'a> {
         });
         let mut interfaces = Vec::new();
         for (routine, reach) in pairing.routines.iter().zip(reaches) {
-            let own = settings::of(settings, &routine.name);
+            let own = routine::of(settings, &routine.name);
             let interface = Interface::new(subject, routine, reach, own, &mut shapes);
             interfaces
                 .push(interface.with_context(|| format!("in the settings of {}", routine.name))?);

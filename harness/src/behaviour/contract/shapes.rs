@@ -7,8 +7,8 @@ use vaxeq_vax::isa::DataType;
 
 use super::shape::{Kind, Part, Scalar, Shape, ShapeId};
 use crate::behaviour::code::Code;
-use crate::check::Subject;
 use crate::inspect::{Record, TypeId, TypeKind, Types};
+use crate::subject::Subject;
 
 /// Member names that mark the second of two pointers to a struct's own type as a backward link.
 const BACKWARD: [&str; 4] = ["prev", "blink", "back", "pred"];

@@ -7,8 +7,8 @@ use vaxeq_vax::isa::DataType;
 
 use super::{External, Kind, Scalar, ShapeId, Shapes};
 use crate::behaviour::trial::{Pointer, Region};
-use crate::check::Subject;
 use crate::pair::{Element, Field, FloatFormat, Partner};
+use crate::subject::Subject;
 
 pub struct Statics {
     /// In order of their VAX place.

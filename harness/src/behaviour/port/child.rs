@@ -15,8 +15,8 @@ use memmap2::MmapMut;
 
 use super::executable::Executable;
 use super::protocol::*;
-use crate::check::Subject;
 use crate::cleanup::Process;
+use crate::subject::Subject;
 
 /// The C's own limit is on processor time. This is for C that waits.
 const LONGEST_WAIT: Duration = Duration::from_secs(120);

@@ -1,4 +1,4 @@
-//! What the user says about a check: on the command line, and for each routine in `vaxeq.toml`.
+//! What `vaxeq.toml` says about each routine.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -6,36 +6,8 @@ use std::sync::LazyLock;
 use serde::{Deserialize, Serialize};
 use vaxeq_translate::arguments::ResultKind;
 
-#[derive(Clone, Debug, Serialize)]
-pub struct Options {
-    /// Check only this routine.
-    pub routine: Option<String>,
-    /// How many trials to compare for each routine. By default the search sets its own budget.
-    pub trials: Option<u64>,
-    pub seed: u64,
-    /// The percentage of a routine's instructions that a pass needs.
-    pub min_coverage: f64,
-    /// Run this one input, as a report printed it, and no others.
-    pub replay: Option<String>,
-    /// The command's other options, which one that replays a counterexample repeats.
-    pub flags: Vec<String>,
-}
-
-impl Default for Options {
-    fn default() -> Self {
-        Self {
-            routine: None,
-            trials: None,
-            seed: 1,
-            min_coverage: 100.0,
-            replay: None,
-            flags: Vec::new(),
-        }
-    }
-}
-
 /// Settings by the upper-case MACRO name of a routine or external routine.
-pub type Settings = BTreeMap<String, RoutineSettings>;
+pub type Routines = BTreeMap<String, RoutineSettings>;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -67,7 +39,7 @@ pub struct Waiver {
 }
 
 /// The settings of the routine with this name.
-pub(super) fn of<'a>(settings: &'a Settings, name: &str) -> &'a RoutineSettings {
+pub fn of<'a>(settings: &'a Routines, name: &str) -> &'a RoutineSettings {
     static NONE: LazyLock<RoutineSettings> = LazyLock::new(Default::default);
     settings.get(name).unwrap_or(&NONE)
 }

@@ -1,5 +1,8 @@
 //! `vaxeq.toml`: what cannot be inferred.
 
+pub mod routine;
+pub mod run;
+
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
@@ -9,7 +12,8 @@ use serde::{Deserialize, Serialize};
 use crate::build::is_header;
 use crate::load::{self, AssemblyOptions};
 use crate::report::{Finding, Value};
-use crate::{behaviour, whole};
+use routine::Routines;
+use run::Run;
 
 pub const FILE_NAME: &str = "vaxeq.toml";
 
@@ -46,9 +50,9 @@ pub struct Settings {
     /// C names by MACRO name. An empty one says that there is no partner.
     pub pair: BTreeMap<String, String>,
     pub accept: Vec<Accept>,
-    pub routines: behaviour::Settings,
+    pub routines: Routines,
     /// With any of these, the case is checked as a whole program.
-    pub runs: Vec<whole::Run>,
+    pub runs: Vec<Run>,
     /// The MACRO names in a case's own table. Those for all cases need not be in each.
     #[serde(skip)]
     pub must_exist: Vec<String>,
@@ -199,7 +203,7 @@ impl Settings {
         ]
         .into_iter()
         .flatten()
-        .chain(self.runs.iter_mut().flat_map(whole::Run::paths_mut))
+        .chain(self.runs.iter_mut().flat_map(Run::paths_mut))
     }
 
     /// Makes paths relative to the working folder, and MACRO names upper case.

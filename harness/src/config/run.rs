@@ -4,11 +4,10 @@ use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use chrono::NaiveDateTime;
 use serde::{Deserialize, Serialize};
 
 /// No two of its fields are alike, so a port that confuses them shows it.
-const DEFAULT_CLOCK: &str = "17-MAR-1995 14:26:53";
+pub const DEFAULT_CLOCK: &str = "17-MAR-1995 14:26:53";
 const DEFAULT_LIMIT: u64 = 1_000_000_000;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -39,16 +38,6 @@ pub enum Contents {
     Hex { hex: String },
 }
 
-/// A run with all its bytes, which are read once so that both sides get the same.
-pub struct Script<'a> {
-    pub run: &'a Run,
-    /// Such as `run 2 (no orders)`.
-    pub title: String,
-    pub input: Vec<u8>,
-    pub files: Vec<(&'a str, Vec<u8>)>,
-    pub clock: NaiveDateTime,
-}
-
 impl Default for Run {
     fn default() -> Self {
         Self {
@@ -74,17 +63,7 @@ impl Run {
         })
     }
 
-    /// `number` counts from 1. `note` is shown each file that is read.
-    pub fn load(&self, number: usize, note: &mut dyn FnMut(&Path, &[u8])) -> Result<Script<'_>> {
-        let name = self.name.as_ref().map(|name| format!(" ({name})"));
-        let title = format!("run {number}{}", name.unwrap_or_default());
-        let context = format!("{title} in vaxeq.toml is not valid");
-        self.validate()
-            .and_then(|()| self.script(title, note))
-            .context(context)
-    }
-
-    fn validate(&self) -> Result<()> {
+    pub fn validate(&self) -> Result<()> {
         for name in self.files.keys() {
             let mut steps = Path::new(name).components();
             ensure!(
@@ -97,23 +76,11 @@ impl Run {
         }
         Ok(())
     }
-
-    fn script(&self, title: String, note: &mut dyn FnMut(&Path, &[u8])) -> Result<Script<'_>> {
-        let files = self.files.iter();
-        let files = files.map(|(name, contents)| Ok((name.as_str(), contents.bytes(note)?)));
-        let clock = NaiveDateTime::parse_from_str(&self.clock, "%d-%b-%Y %H:%M:%S");
-        Ok(Script {
-            run: self,
-            title,
-            files: files.collect::<Result<_>>()?,
-            input: self.input.bytes(note)?,
-            clock: clock.with_context(|| format!("`clock` must be such as \"{DEFAULT_CLOCK}\""))?,
-        })
-    }
 }
 
 impl Contents {
-    fn bytes(&self, note: &mut dyn FnMut(&Path, &[u8])) -> Result<Vec<u8>> {
+    /// `note` is shown the file, if one is read.
+    pub fn bytes(&self, note: &mut dyn FnMut(&Path, &[u8])) -> Result<Vec<u8>> {
         match self {
             Self::Text(text) => Ok(text.clone().into_bytes()),
             Self::File { file } => std::fs::read(file)
@@ -122,21 +89,5 @@ impl Contents {
             Self::Hex { hex } => hex::decode(hex.split_whitespace().collect::<String>())
                 .context("`hex` must be pairs of hexadecimal digits"),
         }
-    }
-}
-
-impl Script<'_> {
-    /// What a counterexample shows as its input.
-    pub fn summary(&self) -> Vec<String> {
-        let mut lines = vec![self.title.clone()];
-        if !self.run.arguments.is_empty() {
-            lines.push(format!("arguments {:?}", self.run.arguments));
-        }
-        let input = (!self.input.is_empty()).then_some(("input", &self.input));
-        let files = self.files.iter().map(|(name, bytes)| (*name, bytes));
-        for (name, bytes) in input.into_iter().chain(files) {
-            lines.push(format!("{name}: {}", super::compare::quote(bytes, 0)));
-        }
-        lines
     }
 }
