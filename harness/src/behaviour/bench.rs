@@ -8,8 +8,8 @@ use super::contract::Contract;
 use super::explain::{self, Class, Explanation};
 use super::inputs::{Explorer, Pool};
 use super::judge::Judge;
-use super::original::Space;
-use super::port::{Executable, Outcome, Placed, Port, Ran};
+use super::original::{Ran, Space};
+use super::port::{Executable, Outcome, Placed, Port};
 
 /// What all the routines of a case share.
 #[derive(Clone, Copy)]

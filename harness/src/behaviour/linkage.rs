@@ -1,9 +1,9 @@
 //! What exploring the original shows of how the C must be called and linked.
 
 use anyhow::Result;
-use vaxeq_translate::arguments::Expression;
 use vaxeq_vax::isa::REGISTER_NAMES;
 
+use super::code::{R0_TO_AP, numbers};
 use super::contract::{Contract, Interface};
 use super::inputs::{Pool, pools};
 use super::original::Space;
@@ -35,9 +35,8 @@ pub fn guess_registers(contract: &Contract, space: &Space, seed: u64) -> Result<
             let read = pools::survey(contract, space, routine, &[], seed, pools::WORK)?
                 .iter()
                 .fold(0, |read, entry| read | entry.registers());
-            let registers = (0..13)
-                .filter(|number| read >> number & 1 == 1)
-                .map(|number| REGISTER_NAMES[number].to_owned());
+            let registers =
+                numbers(read & R0_TO_AP).map(|number| REGISTER_NAMES[number].to_owned());
             let registers = named_by_parameters(interface).unwrap_or_else(|| registers.collect());
             let (name, fits) = (
                 interface.routine.name.clone(),
@@ -131,11 +130,7 @@ fn has_narrow_pointer(contract: &Contract, trial: &Trial) -> bool {
             .iter()
             .filter(|parameter| parameter.scalar.c_size < 8)
             .any(|parameter| {
-                let value = match parameter.from {
-                    Expression::Argument(index) => call.arguments.get(index).copied(),
-                    Expression::Register(number) => call.register(number),
-                    _ => None,
-                };
+                let value = call.get(&parameter.from, 0);
                 value.is_some_and(|value| value.pointer().is_some())
             })
     });

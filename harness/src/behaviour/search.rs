@@ -11,8 +11,8 @@ use super::coverage::Coverage;
 use super::explain::Class;
 use super::inputs::{Explorer, SLOWEST};
 use super::judge::{Dependence, Difference, Void};
-use super::original::Fault;
-use super::port::{Death, Ran};
+use super::original::{Fault, Ran};
+use super::port::Death;
 use super::tally::{Group, Standing, Tally, standing};
 use super::trial::Trial;
 

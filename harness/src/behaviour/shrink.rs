@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::bench::Bench;
 use super::explain::Class;
 use super::inputs::Site;
-use super::port::Ran;
+use super::original::Ran;
 use super::tally::{Standing, standing};
 use super::trial::{Buffer, Trial, Value};
 
@@ -76,7 +76,7 @@ impl Shrinker<'_, '_> {
         ran.trial.prune();
         let asked = bulk(&ran.trial);
         self.effort += 1 + self.best.record.instructions / 10_000;
-        let limit = 2 * self.best.record.instructions + 1000;
+        let limit = self.best.record.generous_limit();
         if ran.trial == self.best.trial || self.bench.explorer.run_again(&mut ran, limit).is_err() {
             return Ok(false);
         }

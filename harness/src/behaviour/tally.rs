@@ -7,7 +7,8 @@ use super::coverage::Coverage;
 use super::explain::{self, Class};
 use super::inputs::Misbehaviour;
 use super::judge::{Dependence, Judge, Spot, Void};
-use super::port::{Death, Ran};
+use super::original::Ran;
+use super::port::Death;
 use super::trial::{Buffer, Call, Trial};
 
 const MOST_CLASSES: usize = 12;

@@ -278,10 +278,7 @@ impl Assessor<'_> {
     }
 
     fn line_of(&self, pc: u32) -> String {
-        let step = self
-            .space
-            .location(pc)
-            .and_then(|at| self.contract.code.step_at(at));
+        let step = self.space.step_at(&self.contract.code, pc);
         step.map_or(String::new(), |step| {
             format!(" at line {}", self.contract.code.place(step).line)
         })

@@ -15,7 +15,7 @@ use vaxeq_vax::object::{SymbolKind, Value};
 use crate::inspect::Place;
 use crate::pair::Location;
 pub use reach::Reach;
-pub use registers::RegisterUse;
+pub use registers::{R0_TO_AP, R0_TO_R11, RegisterUse, numbers};
 
 pub struct Code<'a> {
     pub assembly: &'a Assembly,
@@ -138,11 +138,15 @@ impl<'a> Code<'a> {
 }
 
 impl Step<'_> {
+    pub fn operation(&self) -> Operation {
+        self.instruction.opcode.operation()
+    }
+
     /// HALT and its like, which no compared trial is expected to run.
     pub fn always_faults(&self) -> bool {
         use Operation::*;
         matches!(
-            self.instruction.opcode.operation(),
+            self.operation(),
             Privileged | Breakpoint | Customer | ChangeMode
         )
     }
@@ -166,10 +170,7 @@ impl Step<'_> {
     }
 
     pub fn is_call(&self) -> bool {
-        matches!(
-            self.instruction.opcode.operation(),
-            Operation::Call | Operation::Subroutine
-        )
+        matches!(self.operation(), Operation::Call | Operation::Subroutine)
     }
 
     /// Where the next instruction would start.

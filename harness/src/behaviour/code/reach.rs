@@ -123,10 +123,7 @@ impl Reach {
 
     fn note_data(&mut self, step: &Step) {
         use Operation::{InsertQueue, RemoveQueue};
-        self.has_queues |= matches!(
-            step.instruction.opcode.operation(),
-            InsertQueue | RemoveQueue
-        );
+        self.has_queues |= matches!(step.operation(), InsertQueue | RemoveQueue);
         self.restored |= step.registers.pops;
         self.constants.extend(step.literals());
     }
@@ -175,7 +172,7 @@ impl Flow<'_> {
                 reach.note_linkage(step);
             }
             waiting.extend(successors.into_iter().map(|next| (next, own_frame)));
-            let subroutine = step.instruction.opcode.operation() == Operation::Subroutine;
+            let subroutine = step.operation() == Operation::Subroutine;
             waiting.extend(
                 self.callee(step)
                     .map(|callee| (callee, own_frame && subroutine)),
@@ -197,7 +194,7 @@ impl Flow<'_> {
     }
 
     fn transfer(&self, step: &Step) -> Transfer {
-        let operation = step.instruction.opcode.operation();
+        let operation = step.operation();
         let is_target = |operand: &&Operand| {
             operand.kind.access == Access::Branch || operation == Operation::Jump || step.is_call()
         };
@@ -309,7 +306,7 @@ impl Flow<'_> {
                 break;
             };
             if seen.insert(at) {
-                returns = match (step.instruction.opcode.operation(), self.transfer(step)) {
+                returns = match (step.operation(), self.transfer(step)) {
                     (Operation::Ret | Operation::Subroutine, _) if procedure => true,
                     (Operation::Rsb | Operation::Rei, _) => true,
                     (Operation::Subroutine, Transfer::Computed) => true,

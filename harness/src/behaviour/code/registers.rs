@@ -3,6 +3,16 @@
 use vaxeq_vax::asm::{Instruction, Mode, Operand};
 use vaxeq_vax::isa::{Access, Opcode, Operation, SP};
 
+pub const R0_TO_R11: u16 = 0x0FFF;
+pub const R0_TO_AP: u16 = 0x1FFF;
+
+/// The registers in a set, lowest first.
+pub fn numbers(set: u16) -> impl Iterator<Item = usize> {
+    let rest = std::iter::successors(Some(set), |rest| Some(rest & rest.wrapping_sub(1)));
+    rest.take_while(|&rest| rest != 0)
+        .map(|rest| rest.trailing_zeros() as usize)
+}
+
 /// Sets of registers, one bit each.
 #[derive(Clone, Copy, Default)]
 pub struct RegisterUse {

@@ -10,8 +10,8 @@ use std::ops::Range;
 
 use super::contract::Contract;
 use super::judge::{Deed, Difference, Mismatch, Spot};
-use super::original::{Original, Record};
-use super::port::{Death, Placed, Ran};
+use super::original::{Original, Ran, Record};
+use super::port::{Death, Placed};
 use crate::report::{Finding, Kind};
 use names::{Names, generalise};
 
@@ -122,13 +122,8 @@ pub fn differences(
     placed: Option<Placed>,
     all: &[Difference],
 ) -> Explanation {
-    original.watch.log_room = LONGEST_LOG;
-    let _ = original.run(
-        &ran.trial,
-        ran.record.instructions + 1,
-        &mut Record::default(),
-    );
-    original.watch.log_room = 0;
+    let limit = ran.record.instructions + 1;
+    let _ = original.run_logged(&ran.trial, limit, &mut Record::default(), LONGEST_LOG);
     let explainer = Explainer {
         names: Names::new(contract, ran),
         original,

@@ -5,8 +5,7 @@ use vaxeq_vax::isa::REGISTER_NAMES;
 
 use crate::behaviour::contract::{Contract, Holder, ShapeId};
 use crate::behaviour::judge::Spot;
-use crate::behaviour::original::{CALLERS_POINTERS, CONDITION_CODES, STACK_MOVEMENT};
-use crate::behaviour::port::Ran;
+use crate::behaviour::original::{CALLERS_POINTERS, CONDITION_CODES, Ran, STACK_MOVEMENT};
 use crate::behaviour::trial::{Occasion, Pointer, Region, Source, Value};
 
 pub struct Names<'a> {

@@ -8,7 +8,7 @@ use vaxeq_vax::isa::Operation;
 
 use super::sort::Sort;
 use super::survey::{Comparand, Input};
-use crate::behaviour::code::Step;
+use crate::behaviour::code::{R0_TO_AP, Step, numbers};
 use crate::behaviour::original::Touch;
 
 const MOST_CAUSES: usize = 6;
@@ -140,15 +140,13 @@ impl Tracker {
     }
 
     fn in_registers(&self, mask: u16) -> impl Iterator<Item = &Input> {
-        (0..13)
-            .filter(move |number| mask >> number & 1 == 1)
-            .flat_map(|number| &self.sets[self.registers[number]])
+        numbers(mask & R0_TO_AP).flat_map(|number| &self.sets[self.registers[number]])
     }
 
     /// Follows the instruction at `pc`, which has this index.
     pub fn step(&mut self, index: usize, step: &Step, pc: u32) {
         let deeds: SmallVec<[_; 4]> = self.deeds.extract_if(.., |(at, _)| *at == pc).collect();
-        let operation = step.instruction.opcode.operation();
+        let operation = step.operation();
         let (mut loaded, mut compared) = (Vec::new(), None);
         for (_, deed) in &deeds {
             match deed {
@@ -224,7 +222,7 @@ impl Tracker {
 
     fn settle_registers(&mut self, step: &Step, result: SetId, compared: Option<Comparand>) {
         use Operation::*;
-        match step.instruction.opcode.operation() {
+        match step.operation() {
             Call => self.saved[0].push(self.registers),
             PushRegisters => self.saved[1].push(self.registers),
             Ret => self.restore(0, 0x1FFC),
@@ -232,9 +230,7 @@ impl Tracker {
             Branch | BranchOnBit | BranchOnLowBit | Jump | Subroutine | Rsb => {}
             _ => {
                 let written = step.registers.writes & !step.registers.stepped;
-                (0..13)
-                    .filter(|number| written >> number & 1 == 1)
-                    .for_each(|number| self.registers[number] = result);
+                numbers(written & R0_TO_AP).for_each(|number| self.registers[number] = result);
                 self.codes = (result, compared);
             }
         }
@@ -242,9 +238,7 @@ impl Tracker {
 
     fn restore(&mut self, stack: usize, mask: u16) {
         if let Some(saved) = self.saved[stack].pop() {
-            (0..13)
-                .filter(|number| mask >> number & 1 == 1)
-                .for_each(|number| self.registers[number] = saved[number]);
+            numbers(mask & R0_TO_AP).for_each(|number| self.registers[number] = saved[number]);
         }
     }
 }

@@ -90,26 +90,6 @@ struct Conformer<'a> {
     has_lists: bool,
 }
 
-fn get(call: &Call, from: &Expression, next: usize) -> Option<Value> {
-    match *from {
-        Expression::Argument(index) => call.arguments.get(index + next).copied(),
-        Expression::Register(number) => call.register(number + next as u8),
-        _ => None,
-    }
-}
-
-fn set(call: &mut Call, from: &Expression, next: usize, value: Value) {
-    match *from {
-        Expression::Argument(index) => call
-            .arguments
-            .get_mut(index + next)
-            .into_iter()
-            .for_each(|argument| *argument = value),
-        Expression::Register(number) => call.set_register(number + next as u8, value),
-        _ => {}
-    }
-}
-
 impl Conformer<'_> {
     fn parameter(&mut self, call: usize, parameter: &Parameter) -> Option<()> {
         let is_memory = !matches!(parameter.form, Form::Inferred | Form::Value);
@@ -123,7 +103,10 @@ impl Conformer<'_> {
             scalar = Scalar::LONG;
         }
         self.held(call, &parameter.from, scalar, true)?;
-        match get(&self.trial.calls[call], &parameter.from, 0).and_then(Value::pointer) {
+        match self.trial.calls[call]
+            .get(&parameter.from, 0)
+            .and_then(Value::pointer)
+        {
             Some(_) if parameter.form == Form::Value => None,
             Some(pointer) if is_memory => self.form(
                 call,
@@ -138,27 +121,23 @@ impl Conformer<'_> {
     fn held(&mut self, call: usize, from: &Expression, scalar: Scalar, needed: bool) -> Option<()> {
         let unset =
             || (needed && matches!(from, Expression::Register(_))).then_some(Value::Number(1));
-        let Some(low) = get(&self.trial.calls[call], from, 0).or_else(unset) else {
+        let Some(low) = self.trial.calls[call].get(from, 0).or_else(unset) else {
             return Some(());
         };
         if let (Kind::Float(format), 8) = (scalar.kind, scalar.vax_size) {
-            let high = get(&self.trial.calls[call], from, 1)
+            let high = self.trial.calls[call]
+                .get(from, 1)
                 .and_then(Value::number)
                 .unwrap_or(0);
             let bits = self
                 .values
                 .tame_float(format, u64::from(high) << 32 | u64::from(low.number()?));
             (0..2).for_each(|next| {
-                set(
-                    &mut self.trial.calls[call],
-                    from,
-                    next,
-                    Value::Number((bits >> (32 * next)) as u32),
-                )
+                self.trial.calls[call].set(from, next, Value::Number((bits >> (32 * next)) as u32))
             });
         } else if needed || low.pointer().is_some() {
             let value = self.value(low, scalar, 0)?;
-            set(&mut self.trial.calls[call], from, 0, value);
+            self.trial.calls[call].set(from, 0, value);
         }
         Some(())
     }

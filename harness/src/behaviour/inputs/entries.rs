@@ -141,11 +141,7 @@ impl Explorer<'_> {
             survey,
             cost: self.original.cost(),
             path: self.original.watch.path(),
-            result: result.map(|bits| {
-                space
-                    .pointer(bits)
-                    .map_or(Value::Number(bits), Value::Pointer)
-            }),
+            result: result.map(|bits| space.value(bits)),
             writes_statics: !record.written.is_empty() || record.unpaired_write.is_some(),
         }));
         self.corners

@@ -178,9 +178,8 @@ impl Explorer<'_> {
         let nearest = self.values.rng.usize(..inputs.len());
         let input = &inputs[self.values.rng.usize(..=nearest)];
         let steps = &self.contract.code.steps;
-        let operation = steps[*step].instruction.opcode.operation();
-        let follows_probe =
-            steps[step.saturating_sub(1)].instruction.opcode.operation() == Operation::Probe;
+        let operation = steps[*step].operation();
+        let follows_probe = steps[step.saturating_sub(1)].operation() == Operation::Probe;
         match (compared, input.value) {
             _ if self.values.one_in(5) => self.change(trial, input),
             (_, Value::Number(_)) if follows_probe && input.size == 4 => trial

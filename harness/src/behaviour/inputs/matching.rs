@@ -6,7 +6,7 @@ use super::site::Site;
 use super::sort::Sort;
 use super::survey::Input;
 use super::{Entry, Explorer};
-use crate::behaviour::trial::{Trial, Value};
+use crate::behaviour::trial::{Trial, Value, mask};
 
 impl Explorer<'_> {
     pub(super) fn follow_compare(&mut self, entry: &Entry, trial: &mut Trial) {
@@ -43,9 +43,8 @@ impl Explorer<'_> {
             }
         }
         let gives_it = |input: &&Input| {
-            let mask = u32::MAX >> (32 - 8 * input.size.min(size).min(4));
             (input.value.number().is_some() || to == 0)
-                && (space.bits(input.value) ^ from as u32) & mask == 0
+                && (space.bits(input.value) ^ from as u32) & mask(input.size.min(size)) == 0
         };
         let nudge = self.values.nudge();
         match in_turn.find(gives_it).filter(|_| !self.values.one_in(4)) {

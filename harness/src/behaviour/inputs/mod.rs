@@ -24,8 +24,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use vaxeq_vax::cpu::Machine;
 
 use super::contract::{Contract, Interface};
-use super::original::{Fault, Junk, Original, Record, Space};
-use super::port::Ran;
+use super::original::{Fault, Junk, Original, Ran, Record, Space};
 use super::trial::{Call, Trial, Value};
 use causes::Tracker;
 use corners::{Corner, Corners};
@@ -434,9 +433,9 @@ impl<'a> Explorer<'a> {
         record: &mut Record,
         tracker: Option<&mut Tracker>,
     ) -> Survey {
-        self.original.watch.log_room = LONGEST_LOG;
-        let _ = self.original.run(trial, self.limit, record);
-        self.original.watch.log_room = 0;
+        let _ = self
+            .original
+            .run_logged(trial, self.limit, record, LONGEST_LOG);
         let each = if tracker.is_some() { 16 } else { 8 };
         self.work += self.original.cost() + each * self.original.watch.log.len() as u64;
         Survey::take(

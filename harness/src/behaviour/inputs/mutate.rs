@@ -7,7 +7,7 @@ use super::site::Site;
 use super::sort::Sort;
 use super::survey::Input;
 use super::{Entry, Explorer, lists};
-use crate::behaviour::trial::{Occasion, Source, Trial, Value};
+use crate::behaviour::trial::{Occasion, Source, Trial, Value, mask};
 
 /// A number from here up makes a loop over it long.
 const LONG_COUNT: u32 = 0x400;
@@ -102,7 +102,7 @@ impl Explorer<'_> {
 
     /// A site whose large numbers often run away gets few more, and those at the edges of lengths.
     pub(super) fn set_number(&mut self, trial: &mut Trial, site: Site, size: u32, mut number: u32) {
-        if size > 1 && number & u32::MAX >> (32 - 8 * size.min(4)) >= LONG_COUNT {
+        if size > 1 && number & mask(size) >= LONG_COUNT {
             let risk = self.risks.get(&site.role()).copied().unwrap_or_default();
             let narrowed = risk.strikes >= 4 && 4 * risk.strikes > risk.tries;
             if narrowed && !(self.may_be_slow && self.values.one_in(4)) {

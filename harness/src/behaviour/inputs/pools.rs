@@ -5,8 +5,7 @@ use rayon::prelude::*;
 
 use super::{Explorer, Pool};
 use crate::behaviour::contract::Contract;
-use crate::behaviour::original::Space;
-use crate::behaviour::port::Ran;
+use crate::behaviour::original::{Ran, Space};
 
 /// The most that one round spends on one routine.
 pub const WORK: u64 = 400_000;

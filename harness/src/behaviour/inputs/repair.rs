@@ -9,6 +9,7 @@ use super::site::Site;
 use super::sort::Sort;
 use super::survey::{Input, Survey};
 use super::{Explorer, lists};
+use crate::behaviour::code::{R0_TO_AP, Step, numbers};
 use crate::behaviour::original::{Event, Fault, Record};
 use crate::behaviour::trial::{MOST_LEAD, MOST_LENGTH, Trial, Value};
 
@@ -146,15 +147,6 @@ impl Explorer<'_> {
         self.contract.ours() && trial.calls.len() == 1 && record.events.iter().any(repeats)
     }
 
-    fn operation_at(&self, pc: u32) -> Option<Operation> {
-        Some(
-            self.contract.code.steps[self.original.step_at(pc)?]
-                .instruction
-                .opcode
-                .operation(),
-        )
-    }
-
     /// What the registers held that the faulting instruction formed addresses from.
     fn base_registers(&self, fault: Fault) -> Vec<u32> {
         let Fault::Access { pc, .. } = fault else {
@@ -162,10 +154,9 @@ impl Explorer<'_> {
         };
         let bases = self
             .original
-            .step_at(pc)
-            .map_or(0, |step| self.contract.code.steps[step].registers.bases);
-        (0..13)
-            .filter(|number| bases >> number & 1 == 1)
+            .step(pc)
+            .map_or(0, |step| step.registers.bases);
+        numbers(bases & R0_TO_AP)
             .map(|number| self.original.machine.registers()[number])
             .collect()
     }
@@ -239,7 +230,7 @@ impl Explorer<'_> {
         value: u32,
         pc: u32,
     ) -> Option<Trial> {
-        let operation = self.operation_at(pc);
+        let operation = self.original.step(pc).map(Step::operation);
         let mut changed = trial.clone();
         let mut record = Record::default();
         if let Some(callback) = self.contract.any_callback().filter(|_| {

@@ -1,7 +1,7 @@
 //! A place in a trial that holds an input, and how to change it.
 
 use crate::behaviour::original::bits_of;
-use crate::behaviour::trial::{Patch, Pointer, Source, Trial, Value};
+use crate::behaviour::trial::{Patch, Pointer, Source, Trial, Value, mask};
 
 /// The most bytes of one input that are set in statics or by an external.
 const LONGEST_PATCH: usize = 96;
@@ -64,7 +64,7 @@ impl Site {
         let size = size.min(4);
         let merged = |old: Value, shift: usize| match (old, value) {
             (Value::Number(old), Value::Number(new)) => {
-                let mask = u32::MAX >> (32 - 8 * size) << (8 * shift);
+                let mask = mask(size) << (8 * shift);
                 Value::Number(old & !mask | new << (8 * shift) & mask)
             }
             _ => value,

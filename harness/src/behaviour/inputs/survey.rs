@@ -8,7 +8,9 @@ use super::site::Site;
 use super::sort::{Sort, sort};
 use crate::behaviour::contract::Contract;
 use crate::behaviour::original::{Original, Record, Seen, Target, Touch, bits_of};
-use crate::behaviour::trial::{Buffer, Occasion, Patch, Pointer, Region, Source, Trial, Value};
+use crate::behaviour::trial::{
+    Buffer, Occasion, Patch, Pointer, Region, Source, Trial, Value, mask,
+};
 use crate::pair::Style;
 
 const MOST_INPUTS: usize = 400;
@@ -308,13 +310,10 @@ impl Surveyor<'_> {
     }
 
     fn read(&mut self, mut touch: Touch) {
-        let step = self
-            .original
-            .step_at(touch.pc)
-            .map(|step| &self.contract.code.steps[step]);
+        let step = self.original.step(touch.pc);
         // BLBS reads a longword of what is often a byte.
         if step.is_some_and(|step| {
-            step.instruction.opcode.operation() == Operation::BranchOnLowBit
+            step.operation() == Operation::BranchOnLowBit
                 && self.original.space.statics.contains(&touch.address)
                 && !step.registers.defers
         }) {
@@ -386,17 +385,13 @@ impl Surveyor<'_> {
                 .get(offset as usize..)
                 .unwrap_or_default();
             let bits = patch.map_or(bits_of(before) as u32, |patch| space.bits(patch.value));
-            return Some((
-                Site::Patch { to, offset },
-                bits & u32::MAX >> (32 - 8 * length.clamp(1, 4)),
-            ));
+            return Some((Site::Patch { to, offset }, bits & mask(length)));
         }
         let arguments = &self.trial.calls[self.call].arguments;
         let list = space.stack_top - 4 * arguments.len() as u32..space.stack_top;
         if list.contains(&address) {
             let offset = (address - list.start) as usize;
-            let bits = space.bits(arguments[offset / 4]) >> (8 * (offset % 4))
-                & u32::MAX >> (32 - 8 * length.clamp(1, 4));
+            let bits = space.bits(arguments[offset / 4]) >> (8 * (offset % 4)) & mask(length);
             return Some((
                 Site::Argument {
                     call: self.call,

@@ -9,7 +9,6 @@ use crate::behaviour::original::{
     bits_of,
 };
 use crate::behaviour::port::{Finished, GUARD_AFTER, GUARD_BEFORE, Reply, stub_number, word};
-use crate::behaviour::trial::Value;
 use crate::pair::Style;
 
 pub struct Comparison<'a> {
@@ -275,11 +274,7 @@ impl<'a> Comparison<'a> {
     ) {
         let trial = self.c.placed.trial;
         let at_entry = |number: usize| match call {
-            Some(call) => self.space.bits(
-                trial.calls[call]
-                    .register(number as u8)
-                    .unwrap_or(Value::Number(trial.junk_register(call, number as u8))),
-            ),
+            Some(call) => self.space.bits(trial.register(call, number as u8)),
             None => registers[number],
         };
         let mut held: [_; 12] =

@@ -1,8 +1,8 @@
 //! One way in which a trial came out differently on the two sides.
 
 use crate::behaviour::contract::{Contract, Scalar};
-use crate::behaviour::original::{Record, Space};
-use crate::behaviour::port::{Death, Ran};
+use crate::behaviour::original::{Ran, Record, Space};
+use crate::behaviour::port::Death;
 use crate::behaviour::trial::{Pointer, Region};
 
 #[derive(Clone, Debug)]

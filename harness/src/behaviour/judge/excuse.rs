@@ -10,8 +10,8 @@ use vaxeq_vax::object::RelocationKind;
 
 use super::{Difference, Mismatch, Spot};
 use crate::behaviour::contract::{Contract, Kind};
-use crate::behaviour::original::{Junk, Original, Record, Seen, Space, Touch};
-use crate::behaviour::port::{Addresses, Ran};
+use crate::behaviour::original::{Junk, Original, Ran, Record, Seen, Space, Touch};
+use crate::behaviour::port::Addresses;
 use crate::behaviour::trial::{Pointer, Value};
 use crate::pair::Location;
 
@@ -223,17 +223,13 @@ impl<'a> Replayer<'a> {
     fn find_scalars(&mut self, ran: &Ran, found: &[Difference]) {
         let in_bytes = |difference: &Difference| matches!(difference, Difference::Value(mismatch) if mismatch.scalar.kind == Kind::Bytes);
         let usual = &mut self.stacks[0];
-        usual.watch.log_room = if self.contract.ours() || found.iter().any(in_bytes) {
+        let room = if self.contract.ours() || found.iter().any(in_bytes) {
             LONGEST_LOG
         } else {
             0
         };
-        let _ = usual.run(
-            &ran.trial,
-            ran.record.instructions + 1,
-            &mut self.records[0],
-        );
-        usual.watch.log_room = 0;
+        let limit = ran.record.instructions + 1;
+        let _ = usual.run_logged(&ran.trial, limit, &mut self.records[0], room);
         self.cost += 4 * usual.watch.log.len() as u64;
         (self.touched, self.footprint) = (usual.watch.touched_buffers, usual.footprint());
         self.scalars.clear();
@@ -282,12 +278,8 @@ impl<'a> Replayer<'a> {
                 *value = Value::Number(self.usual.bits(*value));
             }
         }
-        original.watch.log_room = if ours { LONGEST_LOG } else { 0 };
-        let ran = original.run(
-            &pinned,
-            2 * record.instructions + 1000,
-            &mut self.records[0],
-        );
+        let room = if ours { LONGEST_LOG } else { 0 };
+        let ran = original.run_logged(&pinned, record.generous_limit(), &mut self.records[0], room);
         self.cost += 4 * (40 + record.instructions);
         // Our own C is given any state at all, some of which has the original work on parts of addresses.
         let same = ran.is_ok()
@@ -302,7 +294,7 @@ impl<'a> Replayer<'a> {
         Ran { trial, record }: &Ran,
         dependence: Dependence,
     ) -> Result<(), Dependence> {
-        let limit = 2 * record.instructions + 1000;
+        let limit = record.generous_limit();
         let [usual, others @ ..] = &mut self.stacks;
         for ((junk, other), replayed) in [Junk::Ones, Junk::Zero]
             .into_iter()

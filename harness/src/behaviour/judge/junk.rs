@@ -7,10 +7,9 @@ use vaxeq_vax::asm::{Mode, Operand};
 use vaxeq_vax::cpu::Machine;
 use vaxeq_vax::isa::{Access, Operation, SP};
 
-use crate::behaviour::code::Step;
+use crate::behaviour::code::{R0_TO_R11, Step, numbers};
 use crate::behaviour::contract::Contract;
-use crate::behaviour::original::{Original, Seen, Space, Touch, Watch, bits_of};
-use crate::behaviour::port::Ran;
+use crate::behaviour::original::{Original, Ran, Seen, Space, Touch, Watch, bits_of};
 
 /// A routine that takes more stack than this at once has set SP from something else.
 const LARGEST_LOCALS: u32 = 1 << 16;
@@ -18,7 +17,6 @@ const LARGEST_LOCALS: u32 = 1 << 16;
 pub fn decides_a_branch(contract: &Contract, original: &mut Original, ran: &Ran) -> bool {
     let space = original.space;
     let mut junk = Junk {
-        space,
         memory: FxHashSet::default(),
         registers: [0; 16],
         codes: false,
@@ -43,7 +41,6 @@ pub fn decides_a_branch(contract: &Contract, original: &mut Original, ran: &Ran)
 
 /// Where junk is. In doubt it is taken to be gone, so that the C is not excused.
 struct Junk<'a> {
-    space: &'a Space,
     memory: FxHashSet<u32>,
     /// A bit for each byte.
     registers: [u8; 16],
@@ -83,18 +80,9 @@ impl Junk<'_> {
         }
     }
 
-    fn is_address(&self, value: u32, watch: &Watch) -> bool {
-        self.space.stack().contains(&value)
-            || self.space.region(value).is_some()
-            || watch
-                .buffers
-                .iter()
-                .any(|buffer| (buffer.start..=buffer.end).contains(&value))
-    }
-
     /// For each byte that is read, whether it is junk.
     fn load(&self, step: &Step, touch: Touch, machine: &Machine, watch: &Watch) -> Vec<bool> {
-        let operation = step.instruction.opcode.operation();
+        let operation = step.operation();
         let is_whole = |start: u32| {
             let offset = start.wrapping_sub(touch.address);
             match operation {
@@ -108,8 +96,7 @@ impl Junk<'_> {
             }
         };
         let starts_cut_address = |start| {
-            !is_whole(start)
-                && self.is_address(machine.read(start, 4).map_or(0, bits_of) as u32, watch)
+            !is_whole(start) && watch.is_in_use(machine.read(start, 4).map_or(0, bits_of) as u32)
         };
         let is_junk = |address: u32| {
             self.memory.contains(&address)
@@ -122,7 +109,7 @@ impl Junk<'_> {
     }
 
     fn tests_part_of_register(&self, step: &Step, machine: &Machine, watch: &Watch) -> bool {
-        let holds_address = |operand: &Operand| matches!(operand.mode, Mode::Register(number) if self.is_address(machine.registers()[usize::from(number)], watch));
+        let holds_address = |operand: &Operand| matches!(operand.mode, Mode::Register(number) if watch.is_in_use(machine.registers()[usize::from(number)]));
         tests_changing_bits(step) && step.instruction.operands.iter().any(holds_address)
     }
 
@@ -154,7 +141,7 @@ impl Junk<'_> {
 
     fn follow(&mut self, step: &Step, mut bytes: Vec<bool>, writes: &[Touch]) {
         use Operation::*;
-        let operation = step.instruction.opcode.operation();
+        let operation = step.operation();
         match operation {
             Call | Ret | Rsb | PushRegisters | PopRegisters => bytes.clear(),
             _ => bytes.extend(self.in_registers(step)),
@@ -193,7 +180,7 @@ impl Junk<'_> {
                 }
             }
         }
-        for number in (0..12).filter(|number| implied >> number & 1 == 1) {
+        for number in numbers(implied & R0_TO_R11) {
             self.registers[number] = if any && !copies { 0xF } else { 0 };
         }
     }
@@ -203,7 +190,7 @@ impl Junk<'_> {
 fn tests_changing_bits(step: &Step) -> bool {
     const KEPT: u32 = 0x8000_000F;
     let literal = step.literals().next();
-    match step.instruction.opcode.operation() {
+    match step.operation() {
         Operation::BitTest => literal.is_none_or(|mask| mask & !KEPT != 0),
         Operation::BranchOnBit => literal.is_none_or(|bit| KEPT >> (bit % 32) & 1 == 0),
         _ => false,

@@ -10,8 +10,8 @@ mod values;
 use anyhow::Result;
 
 use super::contract::Contract;
-use super::original::{Original, Space};
-use super::port::{Addresses, Outcome, Ran};
+use super::original::{Original, Ran, Space};
+use super::port::{Addresses, Outcome};
 use compare::Comparison;
 pub use difference::{Deed, Difference, Mismatch, Spot};
 pub use excuse::Dependence;

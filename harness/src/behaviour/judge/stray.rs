@@ -11,10 +11,9 @@ use vaxeq_vax::cpu::Machine;
 use vaxeq_vax::isa::{Access, FP, Operation, SP};
 use vaxeq_vax::object::Value as ObjectValue;
 
-use crate::behaviour::code::{Step, location, operand_value};
+use crate::behaviour::code::{R0_TO_R11, Step, location, numbers, operand_value};
 use crate::behaviour::contract::Contract;
-use crate::behaviour::original::{Original, Seen, Space, Touch, Watch, frames};
-use crate::behaviour::port::Ran;
+use crate::behaviour::original::{Original, Ran, Seen, Space, Touch, Watch, frames};
 use crate::behaviour::trial::{Pointer, Region, Source, Trial, Value};
 
 /// How often to look for an input that keeps an instruction inside its object.
@@ -152,7 +151,7 @@ impl Tracer<'_> {
             self.note_mask(step, machine.registers());
             let top = machine.registers()[usize::from(SP)];
             self.returns.retain(|place| place.start >= top);
-            if step.instruction.opcode.operation() == Operation::Subroutine {
+            if step.operation() == Operation::Subroutine {
                 self.returns.push(top..top + 4);
             }
         }
@@ -235,9 +234,8 @@ impl Tracer<'_> {
                     } else {
                         step.registers.indexes | step.registers.bases
                     };
-                    let mut indexes = (0..12)
-                        .filter(|&number| used >> number & 1 == 1)
-                        .map(|number| self.registers[number]);
+                    let mut indexes =
+                        numbers(used & R0_TO_R11).map(|number| self.registers[number]);
                     self.strays.push(Stray {
                         pc,
                         into_data: self.is_data(touch),
@@ -255,10 +253,10 @@ impl Tracer<'_> {
     /// Cutting an index down to some bits checks it as well as a compare does.
     fn note_mask(&mut self, step: &Step, after: &[u32; 16]) {
         if matches!(
-            step.instruction.opcode.operation(),
+            step.operation(),
             Operation::BitClear | Operation::ExtractField
         ) {
-            let written = (0..12).filter(|number| step.registers.writes >> number & 1 == 1);
+            let written = numbers(step.registers.writes & R0_TO_R11);
             self.compared.extend(written.map(|number| after[number]));
         }
     }
@@ -298,7 +296,7 @@ impl Tracer<'_> {
         if self.sets_statics
             && self.space.statics.contains(&address)
             && matches!(
-                step.instruction.opcode.operation(),
+                step.operation(),
                 Operation::InsertRelative | Operation::RemoveRelative
             )
         {
@@ -323,7 +321,7 @@ impl Tracer<'_> {
                 .any(|operand| operand.kind.access == Access::Field);
             let by_pointer = is_field
                 || step.registers.defers
-                || (step.registers.indexes | step.registers.bases) & 0xFFF != 0;
+                || (step.registers.indexes | step.registers.bases) & R0_TO_R11 != 0;
             let enters = |frame: &Range<u32>| {
                 address + length > frame.start
                     && address < if by_pointer { frame.end } else { frame.start }

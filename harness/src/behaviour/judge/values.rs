@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use vaxeq_translate::arguments::extend;
-use vaxeq_vax::cpu::{HOST_RETURN, float};
+use vaxeq_vax::cpu::float;
 use vaxeq_vax::isa::DataType;
 
 use super::{Comparison, Difference, Mismatch, Spot};
@@ -55,15 +55,11 @@ impl Comparison<'_> {
                 Kind::Bytes => self.bytes(spot, offset, vax, c),
                 Kind::Pointer { .. }
                     if matches!(spot, Spot::Target(_))
-                        && self.is_vax_address(bits_of(vax) as u32)
+                        && self.space.is_address(bits_of(vax) as u32)
                         && self.may_be_copy(bits_of(vax) as u32, bits_of(c)) => {}
                 _ => self.scalar(spot, offset, part.scalar, bits_of(vax), bits_of(c)),
             }
         });
-    }
-
-    fn is_vax_address(&self, value: u32) -> bool {
-        self.space.stack().contains(&value) || self.space.pointer(value).is_some()
     }
 
     /// Untyped bytes differ unless they are part of a longword that is the same address on both sides.
@@ -153,14 +149,10 @@ impl Comparison<'_> {
     pub(super) fn same_address(&self, vax: u32, c: u64, size: u32) -> bool {
         let addresses = self.c.placed.addresses;
         let mask = u64::MAX >> (64 - 8 * size.min(8));
-        let returns_there = || {
-            vax == HOST_RETURN
-                || self
-                    .space
-                    .location(vax)
-                    .is_some_and(|at| self.contract.code.follows_call(at))
-        };
-        if self.contract.ours() && c as u32 >= FIRST_RETURN_TOKEN && returns_there() {
+        if self.contract.ours()
+            && c as u32 >= FIRST_RETURN_TOKEN
+            && self.space.is_return_address(&self.contract.code, vax)
+        {
             return true;
         }
         match self.space.pointer(vax) {

@@ -191,9 +191,7 @@ impl Original<'_> {
     /// Our own C must raise what the original does; other C has no way to.
     fn trap(&self, exception: Exception, interface: &Interface) -> Result<Ending, Fault> {
         // A call faults only when what it is given is no procedure.
-        let is_expected = self
-            .step_at(exception.pc)
-            .is_some_and(|step| !self.contract.code.steps[step].is_call());
+        let is_expected = self.step(exception.pc).is_some_and(|step| !step.is_call());
         match exception.kind {
             ExceptionKind::AccessViolation { address, .. } => Err(Fault::Access {
                 pc: exception.pc,

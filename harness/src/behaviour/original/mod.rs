@@ -14,6 +14,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use vaxeq_vax::cpu::{Exception, ExceptionKind, Machine, Protection};
 use vaxeq_vax::isa::PC;
 
+use super::code::Step;
 use super::contract::{Contract, Holder};
 use super::trial::{Pointer, Region, Source, Trial};
 use crate::pair::Linkage;
@@ -174,6 +175,20 @@ impl<'a> Original<'a> {
         self.run_stepping(trial, limit, record, None)
     }
 
+    /// Keeps up to `room` entries in the watch's log.
+    pub fn run_logged(
+        &mut self,
+        trial: &Trial,
+        limit: u64,
+        record: &mut Record,
+        room: usize,
+    ) -> Result<(), Fault> {
+        self.watch.log_room = room;
+        let ran = self.run(trial, limit, record);
+        self.watch.log_room = 0;
+        ran
+    }
+
     /// Runs a trial one instruction at a time, with the log on.
     pub fn trace(&mut self, trial: &Trial, limit: u64, after_step: &mut AfterStep) {
         self.watch.log_room = usize::MAX;
@@ -230,8 +245,8 @@ impl<'a> Original<'a> {
             {
                 let end = start + touch.length as i32;
                 let is_indexed = self
-                    .step_at(touch.pc)
-                    .is_some_and(|step| self.contract.code.steps[step].registers.indexes != 0);
+                    .step(touch.pc)
+                    .is_some_and(|step| step.registers.indexes != 0);
                 let element = Some(start).filter(|_| is_indexed && touch.length <= 4);
                 let extent = extents
                     .entry((self.space.pointer(touch.pc), region, element))
@@ -308,7 +323,11 @@ impl<'a> Original<'a> {
 
     /// The index of the instruction at an address.
     pub fn step_at(&self, pc: u32) -> Option<usize> {
-        self.contract.code.step_at(self.space.location(pc)?)
+        self.space.step_at(&self.contract.code, pc)
+    }
+
+    pub fn step(&self, pc: u32) -> Option<&'a Step<'a>> {
+        Some(&self.contract.code.steps[self.step_at(pc)?])
     }
 
     /// Empty where there is no memory.

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use vaxeq_vax::cpu::Exception;
 
 use crate::behaviour::contract::{Scalar, ShapeId};
-use crate::behaviour::trial::{Occasion, Patch, Source};
+use crate::behaviour::trial::{Occasion, Patch, Source, Trial};
 use crate::pair::Register;
 
 /// R0 to R11, then these.
@@ -19,6 +19,13 @@ pub type Registers = [u32; 16];
 /// How many of the innermost condition handlers are compared.
 pub const MOST_HANDLERS: usize = 4;
 pub type Handlers = SmallVec<[u32; MOST_HANDLERS]>;
+
+/// A trial that the original has run.
+#[derive(Clone, Default)]
+pub struct Ran {
+    pub trial: Trial,
+    pub record: Record,
+}
 
 /// Ranges in it are into `bytes`, unless they say otherwise. It is reused from trial to trial.
 #[derive(Clone, Default)]
@@ -128,6 +135,11 @@ impl Record {
         self.bytes.clear();
         (self.is_cut, self.stored_through) = (false, 0);
         (self.ending, self.unpaired_write, self.waiver) = (Ending::Returned, None, None);
+    }
+
+    /// How many instructions to allow a run that is much like this one.
+    pub fn generous_limit(&self) -> u64 {
+        2 * self.instructions + 1000
     }
 
     pub fn keep(&mut self, bytes: &[u8]) -> Range<usize> {

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use anyhow::Result;
-use vaxeq_vax::cpu::PAGE_SIZE;
+use vaxeq_vax::cpu::{HOST_RETURN, PAGE_SIZE};
 use vaxeq_vax::link::{self, Image};
 use vaxeq_vax::vms::system_symbol;
 
@@ -250,6 +250,27 @@ impl Space {
             .map(inside)
             .or_else(routine)
             .or_else(|| self.region(address + PAGE_SIZE).map(inside))
+    }
+
+    /// Whether a value is on the stack, or in or close to a region.
+    pub fn is_address(&self, value: u32) -> bool {
+        self.stack().contains(&value) || self.pointer(value).is_some()
+    }
+
+    /// The reverse of [`Self::bits`].
+    pub fn value(&self, bits: u32) -> Value {
+        self.pointer(bits)
+            .map_or(Value::Number(bits), Value::Pointer)
+    }
+
+    /// The index of the instruction at an address.
+    pub fn step_at(&self, code: &Code, pc: u32) -> Option<usize> {
+        code.step_at(self.location(pc)?)
+    }
+
+    /// Whether a call returns to an address.
+    pub fn is_return_address(&self, code: &Code, value: u32) -> bool {
+        value == HOST_RETURN || self.location(value).is_some_and(|at| code.follows_call(at))
     }
 
     pub fn external_at(&self, address: u32) -> Option<usize> {

@@ -1,7 +1,6 @@
 //! Finds the memory that an external routine is given the address of.
 
 use smallvec::SmallVec;
-use vaxeq_vax::cpu::HOST_RETURN;
 use vaxeq_vax::isa::SP;
 
 use super::{Original, Passed, Record, Target, bits_of, frames};
@@ -103,7 +102,7 @@ impl Original<'_> {
             let length = offset
                 .checked_sub(4)
                 .map(|before| bits_of(&bytes[before..before + 2]) as u32);
-            if self.is_address(address) {
+            if self.space.is_address(address) {
                 found.push((offset as i32, address, scalar, length));
             }
         };
@@ -119,16 +118,12 @@ impl Original<'_> {
         found
     }
 
-    fn is_address(&self, value: u32) -> bool {
-        self.space.stack().contains(&value) || self.space.pointer(value).is_some()
-    }
-
     /// How many items precede the zero that ends an item list, if these bytes are one.
     fn items(&self, bytes: &[u8]) -> Option<usize> {
         let is_item = |item: &&[u8]| {
             item.len() == ITEM_SIZE
                 && bits_of(&item[..4]) != 0
-                && self.is_address(bits_of(&item[4..8]) as u32)
+                && self.space.is_address(bits_of(&item[4..8]) as u32)
         };
         let count = bytes.chunks(ITEM_SIZE).take_while(is_item).count();
         (count > 0 && bytes.get(count * ITEM_SIZE..)?.starts_with(&[0; 4])).then_some(count)
@@ -148,11 +143,11 @@ impl Original<'_> {
             .find(|bytes| !bytes.is_empty());
         match self.bytes(address, 8) {
             // Static and dynamic strings have classes 1 and 2, and DSC$K_DTYPE_T is 14.
-            [_, _, 14, 1 | 2, pointer @ ..] if self.is_address(bits_of(pointer) as u32) => {
+            [_, _, 14, 1 | 2, pointer @ ..] if self.space.is_address(bits_of(pointer) as u32) => {
                 shapes.descriptor
             }
             _ if longest.and_then(|bytes| self.items(bytes)).is_some() => shapes.item,
-            [_, _, _, 0..=2, pointer @ ..] if self.is_address(bits_of(pointer) as u32) => {
+            [_, _, _, 0..=2, pointer @ ..] if self.space.is_address(bits_of(pointer) as u32) => {
                 shapes.descriptor
             }
             _ => scalar.pointee(),
@@ -192,6 +187,7 @@ impl Original<'_> {
         record: &mut Record,
     ) -> Option<Target> {
         let id = self
+            .space
             .is_address(address)
             .then(|| self.shape_at(address, scalar))?;
         let (shape, ours) = (&self.contract.shapes[id], self.contract.ours());
@@ -318,8 +314,10 @@ impl Original<'_> {
 
     /// A length that does not end in the middle of an address.
     fn before_cut_address(&self, start: u32, length: usize) -> usize {
-        let is_cut =
-            |&offset: &usize| self.is_address(bits_of(self.bytes(start + offset as u32, 4)) as u32);
+        let is_cut = |&offset: &usize| {
+            self.space
+                .is_address(bits_of(self.bytes(start + offset as u32, 4)) as u32)
+        };
         (length.saturating_sub(3)..length)
             .find(is_cut)
             .unwrap_or(length)
@@ -335,17 +333,11 @@ impl Original<'_> {
         let locals = self.bytes(address, (end - address).min(LONGEST_TARGET));
         locals
             .windows(4)
-            .position(|longword| self.is_return_address(bits_of(longword) as u32))
+            .position(|longword| {
+                self.space
+                    .is_return_address(&self.contract.code, bits_of(longword) as u32)
+            })
             .unwrap_or(locals.len()) as u32
-    }
-
-    fn is_return_address(&self, value: u32) -> bool {
-        value == HOST_RETURN
-            || self.space.statics.contains(&value)
-                && self
-                    .space
-                    .location(value)
-                    .is_some_and(|at| self.contract.code.follows_call(at))
     }
 
     /// What a pointer result leads to, if the C has no object for that.

@@ -83,7 +83,7 @@ pub struct Watch<'a> {
     written_words: Vec<u32>,
     pub log: Vec<Seen>,
     /// How many entries the log may take.
-    pub log_room: usize,
+    pub(super) log_room: usize,
 }
 
 impl<'a> Watch<'a> {
@@ -158,6 +158,15 @@ impl<'a> Watch<'a> {
             self.shown.push(number);
         }
         *count += 1;
+    }
+
+    /// Whether an address is on the stack, on a page of statics, or in one of this run's buffers.
+    /// Far fewer numbers pass this by chance than [`Space::is_address`].
+    pub fn is_in_use(&self, address: u32) -> bool {
+        let holds = |buffer: &Range<u32>| (buffer.start..=buffer.end).contains(&address);
+        self.space.stack().contains(&address)
+            || self.space.region(address).is_some()
+            || self.buffers.iter().any(holds)
     }
 
     /// Whether this run reached the instruction at `pc`.

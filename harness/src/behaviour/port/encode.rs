@@ -195,10 +195,7 @@ impl Encoder<'_> {
 
     fn call(&self, index: usize, call: &Call, script: &mut Script) -> Result<(), Unfit> {
         let interface = &self.contract.interfaces[call.routine];
-        let register = |number: u8| {
-            call.register(number)
-                .unwrap_or_else(|| Value::Number(self.trial.junk_register(index, number)))
-        };
+        let register = |number: u8| self.trial.register(index, number);
         let argument = |index: usize| {
             call.arguments
                 .get(index)

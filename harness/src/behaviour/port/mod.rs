@@ -12,7 +12,7 @@ use std::ops::{ControlFlow, Range};
 use anyhow::Result;
 
 use super::contract::Contract;
-use super::original::{Record, Space};
+use super::original::{Ran, Space};
 use super::trial::{Pointer, Trial};
 pub use addresses::Addresses;
 use child::Child;
@@ -36,13 +36,6 @@ const ALWAYS_HOT: u64 = 1024;
 const HOT_PAGE: u64 = 256;
 /// A batch takes no more trials once its script or its buffers are this long.
 const FULL_BATCH: usize = 2 << 20;
-
-/// A trial that the original has run.
-#[derive(Clone, Default)]
-pub struct Ran {
-    pub trial: Trial,
-    pub record: Record,
-}
 
 pub enum Outcome<'a> {
     Finished(Finished<'a>),

@@ -3,6 +3,7 @@
 mod buffer;
 
 use serde::{Deserialize, Serialize};
+use vaxeq_translate::arguments::Expression;
 
 use crate::pair::Location;
 pub use buffer::{Buffer, MOST_LEAD, MOST_LENGTH};
@@ -126,6 +127,12 @@ impl Trial {
     pub fn junk_register(&self, call: usize, number: u8) -> u32 {
         let mixed = (!self.junk ^ (call as u32) << 8 ^ u32::from(number)).wrapping_mul(0x9E37_79B1);
         (mixed ^ mixed >> 15) & 0x3FFF_FFFF | 0x8000_0000
+    }
+
+    /// What a register holds when a call is made.
+    pub fn register(&self, call: usize, number: u8) -> Value {
+        let junk = || Value::Number(self.junk_register(call, number));
+        self.calls[call].register(number).unwrap_or_else(junk)
     }
 
     /// What a call of an external routine stores.
@@ -258,6 +265,26 @@ impl Patch {
 }
 
 impl Call {
+    /// An argument or a register, or with `next` one that follows it.
+    pub fn get(&self, from: &Expression, next: usize) -> Option<Value> {
+        match *from {
+            Expression::Argument(index) => self.arguments.get(index + next).copied(),
+            Expression::Register(number) => self.register(number + next as u8),
+            _ => None,
+        }
+    }
+
+    /// An argument that the list lacks is not added.
+    pub fn set(&mut self, to: &Expression, next: usize, value: Value) {
+        match *to {
+            Expression::Argument(index) if index + next < self.arguments.len() => {
+                self.arguments[index + next] = value
+            }
+            Expression::Register(number) => self.set_register(number + next as u8, value),
+            _ => {}
+        }
+    }
+
     pub fn register(&self, number: u8) -> Option<Value> {
         self.registers
             .iter()
@@ -271,6 +298,11 @@ impl Call {
             None => self.registers.push((number, value)),
         }
     }
+}
+
+/// The bits that the first `size` bytes of a longword have: at least one byte's, and at most all.
+pub fn mask(size: u32) -> u32 {
+    u32::MAX >> (32 - 8 * size.clamp(1, 4))
 }
 
 impl Value {
