@@ -1,9 +1,10 @@
 //! Which instructions have run in a trial that was compared.
 
+use std::ops::Range;
+
 use rustc_hash::FxHashSet;
 
-use super::code::{Code, Reach};
-use super::original::{Feature, Space};
+use super::code::Reach;
 use crate::pair::Location;
 
 #[derive(Default)]
@@ -14,15 +15,11 @@ pub struct Coverage {
 }
 
 impl Coverage {
-    /// Whether it adds an instruction.
-    pub fn add(&mut self, code: &Code, space: &Space, feature: Feature) -> bool {
+    /// Adds a straight run of instructions, and where control went next. True if any is new.
+    pub fn add(&mut self, steps: Range<usize>, next: Option<Location>) -> bool {
         let known = self.steps.len();
-        if let Feature::Block { first, last, next } = feature {
-            let steps = space.steps(code, first, last);
-            self.branches
-                .extend(steps.clone().last().zip(space.location(next)));
-            self.steps.extend(steps);
-        }
+        self.branches.extend(steps.clone().last().zip(next));
+        self.steps.extend(steps);
         self.steps.len() > known
     }
 

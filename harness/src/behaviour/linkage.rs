@@ -8,10 +8,9 @@ use super::contract::{Contract, Interface};
 use super::inputs::{Pool, pools};
 use super::original::Space;
 use super::trial::{Source, Trial};
-use super::verdict::hint;
 use crate::config::routine::{self, Routines};
 use crate::pair::Style;
-use crate::report::{Finding, Kind};
+use crate::report::Finding;
 
 /// The input registers of each subroutine whose C has parameters in their place.
 pub struct Guesses(Vec<Guess>);
@@ -81,6 +80,17 @@ impl Guesses {
         all
     }
 
+    pub fn hints(&self, contract: &Contract) -> impl Iterator<Item = Finding> {
+        self.0.iter().filter(|guess| !guess.fits).map(|guess| {
+            let setting = format!("arguments = {:?}", guess.registers);
+            contract.hint(
+                &guess.name,
+                &setting,
+                "say which register each parameter is",
+            )
+        })
+    }
+
     pub fn mark(&self, contract: &mut Contract) {
         for guess in &self.0 {
             let interface = &mut contract.interfaces[guess.routine];
@@ -93,22 +103,6 @@ impl Guesses {
             };
             interface.obstacle = (!guess.fits).then(obstacle);
         }
-    }
-
-    pub fn hints(&self, contract: &Contract) -> impl Iterator<Item = Finding> {
-        self.0.iter().filter(|guess| !guess.fits).map(
-            |Guess {
-                 name, registers, ..
-             }| {
-                let mut note = Finding::new(
-                    Kind::Missing,
-                    name,
-                    format!("{name}: say which register each parameter is."),
-                );
-                note.hint = Some(hint(contract, name, &format!("arguments = {registers:?}")));
-                note
-            },
-        )
     }
 }
 

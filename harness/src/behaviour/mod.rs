@@ -2,12 +2,15 @@
 //!
 //! `contract` says how values correspond. `inputs` searches for trials by running the `original`;
 //! `port` runs them on the C; `judge` compares, and replays the original before it blames the C.
-//! `search` drives those for one routine, and `shrink`, `explain` and `verdict` make its report.
+//! `search` drives those for one routine, and `example` and `verdict` make its report.
 
 mod bench;
+mod budget;
 pub(crate) mod code;
 mod contract;
-mod coverage;
+pub(crate) mod coverage;
+mod credit;
+mod example;
 mod explain;
 mod inputs;
 mod judge;
@@ -20,35 +23,28 @@ mod search;
 mod shrink;
 mod tally;
 mod trial;
+pub(crate) mod unreached;
 mod verdict;
 
 use anyhow::{Context, Result};
 use rayon::prelude::*;
 
 use crate::config::routine::Routines;
-use crate::report::{self, Counterexample, Finding, Kind};
+use crate::report::{self, Finding, Kind};
 use crate::subject::Subject;
 use bench::{Bench, Setting};
+use budget::Budget;
 use contract::Contract;
 pub(crate) use contract::returns;
 use coverage::Coverage;
-use explain::Explanation;
+use example::Example;
 use inputs::pools;
 pub use options::Options;
 use original::Space;
 use port::{Executable, Support};
-use search::{Budget, Search};
-use tally::{Group, Standing, Tally};
-use verdict::{Assessor, Example};
-
-/// The default budget of one routine, and of all those of a case.
-const TRIALS: u64 = 100_000;
-const WORK: u64 = 20_000_000;
-const LEAST_WORK: u64 = 2_000_000;
-const CASE_WORK: u64 = 80_000_000;
-const MOST_CASE_WORK: u64 = 360_000_000;
-/// What each trial that the user asks for adds to the budget.
-const WORK_PER_TRIAL: u64 = 5000;
+use search::Search;
+use tally::{Standing, Tally};
+use verdict::Assessor;
 
 /// Adds the routines' results to a case's report.
 pub fn check(
@@ -82,12 +78,7 @@ pub fn check(
     let mut contract = Contract::new(subject, &settings)?;
     guesses.mark(&mut contract);
 
-    let budget = budget(options, routines.len());
-    let survey_work = budget
-        .trials
-        .saturating_mul(50)
-        .clamp(pools::WORK / 10, pools::WORK)
-        .min(budget.work / 10);
+    let survey_work = Budget::new(options, routines.len()).survey_work();
     let pools = pools::survey_all(&contract, &spaces[0], options.seed, survey_work)?;
     let checker = Checker::link(
         Setting {
@@ -103,26 +94,6 @@ pub fn check(
     checker.conclude(&chosen, searched, report);
     report.notes.extend(guesses.hints(&contract));
     Ok(())
-}
-
-fn budget(options: &Options, routines: usize) -> Budget {
-    let work = (CASE_WORK / routines as u64).clamp(LEAST_WORK, WORK);
-    match options.trials {
-        Some(trials) => Budget {
-            trials,
-            work: trials
-                .saturating_mul(WORK_PER_TRIAL)
-                .clamp(LEAST_WORK, u64::MAX / 8),
-            most_work: 0,
-            exact: true,
-        },
-        None => Budget {
-            trials: TRIALS,
-            work,
-            most_work: (MOST_CASE_WORK / routines as u64).min(MOST_CASE_WORK / 2),
-            exact: false,
-        },
-    }
 }
 
 struct Checker<'a> {
@@ -148,91 +119,53 @@ impl<'a> Checker<'a> {
     }
 
     fn search(&self, routine: usize) -> Result<(Tally, Vec<Example>)> {
-        let contract = self.setting.contract;
+        let Setting {
+            contract,
+            spaces,
+            pools,
+            ..
+        } = self.setting;
         if !contract.interfaces[routine].can_run() {
             return Ok(Default::default());
         }
         let mut search = Search::new(Bench::new(self.setting, routine, &self.wrapped)?, routine);
-        match &self.options.replay {
-            Some(text) => search
-                .replay(replay::read(contract, &self.setting.spaces[0], text, routine)?.iter())?,
-            None => {
-                let budget = budget(self.options, contract.interfaces.len());
-                let known = self.setting.pools[routine].iter().map(|entry| &entry.trial);
-                search.start_from(known.take(budget.trials as usize))?;
-                search.explore(budget)?;
-            }
+        if let Some(text) = &self.options.replay {
+            search.replay(replay::read(contract, &spaces[0], text, routine)?.iter())?;
+        } else {
+            let budget = Budget::new(self.options, contract.interfaces.len());
+            let known = pools[routine].iter().map(|entry| &entry.trial);
+            search.start_from(known.take(budget.trials as usize))?;
+            search.explore(budget)?;
         }
         let tally = search.finish();
-        let mut examples = self.examples(&mut search.bench, &tally.groups, "")?;
-        // The wrapper can change what undefined behaviour does.
-        if let Some(untouched) = self.untouched.as_ref().filter(|_| {
-            tally
-                .groups
-                .iter()
-                .all(|group| group.standing != Standing::Fails)
-        }) {
-            let mut search = Search::new(Bench::new(self.setting, routine, untouched)?, routine);
-            search.replay(tally.sample.iter())?;
-            let mut groups = search.finish().groups;
-            groups.retain(|group| group.standing == Standing::Fails);
-            examples.extend(self.examples(&mut search.bench, &groups, " This shows only when the file is compiled as it stands, which suggests undefined behaviour.")?);
+        let mut examples = Vec::new();
+        for group in &tally.groups {
+            examples.push(Example::of(group, &mut search.bench, self.options)?);
+        }
+        if let Some(untouched) = self.untouched.as_ref().filter(|_| !tally.fails()) {
+            examples.extend(self.replay_sample(routine, &tally, untouched)?);
         }
         Ok((tally, examples))
     }
 
-    fn examples(&self, bench: &mut Bench, groups: &[Group], remark: &str) -> Result<Vec<Example>> {
-        let contract = self.setting.contract;
-        let example = |Group {
-                           class,
-                           standing,
-                           trials,
-                           example,
-                       }: &Group| {
-            let as_it_is =
-                self.options.replay.is_some() || matches!(standing, Standing::Waived(..));
-            let ran = if as_it_is {
-                example.clone()
-            } else {
-                shrink::shrink(bench, class, example)?
-            };
-            let Explanation { mut findings, writer } = bench.explain(&ran)?.unwrap_or_else(|| {
-                let message = format!("{} differed in a run of trials, and not on the same input alone: the C depends on something else, such as an unset variable.", class.symbol);
-                Explanation { findings: vec![Finding::new(class.kind, &class.symbol, message)], writer: None }
-            });
-            let interface = &contract.interfaces[class.routine];
-            let mut finding = findings.remove(0);
-            let function = interface
-                .routine
-                .function
-                .map(|function| &contract.subject.program.functions[function]);
-            finding.message += remark;
-            finding.routine = Some(interface.routine.name.clone());
-            finding.vax_place = writer.map(|step| contract.code.place(step));
-            finding.c_place = function
-                .and_then(|function| function.place.clone())
-                .filter(|_| !contract.ours());
-            let counterexample = Counterexample {
-                finding,
-                trials: *trials,
-                input: explain::input(contract, &ran),
-                also: findings,
-                written_by: writer.map(|step| verdict::source_line(contract, step)),
-                replay: replay::command(
-                    contract,
-                    self.options,
-                    &interface.routine.name,
-                    &ran.trial,
-                ),
-                needs: None,
-            };
-            Ok(Example {
-                routine: class.routine,
-                standing: *standing,
-                counterexample,
-            })
-        };
-        groups.iter().map(example).collect()
+    /// The wrapper can change what undefined behaviour does, so some trials are also run without it.
+    fn replay_sample(
+        &self,
+        routine: usize,
+        tally: &Tally,
+        untouched: &Executable,
+    ) -> Result<Vec<Example>> {
+        let mut search = Search::new(Bench::new(self.setting, routine, untouched)?, routine);
+        search.replay(tally.sample.iter())?;
+        let mut examples = Vec::new();
+        for group in &search.finish().groups {
+            if group.standing == Standing::Fails {
+                let mut example = Example::of(group, &mut search.bench, self.options)?;
+                example.counterexample.finding.message += " This shows only when the file is compiled as it stands, which suggests undefined behaviour.";
+                examples.push(example);
+            }
+        }
+        Ok(examples)
     }
 
     fn conclude(
@@ -243,30 +176,10 @@ impl<'a> Checker<'a> {
     ) {
         let contract = self.setting.contract;
         let (tallies, found): (Vec<Tally>, Vec<Vec<Example>>) = searched.into_iter().unzip();
+        let mut examples = example::merge(chosen.iter().copied().zip(found));
         let mut coverage = Coverage::default();
-        tallies
-            .iter()
-            .for_each(|tally| coverage.merge(&tally.coverage));
-        // A search can find that a routine which it calls first differs. That routine's own finds come first.
-        let (mut examples, mut others): (Vec<Example>, Vec<Example>) = Default::default();
-        for (&routine, found) in chosen.iter().zip(found) {
-            found.into_iter().for_each(|example| {
-                if example.routine == routine {
-                    &mut examples
-                } else {
-                    &mut others
-                }
-                .push(example)
-            });
-        }
-        for other in others
-            .into_iter()
-            .filter(|other| other.standing == Standing::Fails)
-        {
-            let is_known = examples.iter().any(|example| {
-                example.routine == other.routine && example.standing == Standing::Fails
-            });
-            examples.extend((!is_known).then_some(other));
+        for tally in &tallies {
+            coverage.merge(&tally.coverage);
         }
         let mut assessor = Assessor {
             contract,
@@ -275,27 +188,14 @@ impl<'a> Checker<'a> {
             coverage: &coverage,
             notes: Vec::new(),
         };
-        report.routines.clear();
-        for (&routine, tally) in chosen.iter().zip(&tallies) {
-            let own = examples
-                .extract_if(.., |example| example.routine == routine)
-                .collect();
-            report
-                .routines
-                .push(assessor.assess(&contract.interfaces[routine], tally, own));
-        }
-        let counterexamples = report
-            .routines
-            .iter()
-            .flat_map(|routine| &routine.counterexamples);
-        let findings = counterexamples.flat_map(|example| {
-            let also = example.also.iter().map(|finding| Finding {
-                routine: example.finding.routine.clone(),
-                ..finding.clone()
-            });
-            std::iter::once(example.finding.clone()).chain(also)
-        });
-        report.findings.extend(findings);
+        let assess = |(&routine, tally)| {
+            let own = examples.extract_if(.., |example| example.routine == routine);
+            assessor.assess(&contract.interfaces[routine], tally, own.collect())
+        };
+        report.routines = chosen.iter().zip(&tallies).map(assess).collect();
+        report
+            .findings
+            .extend(report.routines.iter().flat_map(report::Routine::findings));
         report.notes.append(&mut assessor.notes);
         let reached = (0..contract.code.steps.len()).filter(|&step| coverage.has(step));
         let places = reached.map(|step| contract.code.place(step));

@@ -3,11 +3,11 @@
 use std::ops::ControlFlow;
 
 use anyhow::Result;
-use rustc_hash::FxHashMap;
 
 use super::bench::Bench;
+use super::budget::{Budget, Progress};
 use super::contract::Interface;
-use super::coverage::Coverage;
+use super::credit::Credit;
 use super::explain::Class;
 use super::inputs::{Explorer, SLOWEST};
 use super::judge::{Dependence, Difference, Void};
@@ -21,42 +21,23 @@ const LARGEST_BATCH: usize = 384;
 const PATIENCE_WITH_HANGS: u64 = 32;
 /// A search stops when the deaths of the C have cost this much. A plain crash costs one.
 const MOST_DEATHS: u64 = 60;
+/// The work that a crash counts as in a search that goes on.
 const DEATH_WORK: u64 = 50_000;
-const MOST_UNSTEADY: u8 = 32;
+/// See [`Search::is_slow_aside`].
 const SLOW_ASIDE: u64 = 3000;
-const MOST_TRIES: u8 = 4;
-
-/// When a search stops. Both limits count work and not time, so that a seed gives one report.
-#[derive(Clone, Copy)]
-pub struct Budget {
-    pub trials: u64,
-    /// In units of about one instruction.
-    pub work: u64,
-    /// The limit while new code is still being reached.
-    pub most_work: u64,
-    /// The user chose the number of trials.
-    pub exact: bool,
-}
 
 pub struct Search<'a> {
     pub bench: Bench<'a>,
     interface: &'a Interface<'a>,
-    pub tally: Tally,
+    tally: Tally,
     batch: Vec<Ran>,
     /// For each trial of the batch, its features that no compared trial has shown.
-    uncredited: Vec<Vec<u32>>,
-    credited: Vec<bool>,
+    wanted: Vec<Vec<u32>>,
+    credit: Credit,
     earns_coverage: bool,
-    tries: Vec<u8>,
-    /// What was reached by trials that would have been set aside had they differed, and how often.
-    /// Such trials may agree by luck alone, so they count only if none was set aside.
-    unsteady_coverage: Coverage,
-    unsteady: FxHashMap<u32, u8>,
     deaths: u64,
-    /// How much work had been done when a compared trial last reached a new instruction.
-    last_progress: u64,
     hang_confirmed: bool,
-    /// A difference that did not show again alone. Another trial's wild write can cause that.
+    /// The first difference that did not show again alone. Another trial's wild write can cause that.
     unconfirmed: Option<Group>,
 }
 
@@ -71,23 +52,15 @@ fn cost_of(death: &Death) -> u64 {
 impl<'a> Search<'a> {
     pub fn new(bench: Bench<'a>, routine: usize) -> Self {
         let interface = &bench.contract.interfaces[routine];
-        let (batch, uncredited) = (
-            vec![Ran::default(); LARGEST_BATCH],
-            vec![Vec::new(); LARGEST_BATCH],
-        );
         Self {
             bench,
             interface,
             tally: Tally::default(),
-            batch,
-            uncredited,
-            credited: Vec::new(),
+            batch: vec![Ran::default(); LARGEST_BATCH],
+            wanted: vec![Vec::new(); LARGEST_BATCH],
+            credit: Credit::default(),
             earns_coverage: true,
-            tries: Vec::new(),
-            unsteady_coverage: Coverage::default(),
-            unsteady: FxHashMap::default(),
             deaths: 0,
-            last_progress: 0,
             hang_confirmed: false,
             unconfirmed: None,
         }
@@ -123,111 +96,90 @@ impl<'a> Search<'a> {
         self.submit(count)
     }
 
-    /// Compares new trials until the budget is spent. It is larger while code is unreached, and
-    /// smaller once the verdict is settled.
+    /// Compares new trials until the budget is spent.
     pub fn explore(&mut self, budget: Budget) -> Result<()> {
         while self.deaths < MOST_DEATHS {
-            let fails = self
-                .tally
-                .groups
-                .iter()
-                .any(|group| group.standing == Standing::Fails);
-            let covered = self
-                .tally
-                .coverage
-                .missed(&self.interface.reach)
-                .next()
-                .is_none();
-            let work = self.bench.work();
-            let (trials, most_work) = match (budget.exact, fails, covered) {
-                (false, false, true)
-                    if self.tally.coverage.branches_taken(&self.interface.reach)
-                        < self.interface.reach.branches.len() =>
-                {
-                    (3 * budget.trials / 2, 3 * budget.work / 2)
-                }
-                (true, ..) | (_, false, true) => (budget.trials, budget.work),
-                (_, true, _) => (budget.trials / 5, budget.work / 2),
-                (_, false, false) if work < (3 * self.last_progress).min(budget.most_work) => {
-                    (u64::MAX, u64::MAX)
-                }
-                (_, false, false) => (
-                    6 * budget.trials,
-                    budget.most_work.clamp(3 * budget.work, 6 * budget.work),
-                ),
-            };
-            if self.tally.compared >= trials || work >= most_work {
+            let reach = &self.interface.reach;
+            let covered = self.credit.coverage.missed(reach).next().is_none();
+            let (compared, work) = (self.tally.compared, self.bench.work());
+            let (trials, most_work) = budget.limits(self.progress(covered), work);
+            if compared >= trials || work >= most_work {
                 break;
             }
-            let half_done =
-                2 * self.tally.compared >= trials.min(budget.trials) || 2 * work >= budget.work;
-            if !covered
-                && half_done
-                && !self.bench.explorer.sets_globals
-                && !self.bench.contract.ours()
-            {
-                self.bench.explorer.open_globals();
+            let explorer = &mut self.bench.explorer;
+            let half_done = 2 * compared >= trials.min(budget.trials) || 2 * work >= budget.work;
+            if !covered && half_done && !explorer.sets_globals && !self.bench.contract.ours() {
+                explorer.open_globals();
             }
             // A trial that has to be replayed costs many times its own run.
-            let replays = work.div_ceil(self.bench.explorer.work.max(1));
-            self.bench
-                .explorer
-                .allow_slow((budget.work / 12).min(work) / replays.max(1));
+            let replays = work.div_ceil(explorer.work.max(1));
+            explorer.allow_slow((budget.work / 12).min(work) / replays.max(1));
             // While replays take most of the work, it is better spent on reaching new code.
             let compares_all =
-                budget.exact || covered || 2 * self.bench.judge.cost() <= self.bench.explorer.work;
-            let size = (trials - self.tally.compared)
-                .min(self.tally.compared.max(32))
-                .min(LARGEST_BATCH as u64) as usize;
-            let (mut count, enough) = (0, self.bench.explorer.work + budget.work / 16);
-            while count < size && self.bench.explorer.work < enough {
-                if self.bench.explorer.next(&mut self.batch[count])
-                    && (compares_all || self.is_worth_comparing())
-                    && !self.is_slow_aside(&self.batch[count])
-                {
-                    self.stage(&mut count);
-                }
-            }
+                budget.exact || covered || 2 * self.bench.judge.cost() <= explorer.work;
+            let size = (trials - compared).min(compared.clamp(32, LARGEST_BATCH as u64));
+            let count = self.fill_batch(size as usize, budget.work / 16, compares_all);
             self.submit(count)?;
         }
         Ok(())
+    }
+
+    fn progress(&self, covered: bool) -> Progress {
+        let reach = &self.interface.reach;
+        if self.tally.fails() {
+            Progress::Differs
+        } else if !covered {
+            Progress::CodeLeft {
+                last_advance: self.credit.last_advance,
+            }
+        } else if self.credit.coverage.branches_taken(reach) < reach.branches.len() {
+            Progress::BranchesLeft
+        } else {
+            Progress::Complete
+        }
+    }
+
+    /// Makes up to `size` trials in about `work`, and says how many.
+    fn fill_batch(&mut self, size: usize, work: u64, compares_all: bool) -> usize {
+        let (mut count, enough) = (0, self.bench.explorer.work + work);
+        while count < size && self.bench.explorer.work < enough {
+            let explorer = &mut self.bench.explorer;
+            if explorer.next(&mut self.batch[count])
+                && (compares_all || self.credit.is_worth_comparing(&explorer.original.watch))
+                && !self.is_slow_aside(&self.batch[count])
+            {
+                self.stage(&mut count);
+            }
+        }
+        count
     }
 
     pub fn finish(&mut self) -> Tally {
         let mut tally = std::mem::take(&mut self.tally);
         tally.faults = std::mem::take(&mut self.bench.explorer.faults);
         tally.unrepeated = self.bench.port.unrepeated.take();
-        // On an input that differs, the C may write over other trials. So may ours on one that is set aside.
-        let went_astray = tally.voids.keys().any(|void| {
-            matches!(
-                void,
-                Void::Depends(_) | Void::Strayed(_) | Void::JunkDecided
-            )
-        });
-        // Its buffers also have other addresses in a batch, which the original may look at.
-        let is_rare = 100 * tally.voids.get(&Void::Unrepeated).unwrap_or(&0) <= tally.compared;
-        if tally.groups.is_empty() && !(self.bench.contract.ours() && (went_astray || is_rare)) {
-            tally.voids.remove(&Void::Unrepeated);
-            tally.groups.extend(self.unconfirmed.take());
-        } else if tally.unrepeated.take().is_some() {
-            *tally.voids.entry(Void::Unrepeated).or_default() += 1;
-        }
-        if !tally
-            .voids
-            .keys()
-            .any(|void| matches!(void, Void::Depends(_) | Void::JunkDecided))
-        {
-            tally.coverage.merge(&self.unsteady_coverage);
+        tally.settle_unrepeated(self.unconfirmed.take(), self.bench.contract.ours());
+        tally.coverage = std::mem::take(&mut self.credit.coverage);
+        if !tally.voids.keys().any(|void| void.is_luck()) {
+            tally.coverage.merge(&self.credit.unsteady_coverage);
         }
         tally.floats = self.bench.judge.floats;
-        tally.sample.extend(
-            self.bench
-                .explorer
-                .entries
-                .iter()
-                .map(|entry| entry.trial.clone()),
-        );
+        tally.half_followed = self.bench.judge.half_followed(&tally.sample);
+        let entries = self.bench.explorer.entries.iter();
         tally
+            .sample
+            .extend(entries.map(|entry| entry.trial.clone()));
+        tally
+    }
+
+    /// Adds the trial that the original has just run to the batch.
+    fn stage(&mut self, count: &mut usize) {
+        let wanted = self.credit.wanted(&self.bench.explorer.original.watch);
+        self.wanted[*count].clear();
+        if self.earns_coverage {
+            self.wanted[*count].extend(wanted);
+        }
+        *count += 1;
     }
 
     /// A long run is not worth its replays when a difference on it would only be an assumption.
@@ -238,31 +190,6 @@ impl<'a> Search<'a> {
                 standing(self.bench.contract, ran),
                 Standing::Overlap | Standing::OtherCount
             )
-    }
-
-    /// Whether the original's last run went where no compared trial has, and few have tried to.
-    fn is_worth_comparing(&mut self) -> bool {
-        let watch = &self.bench.explorer.original.watch;
-        self.tries.resize(watch.features.len(), 0);
-        let mut shown = watch.shown.iter().map(|&feature| feature as usize);
-        let wanted = shown.find(|&feature| {
-            self.credited.get(feature) != Some(&true) && self.tries[feature] < MOST_TRIES
-        });
-        wanted.map(|feature| self.tries[feature] += 1).is_some()
-    }
-
-    /// Adds the trial that the original has just run to the batch.
-    fn stage(&mut self, count: &mut usize) {
-        let watch = &self.bench.explorer.original.watch;
-        self.credited.resize(watch.features.len(), false);
-        self.uncredited[*count].clear();
-        self.uncredited[*count].extend(
-            watch
-                .shown
-                .iter()
-                .filter(|&&feature| !self.credited[feature as usize]),
-        );
-        *count += 1;
     }
 
     fn submit(&mut self, count: usize) -> Result<()> {
@@ -292,7 +219,7 @@ impl<'a> Search<'a> {
                 }
                 (_, None) => {
                     tally.agree(contract, &batch[index], judge);
-                    agreed.extend((!self.uncredited[index].is_empty()).then_some(index));
+                    agreed.extend((!self.wanted[index].is_empty()).then_some(index));
                 }
             }
             if let Some(Difference::Died(death)) = judge.differences.first() {
@@ -316,92 +243,48 @@ impl<'a> Search<'a> {
             }
         })?;
         for index in agreed {
-            let ran = std::mem::take(&mut self.batch[index]);
-            self.credit(index, &ran);
+            self.credit
+                .add(&mut self.bench, &self.batch[index], &self.wanted[index]);
+        }
+        for (index, class) in differed {
+            let mut ran = std::mem::take(&mut self.batch[index]);
+            if self.differ(&mut ran, class)? {
+                self.credit.add(&mut self.bench, &ran, &self.wanted[index]);
+            }
             self.batch[index] = ran;
         }
-        differed
-            .into_iter()
-            .try_for_each(|(index, class)| self.differ(index, class))
-    }
-
-    /// Adds what a compared trial reached to the coverage.
-    fn credit(&mut self, index: usize, ran: &Ran) {
-        let is_open = |&feature: &u32| {
-            !self.credited[feature as usize]
-                && self
-                    .unsteady
-                    .get(&feature)
-                    .is_none_or(|&times| times < MOST_UNSTEADY)
-        };
-        let features: Vec<u32> = self.uncredited[index]
-            .iter()
-            .copied()
-            .filter(is_open)
-            .collect();
-        if features.is_empty() || !self.earns_coverage {
-            return;
-        }
-        let is_steady = self.bench.judge.is_steady(ran);
-        let (code, original) = (&self.bench.contract.code, &self.bench.explorer.original);
-        for number in features {
-            let feature = original.watch.features[number as usize];
-            if !is_steady {
-                *self.unsteady.entry(number).or_default() += 1;
-                self.unsteady_coverage.add(code, original.space, feature);
-                continue;
-            }
-            self.credited[number as usize] = true;
-            if self.tally.coverage.add(code, original.space, feature) {
-                self.last_progress = self.bench.work();
-            }
-        }
-    }
-
-    fn differ(&mut self, index: usize, class: Class) -> Result<()> {
-        let mut ran = std::mem::take(&mut self.batch[index]);
-        let class = if class.is_hang() {
-            self.confirm_hang(&ran, class)?
-        } else {
-            Some(class)
-        };
-        if let Some(mut class) = class {
-            let routine = class.routine;
-            while let Some((earlier, its_class)) = self.earlier_difference(&ran)? {
-                (ran, class) = (earlier, its_class);
-            }
-            let standing = standing(self.bench.contract, &ran);
-            if let Some(void) = self.doubt(&class, standing, &ran)? {
-                *self.tally.voids.entry(void).or_default() += 1;
-                self.deaths = self
-                    .deaths
-                    .saturating_sub(class.death.as_ref().map_or(0, cost_of));
-                if void == Void::Unrepeated {
-                    self.unconfirmed
-                        .get_or_insert_with(|| Group {
-                            class,
-                            standing,
-                            trials: 0,
-                            example: ran.clone(),
-                        })
-                        .trials += 1;
-                }
-                self.batch[index] = ran;
-                return Ok(());
-            }
-            if class.routine != routine {
-                self.bench.explorer.stop_calling(class.routine);
-            } else if matches!(standing, Standing::Fails | Standing::Waived(..)) {
-                self.tally.compared += 1;
-                self.credit(index, &ran);
-            } else if standing == Standing::OtherCount {
-                // No caller of the C can reach the code for a wrong count, and the report assumes so.
-                self.credit(index, &ran);
-            }
-            self.tally.group(class, standing, &ran);
-        }
-        self.batch[index] = ran;
         Ok(())
+    }
+
+    /// Tallies a trial that differs, and says whether it earns coverage.
+    fn differ(&mut self, ran: &mut Ran, class: Class) -> Result<bool> {
+        let Some(mut class) = self.confirm_hang(ran, class)? else {
+            return Ok(false);
+        };
+        let routine = class.routine;
+        while let Some(earlier) = self.earlier_difference(ran)? {
+            (*ran, class) = earlier;
+        }
+        let standing = standing(self.bench.contract, ran);
+        if let Some(void) = self.doubt(&class, standing, ran)? {
+            *self.tally.voids.entry(void).or_default() += 1;
+            self.deaths = self
+                .deaths
+                .saturating_sub(class.death.as_ref().map_or(0, cost_of));
+            if void == Void::Unrepeated && self.unconfirmed.is_none() {
+                self.unconfirmed = Some(Group::new(class, standing, ran));
+            }
+            return Ok(false);
+        }
+        let is_own = class.routine == routine;
+        if !is_own {
+            self.bench.explorer.stop_calling(class.routine);
+        }
+        let is_compared = is_own && matches!(standing, Standing::Fails | Standing::Waived(..));
+        self.tally.compared += u64::from(is_compared);
+        self.tally.group(class, standing, ran);
+        // No caller of the C can reach the code for a wrong count, and the report assumes so.
+        Ok(is_compared || is_own && standing == Standing::OtherCount)
     }
 
     /// Why a difference shows nothing after all. Only one that would be reported is asked about.
@@ -418,7 +301,7 @@ impl<'a> Search<'a> {
 
     /// C that was only slow gets more time from now on.
     fn confirm_hang(&mut self, ran: &Ran, class: Class) -> Result<Option<Class>> {
-        if self.hang_confirmed {
+        if self.hang_confirmed || !class.is_hang() {
             return Ok(Some(class));
         }
         self.bench.patience *= PATIENCE_WITH_HANGS;

@@ -5,9 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::contract::{Contract, Interface};
 use super::coverage::Coverage;
 use super::explain::{self, Class};
-use super::inputs::Misbehaviour;
-use super::judge::{Dependence, Judge, Spot, Void};
-use super::original::Ran;
+use super::judge::{Dependence, HalfFollowed, Judge, Spot, Void};
+use super::original::{Misbehaviour, Ran};
 use super::port::Death;
 use super::trial::{Buffer, Call, Trial};
 
@@ -38,6 +37,17 @@ pub struct Group {
     pub example: Ran,
 }
 
+impl Group {
+    pub fn new(class: Class, standing: Standing, example: &Ran) -> Self {
+        Self {
+            class,
+            standing,
+            trials: 1,
+            example: example.clone(),
+        }
+    }
+}
+
 #[derive(Default)]
 pub struct Tally {
     /// Those that differ too.
@@ -58,6 +68,7 @@ pub struct Tally {
     pub has_effects: bool,
     pub coverage: Coverage,
     pub unrepeated: Option<Death>,
+    pub half_followed: Vec<HalfFollowed>,
     pub sample: Vec<Trial>,
 }
 
@@ -136,6 +147,43 @@ impl Tally {
             u64::from(results.any(|(mismatch, _)| mismatch.vax as u8 != mismatch.c as u8));
     }
 
+    pub fn fails(&self) -> bool {
+        self.groups
+            .iter()
+            .any(|group| group.standing == Standing::Fails)
+    }
+
+    /// Differences that showed only among other trials are reported, unless something explains them.
+    pub(super) fn settle_unrepeated(&mut self, first: Option<Group>, ours: bool) {
+        let trials = self.voids.get(&Void::Unrepeated).copied().unwrap_or(0);
+        // On an input that differs, the C may write over other trials. So may ours on one that is set aside.
+        let went_astray = self
+            .voids
+            .keys()
+            .any(|void| void.is_luck() || matches!(void, Void::Strayed(_)));
+        // Its buffers also have other addresses in a batch, which the original may look at.
+        let is_rare = 100 * trials <= self.compared;
+        if self.groups.is_empty() && !(ours && (went_astray || is_rare)) {
+            self.voids.remove(&Void::Unrepeated);
+            self.groups
+                .extend(first.map(|group| Group { trials, ..group }));
+        } else if self.unrepeated.take().is_some() {
+            *self.voids.entry(Void::Unrepeated).or_default() += 1;
+        }
+    }
+
+    pub(super) fn group(&mut self, class: Class, standing: Standing, ran: &Ran) {
+        let is_kept = self.would_keep(&class, standing, ran);
+        if let Some(index) = self.index_of(&class, standing) {
+            self.groups[index].trials += 1;
+            if is_kept {
+                self.groups[index].example = ran.clone();
+            }
+        } else if is_kept {
+            self.groups.push(Group::new(class, standing, ran));
+        }
+    }
+
     fn index_of(&self, class: &Class, standing: Standing) -> Option<usize> {
         self.groups
             .iter()
@@ -154,28 +202,6 @@ impl Tally {
                     .count()
                     < MOST_CLASSES
             }
-        }
-    }
-
-    pub(super) fn group(&mut self, class: Class, standing: Standing, ran: &Ran) {
-        let example = self.would_keep(&class, standing, ran).then(|| ran.clone());
-        match (
-            self.index_of(&class, standing)
-                .map(|index| &mut self.groups[index]),
-            example,
-        ) {
-            (Some(group), example) => {
-                group.trials += 1;
-                example
-                    .into_iter()
-                    .for_each(|example| group.example = example);
-            }
-            (None, example) => self.groups.extend(example.map(|example| Group {
-                class,
-                standing,
-                trials: 1,
-                example,
-            })),
         }
     }
 }

@@ -92,6 +92,26 @@ impl Routine {
         }
     }
 
+    /// All that its counterexamples show.
+    pub fn findings(&self) -> impl Iterator<Item = Finding> {
+        let examples = self.counterexamples.iter();
+        let findings =
+            examples.flat_map(|example| [&example.finding].into_iter().chain(&example.also));
+        findings.map(|finding| Finding {
+            routine: Some(self.name.clone()),
+            ..finding.clone()
+        })
+    }
+
+    /// Sets the verdict. `is_covered` says that enough of its code was reached.
+    pub fn conclude(&mut self, is_covered: bool) {
+        self.verdict = match self.counterexamples.is_empty() {
+            false => Verdict::Differs,
+            true if is_covered && self.trials > 0 && self.doubts.is_empty() => Verdict::Equivalent,
+            true => Verdict::Inconclusive,
+        };
+    }
+
     /// What keeps it from passing, when no finding does.
     pub fn cause(&self) -> String {
         let name = &self.name;

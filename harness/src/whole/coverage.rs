@@ -11,7 +11,7 @@ use vaxeq_vax::object::Value;
 
 use super::Module;
 use crate::behaviour::code::{Code, Reach, location};
-use crate::behaviour::returns;
+use crate::behaviour::{coverage, returns};
 use crate::pair::{Linkage, Location, Routine, Style};
 use crate::report::SourceLine;
 
@@ -42,35 +42,28 @@ impl Coverage {
         let settings = &modules[index].case.settings.routines;
         let entries = entries(&code, modules);
         let reaches = Reach::of_all(&code, &entries, &|name| returns(name, settings));
-        let mut steps = BTreeSet::new();
-        let mut branches = BTreeSet::new();
-        for reach in reaches {
-            steps.extend(reach.steps);
-            branches.extend(reach.branches);
-        }
-        let (instructions, all_branches) = (steps.len(), branches.len());
-        let mut reached = BTreeSet::new();
+        let all = Reach::union(reaches);
+        let mut ran = coverage::Coverage::default();
         let locate = |address| locate(&image.modules[index], address);
         for &(first, last, next) in &blocks.0 {
             if let Some(start) = locate(first) {
-                let ran = code.steps_between(start, start.offset + (last - first));
-                let branch = ran.clone().last().zip(next.and_then(locate));
-                branch.map(|branch| branches.remove(&branch));
-                let first_time = ran.filter(|step| steps.remove(step));
-                reached.extend(first_time.map(|step| code.place(step).line));
+                let steps = code.steps_between(start, start.offset + (last - first));
+                ran.add(steps, next.and_then(locate));
             }
         }
-        let line = |step: usize| {
-            let (place, text) = (code.place(step), code.text(step));
-            let (label, _) = code.labelled(code.steps[step].at);
-            (SourceLine { place, text }, label.to_owned())
+        let reached = all.steps.iter().filter(|&&step| ran.has(step));
+        let labelled = |step: usize| {
+            (
+                code.line(step),
+                code.labelled(code.steps[step].at).0.to_owned(),
+            )
         };
         Self {
-            instructions,
-            branches: all_branches,
-            branches_covered: all_branches - branches.len(),
-            reached,
-            unreached: steps.into_iter().map(line).collect(),
+            instructions: all.steps.len(),
+            branches: all.branches.len(),
+            branches_covered: ran.branches_taken(&all),
+            reached: reached.map(|&step| code.place(step).line).collect(),
+            unreached: ran.missed(&all).map(labelled).collect(),
         }
     }
 }

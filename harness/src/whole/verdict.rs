@@ -2,6 +2,7 @@
 
 use super::Module;
 use super::coverage::Coverage;
+use crate::behaviour::unreached;
 use crate::report::{self, Finding, Kind, Routine, SourceLine, Verdict, count, toml_key};
 
 pub struct Assessor {
@@ -29,14 +30,7 @@ impl Assessor {
         let unreached = &mut coverage.unreached;
         let routines = module.case.settings.routines.values();
         for waiver in routines.flat_map(|routine| &routine.waivers) {
-            let waived =
-                unreached.extract_if(.., |(line, _)| waiver.lines.contains(&line.place.line));
-            if let waived @ 1.. = waived.count() {
-                let number = count(waived, "instruction");
-                program
-                    .waived
-                    .push(format!("{number} never reached: {}", waiver.reason));
-            }
+            unreached::waive(waiver, unreached, |(line, _)| line.place.line, program);
         }
         let may_pass = program.trials > 0 && program.counterexamples.is_empty();
         if may_pass && let Some(case) = against_stubs() {
@@ -101,42 +95,29 @@ impl Assessor {
     }
 
     pub fn conclude(mut self, min_coverage: f64, report: &mut report::Case) {
-        let program = &mut self.program;
-        let missed = program.unreached.len() as f64 / f64::from(program.instructions.max(1));
-        let is_covered = 100.0 - 100.0 * missed >= min_coverage;
-        if is_covered && !program.unreached.is_empty() {
-            let waiver = format!("--min-coverage accepts {min_coverage}% of the instructions");
-            program.waived.push(waiver);
+        let is_covered = unreached::is_enough(&mut self.program, min_coverage);
+        if is_covered {
             self.notes.retain(|note| note.hint.is_none());
         }
-        program.verdict = match program.counterexamples.is_empty() {
-            false => Verdict::Differs,
-            true if is_covered && program.doubts.is_empty() => Verdict::Equivalent,
-            true => Verdict::Inconclusive,
-        };
+        self.program.conclude(is_covered);
         report.routines = [self.program].into_iter().chain(self.routines).collect();
-        let examples = report
-            .routines
-            .iter()
-            .flat_map(|routine| &routine.counterexamples);
-        let findings =
-            examples.flat_map(|example| [&example.finding].into_iter().chain(&example.also));
         report.findings.extend(self.findings);
-        report.findings.extend(findings.cloned());
+        report
+            .findings
+            .extend(report.routines.iter().flat_map(Routine::findings));
         report.notes.extend(self.notes);
     }
 }
 
 fn waiver_hint(module: &Module, unreached: &[(SourceLine, String)]) -> Finding {
-    let mut lines: Vec<_> = unreached.iter().map(|(line, _)| line.place.line).collect();
-    lines.dedup();
+    let waiver = unreached::waiver(unreached.iter().map(|(line, _)| line.place.line));
     let (_, label) = &unreached[0];
     let advice = format!(
         "{}: add runs for the lines that were never reached, or waive those that cannot run.",
         module.case.source.display()
     );
     let hint = format!(
-        "[{}.routines.{}]\nwaivers = [{{ lines = {lines:?}, reason = \"why they cannot run\" }}]",
+        "[{}.routines.{}]\n{waiver}",
         module.case.table(),
         toml_key(label)
     );

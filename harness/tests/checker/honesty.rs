@@ -155,6 +155,25 @@ fn a_masked_index_is_followed_across_labels() {
 }
 
 #[test]
+fn a_label_inside_a_table_hides_no_wrong_entry() {
+    let source = "DAYS: .BYTE 31\nFEB: .BYTE 28,31,30,31,30,31,31,30,31,30,31\n\
+        .ENTRY F,^M<>\n MOVZBL 4(AP),R1\n MOVZBL DAYS[R1],R0\n RET";
+    let check = |entries: &str| {
+        let c = format!(
+            "int f(uint8_t n) {{ static const char all[256] = {{ {entries} }}; return all[n]; }}"
+        );
+        Project::pair(source, &c).check(&[])
+    };
+    let right = check("31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31");
+    assert_eq!(right.verdict, Verdict::Equivalent);
+    let wrong = check("31, 28, 31, 30, 31, 31, 31, 31, 30, 31, 30, 31");
+    assert_eq!(wrong.verdict, Verdict::Inconclusive);
+    assert_contains(&wrong.routines[0].doubts[0], "differs at FEB+4");
+    // One entry that agrees by chance does not show that the C has one table.
+    assert_eq!(check("31, 28").verdict, Verdict::Equivalent);
+}
+
+#[test]
 fn a_test_of_a_pointers_bits_hides_no_rare_fault() {
     let port = "int f(int *p, int n) { return *p + (n >= 1000 && n != 65535); }";
     for (test, verdict) in [

@@ -3,6 +3,7 @@
 //! This shares nothing with the translator's flow graph, so that code which that misses is missed
 //! only once.
 
+mod flow;
 mod reach;
 mod registers;
 
@@ -14,6 +15,7 @@ use vaxeq_vax::object::{SymbolKind, Value};
 
 use crate::inspect::Place;
 use crate::pair::Location;
+use crate::report::SourceLine;
 pub use reach::Reach;
 pub use registers::{R0_TO_AP, R0_TO_R11, RegisterUse, numbers};
 
@@ -98,9 +100,12 @@ impl<'a> Code<'a> {
     }
 
     /// The instruction as it was written.
-    pub fn text(&self, step: usize) -> String {
+    pub fn line(&self, step: usize) -> SourceLine {
         let text = self.assembly.sources.text(self.steps[step].statement.span);
-        text.split_whitespace().collect::<Vec<_>>().join(" ")
+        SourceLine {
+            place: self.place(step),
+            text: text.split_whitespace().collect::<Vec<_>>().join(" "),
+        }
     }
 
     /// The label at or before a location, and the offsets from it to the next label.

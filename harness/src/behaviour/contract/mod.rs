@@ -12,6 +12,7 @@ use super::code::{Code, Reach};
 use super::trial::{Pointer, Region, Trial};
 use crate::config::routine::{self, Routines};
 use crate::pair::{Register, Style};
+use crate::report::{self, Finding, toml_key};
 use crate::subject::Subject;
 pub use external::{External, returns};
 pub use interface::{Interface, Parameter};
@@ -98,6 +99,19 @@ impl<'a> Contract<'a> {
             .iter()
             .position(|external| external.style == Style::Ours && external.is_callback);
         index.map(|index| Pointer(Region::External(index as u16), 0))
+    }
+
+    /// A note with the lines for `vaxeq.toml` that give a routine a setting.
+    pub fn hint(&self, routine: &str, setting: &str, advice: &str) -> Finding {
+        let (table, key) = (&self.subject.table, toml_key(routine));
+        Finding {
+            hint: Some(format!("[{table}.routines.{key}]\n{setting}")),
+            ..Finding::new(
+                report::Kind::Missing,
+                routine,
+                format!("{routine}: {advice}."),
+            )
+        }
     }
 
     /// The MACRO's name for a place in static memory.

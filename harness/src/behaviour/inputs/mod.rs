@@ -3,8 +3,9 @@
 mod causes;
 mod conform;
 mod corners;
-mod entries;
+mod entry;
 mod frontier;
+mod keep;
 mod lists;
 mod matching;
 mod mutate;
@@ -24,15 +25,16 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use vaxeq_vax::cpu::Machine;
 
 use super::contract::{Contract, Interface};
-use super::original::{Fault, Junk, Original, Ran, Record, Space};
+use super::original::{Fault, Junk, Misbehaviour, Original, Ran, Record, Space};
 use super::trial::{Call, Trial, Value};
 use causes::Tracker;
 use corners::{Corner, Corners};
+pub use entry::{Entry, Pool};
 use frontier::Frontier;
 use mutate::Risk;
 pub use site::Site;
 use sort::Sort;
-use survey::{Input, Survey};
+use survey::Survey;
 use values::Values;
 
 /// How many instructions a trial may take: most, one that is allowed to be slow, and a first one.
@@ -40,40 +42,6 @@ const QUICK: u64 = 4000;
 const SLOW: u64 = 1_500_000;
 pub const SLOWEST: u64 = 100_000_000;
 const LONGEST_LOG: usize = 20_000;
-
-/// A trial that showed something new, kept to make others from.
-pub struct Entry {
-    pub trial: Trial,
-    survey: Survey,
-    /// The conditional branches that it runs, in order of place.
-    branches: Vec<usize>,
-    cost: u64,
-    path: u64,
-    result: Option<Value>,
-    writes_statics: bool,
-    reads_buffers: bool,
-}
-
-/// The entries of one routine.
-pub type Pool = Vec<Arc<Entry>>;
-
-impl Entry {
-    /// The inputs that point at buffers.
-    fn pointers(&self) -> impl Iterator<Item = &Input> {
-        self.survey.inputs.iter().filter(|input| {
-            input.size == 4
-                && input
-                    .value
-                    .pointer()
-                    .is_some_and(|pointer| pointer.buffer().is_some())
-        })
-    }
-
-    /// The registers that it takes as inputs.
-    pub fn registers(&self) -> u16 {
-        self.survey.registers
-    }
-}
 
 pub struct Explorer<'a> {
     contract: &'a Contract<'a>,
@@ -114,37 +82,15 @@ pub struct Explorer<'a> {
     pub faults: BTreeMap<Misbehaviour, u64>,
 }
 
-/// A [`Fault`], less the details that differ from input to input.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Misbehaviour {
-    Excluded,
-    LeftBuffer,
-    MissingArgument,
-    Access { pc: u32 },
-    Runaway,
-    Unpredictable { pc: u32 },
-    Raised { name: &'static str, pc: u32 },
-    Unstubbed(usize),
-    EndedEarly,
-}
-
-impl From<Fault> for Misbehaviour {
-    fn from(fault: Fault) -> Self {
-        match fault {
-            Fault::Excluded => Self::Excluded,
-            Fault::LeftBuffer => Self::LeftBuffer,
-            Fault::Arguments { .. } => Self::MissingArgument,
-            Fault::Access { pc, .. } => Self::Access { pc },
-            Fault::Runaway => Self::Runaway,
-            Fault::Unpredictable { pc } => Self::Unpredictable { pc },
-            Fault::Exception(exception) => Self::Raised {
-                name: exception.kind.name(),
-                pc: exception.pc,
-            },
-            Fault::Unstubbed(external) => Self::Unstubbed(external),
-            Fault::EndedEarly => Self::EndedEarly,
-        }
-    }
+/// How the trial in hand came about.
+#[derive(Clone, Copy, PartialEq)]
+enum Made {
+    Aimed,
+    /// A pointer was cleared. That is in the domain only if the original looks, and goes another way.
+    WithNull {
+        usual_path: u64,
+    },
+    Otherwise,
 }
 
 impl<'a> Explorer<'a> {
@@ -214,57 +160,21 @@ impl<'a> Explorer<'a> {
         self.work += 20;
         self.may_be_slow = 4 * self.slow_work <= self.work;
         self.risked.clear();
-        let aimed = (2 * self.aimed_work <= self.work)
-            .then(|| self.take_aim())
-            .flatten();
-        let is_aimed = aimed.is_some();
-        let corner = (!is_aimed).then(|| self.next_corner()).flatten();
-        let parent = aimed
-            .or_else(|| corner.as_ref().map(|(entry, _)| Arc::clone(entry)))
-            .or_else(|| self.choose_parent());
-        let usual = parent
-            .as_ref()
-            .map_or(0, |parent| 4 * parent.cost)
-            .max(QUICK);
-        self.limit = if self.may_be_slow {
-            usual.max(self.slow_limit)
-        } else {
-            usual
-        };
-        let mut same_path = None;
-        match &parent {
-            None => self.start_afresh(trial),
-            Some(parent) => {
-                trial.clone_from(&parent.trial);
-                if is_aimed {
-                    self.steer(trial);
-                } else if let Some((_, numbers)) = corner {
-                    numbers.into_iter().for_each(|(input, number)| {
-                        self.set_number(trial, input.site, input.size, number)
-                    });
-                } else if self.values.one_in(64) && parent.pointers().next().is_some() {
-                    self.clear_pointer(parent, trial);
-                    same_path = Some(parent.path);
-                } else {
-                    self.mutate(parent, trial);
-                }
-            }
-        }
+        let (made, usual_limit) = self.make(trial);
         let mut ran = self.settle(trial, record);
+        let is_aimed = made == Made::Aimed;
         if is_aimed && ran.is_ok() && !self.shows_unseen_block() && self.regain_course(trial) {
             ran = self.settle(trial, record);
         }
         let spent = self.work - started;
-        self.weigh(
-            spent > usual / 2 || matches!(ran, Err(Fault::Runaway | Fault::LeftBuffer)),
-            spent,
-        );
-        if let Some(path) = same_path {
-            if ran.is_err() || path == self.original.watch.path() {
+        let ran_away = matches!(ran, Err(Fault::Runaway | Fault::LeftBuffer));
+        self.weigh(ran_away || spent > usual_limit / 2, spent);
+        if let Made::WithNull { usual_path } = made {
+            if ran.is_err() || usual_path == self.original.watch.path() {
                 return false;
             }
         } else if let Err(fault) = ran {
-            ran = self.repair_if_worthwhile(trial, record, fault, 2 * usual);
+            ran = self.repair_if_worthwhile(trial, record, fault, 2 * usual_limit);
         }
         if ran.is_ok() && self.is_new(trial) {
             ran = self.adopt(trial, record);
@@ -276,6 +186,56 @@ impl<'a> Explorer<'a> {
             *self.faults.entry(fault.into()).or_default() += 1;
         }
         ran.is_ok()
+    }
+
+    /// Fills in a trial and sets its limit. Also gives the limit of one that may not be slow.
+    fn make(&mut self, trial: &mut Trial) -> (Made, u64) {
+        if 2 * self.aimed_work <= self.work
+            && let Some(parent) = self.take_aim()
+        {
+            let usual_limit = self.start_from(&parent, trial);
+            self.steer(trial);
+            return (Made::Aimed, usual_limit);
+        }
+        if let Some((parent, numbers)) = self.next_corner() {
+            let usual_limit = self.start_from(&parent, trial);
+            for (input, number) in numbers {
+                self.set_number(trial, input.site, input.size, number);
+            }
+            return (Made::Otherwise, usual_limit);
+        }
+        let Some(parent) = self.choose_parent() else {
+            let usual_limit = self.set_limit(0);
+            self.start_afresh(trial);
+            return (Made::Otherwise, usual_limit);
+        };
+        let usual_limit = self.start_from(&parent, trial);
+        if self.values.one_in(64) && parent.pointers().next().is_some() {
+            self.clear_pointer(&parent, trial);
+            return (
+                Made::WithNull {
+                    usual_path: parent.path,
+                },
+                usual_limit,
+            );
+        }
+        self.mutate(&parent, trial);
+        (Made::Otherwise, usual_limit)
+    }
+
+    fn start_from(&mut self, parent: &Entry, trial: &mut Trial) -> u64 {
+        trial.clone_from(&parent.trial);
+        self.set_limit(parent.cost)
+    }
+
+    fn set_limit(&mut self, parents_cost: u64) -> u64 {
+        let usual = QUICK.max(4 * parents_cost);
+        self.limit = if self.may_be_slow {
+            usual.max(self.slow_limit)
+        } else {
+            usual
+        };
+        usual
     }
 
     /// Every third trial is one of these, while there are any.
@@ -369,12 +329,8 @@ impl<'a> Explorer<'a> {
                 let entry = Entry {
                     trial: trial.clone(),
                     survey,
-                    branches: Vec::new(),
-                    cost: 0,
-                    path: 0,
-                    result: None,
-                    writes_statics: false,
                     reads_buffers: true,
+                    ..Entry::default()
                 };
                 self.mutate(&entry, trial);
             }

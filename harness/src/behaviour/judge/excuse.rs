@@ -303,7 +303,7 @@ impl<'a> Replayer<'a> {
         {
             let ran = if dependence == Dependence::DeadStack {
                 self.cost += 8 * (10 + record.instructions);
-                other.run_stepping(trial, limit, replayed, Some(&mut |_, _, _| {}))
+                other.run_stepping(trial, limit, replayed, Some(&mut |_| {}))
             } else {
                 self.cost += 40 + record.instructions;
                 usual.register_junk = junk;

@@ -8,39 +8,20 @@ use vaxeq_vax::cpu::Machine;
 use vaxeq_vax::isa::{Access, Operation, SP};
 
 use crate::behaviour::code::{R0_TO_R11, Step, numbers};
-use crate::behaviour::contract::Contract;
-use crate::behaviour::original::{Original, Ran, Seen, Space, Touch, Watch, bits_of};
+use crate::behaviour::original::{Original, Ran, Seen, Stepped, Touch, Watch, bits_of};
 
 /// A routine that takes more stack than this at once has set SP from something else.
 const LARGEST_LOCALS: u32 = 1 << 16;
 
-pub fn decides_a_branch(contract: &Contract, original: &mut Original, ran: &Ran) -> bool {
-    let space = original.space;
-    let mut junk = Junk {
-        memory: FxHashSet::default(),
-        registers: [0; 16],
-        codes: false,
-        has_decided: false,
-    };
-    original.trace(&ran.trial, ran.record.instructions + 1, &mut |machine,
-                                                                  watch,
-                                                                  [
-        pc,
-        stack_pointer,
-    ]| {
-        let step = space.location(pc).and_then(|at| contract.code.step_at(at));
-        junk.after(
-            step.map(|index| &contract.code.steps[index]),
-            machine,
-            watch,
-            stack_pointer,
-        );
-    });
+pub fn decides_a_branch(original: &mut Original, ran: &Ran) -> bool {
+    let (mut junk, limit) = (Junk::default(), ran.record.instructions + 1);
+    original.trace(&ran.trial, limit, &mut |stepped| junk.after(stepped));
     junk.has_decided
 }
 
 /// Where junk is. In doubt it is taken to be gone, so that the C is not excused.
-struct Junk<'a> {
+#[derive(Default)]
+struct Junk {
     memory: FxHashSet<u32>,
     /// A bit for each byte.
     registers: [u8; 16],
@@ -48,8 +29,14 @@ struct Junk<'a> {
     has_decided: bool,
 }
 
-impl Junk<'_> {
-    fn after(&mut self, step: Option<&Step>, machine: &Machine, watch: &Watch, before: u32) {
+impl Junk {
+    fn after(&mut self, stepped: Stepped) {
+        let Stepped {
+            machine,
+            watch,
+            old_stack,
+            ..
+        } = stepped;
         let (mut reads, mut writes) = (Vec::new(), Vec::new());
         for seen in &watch.log {
             match seen {
@@ -65,17 +52,15 @@ impl Junk<'_> {
             }
         }
         let now = machine.registers()[usize::from(SP)];
-        if before.saturating_sub(now) <= LARGEST_LOCALS {
-            self.memory.extend(now..before);
+        if old_stack.saturating_sub(now) <= LARGEST_LOCALS {
+            self.memory.extend(now..old_stack);
         }
-        if let Some(step) = step {
+        if let Some(step) = stepped.step {
             let loaded = reads
                 .iter()
                 .rev()
                 .flat_map(|touch| self.load(step, *touch, machine, watch));
-            let part = self
-                .tests_part_of_register(step, machine, watch)
-                .then_some(true);
+            let part = tests_part_of_register(step, machine, watch).then_some(true);
             self.follow(step, loaded.chain(part).collect(), &writes);
         }
     }
@@ -106,11 +91,6 @@ impl Junk<'_> {
             .take(touch.length as usize)
             .map(is_junk)
             .collect()
-    }
-
-    fn tests_part_of_register(&self, step: &Step, machine: &Machine, watch: &Watch) -> bool {
-        let holds_address = |operand: &Operand| matches!(operand.mode, Mode::Register(number) if watch.is_in_use(machine.registers()[usize::from(number)]));
-        tests_changing_bits(step) && step.instruction.operands.iter().any(holds_address)
     }
 
     fn store(&mut self, to: Touch, is_junk: impl Fn(u32) -> bool) {
@@ -184,6 +164,11 @@ impl Junk<'_> {
             self.registers[number] = if any && !copies { 0xF } else { 0 };
         }
     }
+}
+
+fn tests_part_of_register(step: &Step, machine: &Machine, watch: &Watch) -> bool {
+    let holds_address = |operand: &Operand| matches!(operand.mode, Mode::Register(number) if watch.is_in_use(machine.registers()[usize::from(number)]));
+    tests_changing_bits(step) && step.instruction.operands.iter().any(holds_address)
 }
 
 /// Whether it tests bits of an address other than its sign and alignment, which the C's has too.

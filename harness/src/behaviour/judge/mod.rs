@@ -4,6 +4,8 @@ mod compare;
 mod difference;
 mod excuse;
 mod junk;
+mod memory;
+mod objects;
 mod stray;
 mod values;
 
@@ -12,12 +14,15 @@ use anyhow::Result;
 use super::contract::Contract;
 use super::original::{Original, Ran, Space};
 use super::port::{Addresses, Outcome};
+use super::trial::Trial;
 use compare::Comparison;
 pub use difference::{Deed, Difference, Mismatch, Spot};
 pub use excuse::Dependence;
 use excuse::Replayer;
+pub use stray::HalfFollowed;
 use stray::Strays;
 
+/// Past this much work, a trial's replays count for a sixteenth.
 const FULLY_CHARGED: u64 = 10_000;
 /// A longer run that agrees is not followed for junk.
 const LONGEST_TRACE: u64 = 1 << 18;
@@ -33,6 +38,13 @@ pub enum Void {
     Unfit,
     /// It differed in a batch, and not alone.
     Unrepeated,
+}
+
+impl Void {
+    /// Whether such a trial could as well have agreed by chance.
+    pub fn is_luck(self) -> bool {
+        matches!(self, Self::Depends(_) | Self::JunkDecided)
+    }
 }
 
 pub struct Judge<'a> {
@@ -106,9 +118,7 @@ impl<'a> Judge<'a> {
             .strays
             .find(self.contract, original, ran)
             .map(Void::Strayed);
-        strayed.or_else(|| {
-            junk::decides_a_branch(self.contract, original, ran).then_some(Void::JunkDecided)
-        })
+        strayed.or_else(|| junk::decides_a_branch(original, ran).then_some(Void::JunkDecided))
     }
 
     /// Whether the original takes the same course whatever the junk and the load address.
@@ -116,7 +126,16 @@ impl<'a> Judge<'a> {
         self.strays.compared.push(ran.trial.clone());
         self.replayer.is_steady(ran)
             && (ran.record.instructions > LONGEST_TRACE
-                || !junk::decides_a_branch(self.contract, self.replayer.original(), ran))
+                || !junk::decides_a_branch(self.replayer.original(), ran))
+    }
+
+    /// The indexes that were taken to leave their tables, though these trials show the C following them.
+    pub fn half_followed(&mut self, agreeing: &[Trial]) -> Vec<HalfFollowed> {
+        if !self.strays.has_open_ends() {
+            return Vec::new();
+        }
+        self.strays
+            .half_followed(self.contract, self.replayer.original(), agreeing)
     }
 
     /// A machine for slow questions.

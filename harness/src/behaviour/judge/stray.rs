@@ -3,18 +3,15 @@
 //! The C's objects do not lie side by side as the VAX's do, so such an input shows nothing. Code that
 //! always reads across labels, or checks its index first, means to, and the C must follow it.
 
-use std::ops::Range;
+use std::collections::{BTreeMap, BTreeSet};
 
-use rustc_hash::{FxHashMap, FxHashSet};
-use vaxeq_vax::asm::{Expr, Mode, Operand};
-use vaxeq_vax::cpu::Machine;
-use vaxeq_vax::isa::{Access, FP, Operation, SP};
-use vaxeq_vax::object::Value as ObjectValue;
+use rustc_hash::FxHashMap;
 
-use crate::behaviour::code::{R0_TO_R11, Step, location, numbers, operand_value};
+use super::objects::{Stray, trace};
 use crate::behaviour::contract::Contract;
-use crate::behaviour::original::{Original, Ran, Seen, Space, Touch, Watch, frames};
-use crate::behaviour::trial::{Pointer, Region, Source, Trial, Value};
+use crate::behaviour::original::{Original, Ran};
+use crate::behaviour::trial::{Pointer, Trial, Value};
+use crate::pair::Location;
 
 /// How often to look for an input that keeps an instruction inside its object.
 const MOST_SEARCHES: u32 = 8;
@@ -22,6 +19,21 @@ const MOST_SEARCHES: u32 = 8;
 const LONGER_RUN: u64 = 2000;
 /// How many compared trials are looked through each time.
 const MOST_COMPARED: usize = 64;
+/// How far an agreeing trial is followed, to see where its indexes lead.
+const LONGEST_LOOK: u64 = 4000;
+/// C that agrees at this many places past a label has them in its table.
+const BEYOND_CHANCE: usize = 3;
+
+/// For an instruction's address and a label with no partner, the places under the label that it came to.
+type Landings = BTreeMap<(u32, Location), BTreeSet<Location>>;
+
+/// An index that runs on into data under another label, where the C follows it in part.
+/// So the label may lie in the middle of one table, which has a wrong entry.
+pub struct HalfFollowed {
+    pub pc: u32,
+    /// The first place at which the C does not follow.
+    pub differs_at: Location,
+}
 
 #[derive(Default)]
 pub struct Strays {
@@ -29,41 +41,99 @@ pub struct Strays {
     can_stay: FxHashMap<u32, Result<(), u32>>,
     /// Compared trials that between them reach all that has been.
     pub compared: Vec<Trial>,
+    /// Those of the trials that were set aside.
+    landings: Landings,
 }
 
 impl Strays {
     /// The address of an instruction that the trial's inputs led out of its table.
     pub fn find(&mut self, contract: &Contract, original: &mut Original, ran: &Ran) -> Option<u32> {
-        let limit = ran.record.instructions + 1;
-        let strays = trace(contract, original, &ran.trial, limit);
+        let strays = trace(contract, original, &ran.trial, ran.record.instructions + 1);
         if let Some(stray) = strays.iter().find(|stray| !stray.into_data) {
-            return Some(stray.pc);
+            return Some(stray.touch.pc);
         }
-        let unchecked = strays.into_iter().filter(|stray| !stray.checked);
-        unchecked.map(|stray| stray.pc).find(|&pc| {
-            let known = self.can_stay.entry(pc).or_insert(Err(0));
-            if let Err(searches @ ..MOST_SEARCHES) = known {
-                *searches += 1;
-                let stays = |trial: Trial| {
-                    let strays = trace(contract, original, &trial, limit + LONGER_RUN);
-                    let is_wild = original.watch.wild.is_some_and(|touch| touch.pc == pc);
-                    original.watch.reached(pc)
-                        && !is_wild
-                        && strays.iter().all(|stray| stray.pc != pc)
-                };
-                let others = self
-                    .compared
-                    .iter()
-                    .rev()
-                    .skip((*searches as usize - 1) % 4 * MOST_COMPARED)
-                    .take(MOST_COMPARED)
-                    .cloned();
-                if smaller_inputs(&ran.trial).chain(others).any(stays) {
-                    *known = Ok(());
+        let mut unchecked = strays.iter().filter(|stray| !stray.checked);
+        let stray =
+            unchecked.find(|stray| self.can_stay(contract, original, ran, stray.touch.pc))?;
+        if ran.trial.calls.len() == 1 {
+            note_landing(&mut self.landings, contract, original, stray);
+        }
+        Some(stray.touch.pc)
+    }
+
+    /// Whether some input keeps the instruction inside its object. If none does, it means to leave.
+    fn can_stay(
+        &mut self,
+        contract: &Contract,
+        original: &mut Original,
+        ran: &Ran,
+        pc: u32,
+    ) -> bool {
+        let known = self.can_stay.entry(pc).or_insert(Err(0));
+        if let Err(searches @ ..MOST_SEARCHES) = known {
+            let skipped = *searches as usize % 4 * MOST_COMPARED;
+            *searches += 1;
+            let stays = |trial: Trial| {
+                let strays = trace(
+                    contract,
+                    original,
+                    &trial,
+                    ran.record.instructions + 1 + LONGER_RUN,
+                );
+                let is_wild = original.watch.wild.is_some_and(|touch| touch.pc == pc);
+                original.watch.reached(pc)
+                    && !is_wild
+                    && strays.iter().all(|stray| stray.touch.pc != pc)
+            };
+            let others = self.compared.iter().rev().skip(skipped).take(MOST_COMPARED);
+            if smaller_inputs(&ran.trial).chain(others.cloned()).any(stays) {
+                *known = Ok(());
+            }
+        }
+        known.is_ok()
+    }
+
+    /// Whether an index was set aside for leading to data that the C may hold in the same table.
+    pub fn has_open_ends(&self) -> bool {
+        !self.landings.is_empty()
+    }
+
+    pub fn half_followed(
+        &self,
+        contract: &Contract,
+        original: &mut Original,
+        agreeing: &[Trial],
+    ) -> Vec<HalfFollowed> {
+        let mut followed = Landings::new();
+        for trial in agreeing {
+            for stray in trace(contract, original, trial, LONGEST_LOOK) {
+                // C that reads past its own table often finds a zero too.
+                let bytes = original.bytes(stray.touch.address, stray.touch.length);
+                if bytes.iter().any(|&byte| byte != 0) {
+                    note_landing(&mut followed, contract, original, &stray);
                 }
             }
-            known.is_ok()
-        })
+        }
+        let half_followed = |(key, differing): (&(u32, Location), &BTreeSet<Location>)| {
+            let agreeing = followed.get(key)?.difference(differing).count();
+            (agreeing >= differing.len().min(BEYOND_CHANCE)).then_some(HalfFollowed {
+                pc: key.0,
+                differs_at: *differing.first()?,
+            })
+        };
+        self.landings.iter().filter_map(half_followed).collect()
+    }
+}
+
+/// Where the C has the data as an object of its own, they are known not to be part of the table.
+fn note_landing(landings: &mut Landings, contract: &Contract, original: &Original, stray: &Stray) {
+    if let Some(at) = original.space.location(stray.touch.address)
+        && stray.into_data
+        && contract.statics.containing(Pointer::to(at)).is_none()
+    {
+        let offset = contract.code.labelled(at).1.start;
+        let key = (stray.touch.pc, Location { offset, ..at });
+        landings.entry(key).or_default().insert(at);
     }
 }
 
@@ -91,303 +161,4 @@ fn smaller_inputs(trial: &Trial) -> impl Iterator<Item = Trial> {
         ..trial.clone()
     };
     std::iter::once(alone).chain(changed)
-}
-
-struct Stray {
-    pc: u32,
-    /// The original had compared or masked the index, and it led to static data.
-    checked: bool,
-    /// It led to other data, and not to instructions or the gap after a psect, which no C has.
-    into_data: bool,
-}
-
-fn trace(contract: &Contract, original: &mut Original, trial: &Trial, limit: u64) -> Vec<Stray> {
-    let mut tracer = Tracer {
-        contract,
-        space: original.space,
-        objects: Default::default(),
-        registers: [0; 16],
-        frames: Vec::new(),
-        returns: Vec::new(),
-        compared: FxHashSet::default(),
-        sets_statics: trial
-            .patches
-            .iter()
-            .any(|patch| matches!(patch.to, Source::Static(_))),
-        strays: Vec::new(),
-    };
-    original.trace(trial, limit, &mut |machine, watch, [pc, _]| {
-        tracer.after(machine, watch, pc)
-    });
-    tracer.strays
-}
-
-/// Follows which object each address in a register came from.
-struct Tracer<'a> {
-    contract: &'a Contract<'a>,
-    space: &'a Space,
-    objects: [Option<Range<u32>>; 16],
-    /// Before the instruction.
-    registers: [u32; 16],
-    frames: Vec<Range<u32>>,
-    /// Where the open subroutines' return addresses are.
-    returns: Vec<Range<u32>>,
-    compared: FxHashSet<u32>,
-    sets_statics: bool,
-    strays: Vec<Stray>,
-}
-
-impl Tracer<'_> {
-    fn after(&mut self, machine: &Machine, watch: &Watch, pc: u32) {
-        let code = &self.contract.code;
-        if let Some(step) = self
-            .space
-            .location(pc)
-            .and_then(|at| code.step_at(at))
-            .map(|index| &code.steps[index])
-        {
-            self.check(step, &watch.log, pc);
-            self.follow(step, machine.registers());
-            self.note_mask(step, machine.registers());
-            let top = machine.registers()[usize::from(SP)];
-            self.returns.retain(|place| place.start >= top);
-            if step.operation() == Operation::Subroutine {
-                self.returns.push(top..top + 4);
-            }
-        }
-        if self.registers[usize::from(FP)] != machine.registers()[usize::from(FP)] {
-            self.frames = frames(machine).collect();
-        }
-        self.registers = *machine.registers();
-    }
-
-    fn object_at(&self, pointer: Pointer) -> Range<u32> {
-        let offsets = self.contract.object_around(pointer);
-        self.space.address(Pointer(pointer.0, offsets.start))
-            ..self.space.address(Pointer(pointer.0, offsets.end))
-    }
-
-    /// The object that an operand names or is based on.
-    fn object_of(&self, operand: &Operand) -> Option<Range<u32>> {
-        let named = operand
-            .expression
-            .as_ref()
-            .and_then(|expression| first_label(&expression.tree));
-        named
-            .map(|pointer| self.object_at(pointer))
-            .or_else(|| match operand.mode {
-                Mode::Register(number)
-                | Mode::Deferred(number)
-                | Mode::Increment(number)
-                | Mode::Decrement(number)
-                | Mode::Displacement {
-                    register: number, ..
-                } => self.objects[usize::from(number)].clone(),
-                _ => None,
-            })
-    }
-
-    /// The address of an operand that is not deferred.
-    fn address_of(&self, operand: &Operand) -> Option<u32> {
-        let size = operand.kind.data.size();
-        let value = || match *operand_value(operand)? {
-            ObjectValue::Absolute(number) => Some(number as u32),
-            ObjectValue::Relative { psect, offset } => Some(
-                self.space
-                    .address(Pointer(Region::Psect(psect as u16), offset)),
-            ),
-            _ => None,
-        };
-        let register = |number: u8| self.registers[usize::from(number)];
-        let base = match operand.mode {
-            Mode::Deferred(number) | Mode::Increment(number) => register(number),
-            Mode::Decrement(number) => register(number).wrapping_sub(size),
-            Mode::Displacement {
-                register: number,
-                deferred: false,
-                ..
-            } => register(number).wrapping_add(value()?),
-            Mode::Relative {
-                deferred: false, ..
-            }
-            | Mode::Absolute
-            | Mode::General => value()?,
-            _ => return None,
-        };
-        Some(base.wrapping_add(operand.index.map_or(0, register).wrapping_mul(size)))
-    }
-
-    fn check(&mut self, step: &Step, log: &[Seen], pc: u32) {
-        for seen in log {
-            match *seen {
-                Seen::Call(_) => self.compared.clear(),
-                Seen::Compare { left, right, .. } if left != 0 && right != 0 => {
-                    self.compared.extend([left as u32, right as u32])
-                }
-                Seen::Read(touch) | Seen::Write(touch)
-                    if touch.pc == pc
-                        && self.leaves_object(step, touch)
-                        && self.strays.iter().all(|stray| stray.pc != pc) =>
-                {
-                    let used = if touch.length > 16 {
-                        step.registers.reads
-                    } else {
-                        step.registers.indexes | step.registers.bases
-                    };
-                    let mut indexes =
-                        numbers(used & R0_TO_R11).map(|number| self.registers[number]);
-                    self.strays.push(Stray {
-                        pc,
-                        into_data: self.is_data(touch),
-                        checked: self.space.statics.contains(&touch.address)
-                            && indexes.any(|index| {
-                                (1..0x1_0000).contains(&index) && self.compared.contains(&index)
-                            }),
-                    });
-                }
-                _ => {}
-            }
-        }
-    }
-
-    /// Cutting an index down to some bits checks it as well as a compare does.
-    fn note_mask(&mut self, step: &Step, after: &[u32; 16]) {
-        if matches!(
-            step.operation(),
-            Operation::BitClear | Operation::ExtractField
-        ) {
-            let written = numbers(step.registers.writes & R0_TO_R11);
-            self.compared.extend(written.map(|number| after[number]));
-        }
-    }
-
-    fn is_data(&self, touch: Touch) -> bool {
-        let code = &self.contract.code;
-        // A longword may be read for the sake of its first byte.
-        let last = touch.address
-            + if touch.length > 4 {
-                touch.length - 1
-            } else {
-                0
-            };
-        [touch.address, last]
-            .into_iter()
-            .filter_map(|address| self.space.location(address))
-            .all(|at| {
-                let before = code.steps[..code.steps_between(at, at.offset).end].last();
-                let in_code =
-                    before.is_some_and(|step| step.at.psect == at.psect && at < step.end());
-                let is_paired = self.contract.statics.containing(Pointer::to(at)).is_some();
-                is_paired
-                    || !self.contract.ours()
-                        && !in_code
-                        && at.offset < code.assembly.module.psects[at.psect].size
-            })
-    }
-
-    fn leaves_object(
-        &self,
-        step: &Step,
-        Touch {
-            address, length, ..
-        }: Touch,
-    ) -> bool {
-        // The links of a self-relative queue are offsets, which can lead anywhere once they are made up.
-        if self.sets_statics
-            && self.space.statics.contains(&address)
-            && matches!(
-                step.operation(),
-                Operation::InsertRelative | Operation::RemoveRelative
-            )
-        {
-            let mut objects = step
-                .instruction
-                .operands
-                .iter()
-                .filter_map(|operand| self.object_of(operand));
-            return !objects
-                .any(|object| object.start <= address && address + length <= object.end);
-        }
-        let Some(pointer) = self
-            .space
-            .pointer(address)
-            .filter(|pointer| pointer.buffer().is_none())
-        else {
-            // A local buffer ends where a frame or a return address starts.
-            let is_field = step
-                .instruction
-                .operands
-                .iter()
-                .any(|operand| operand.kind.access == Access::Field);
-            let by_pointer = is_field
-                || step.registers.defers
-                || (step.registers.indexes | step.registers.bases) & R0_TO_R11 != 0;
-            let enters = |frame: &Range<u32>| {
-                address + length > frame.start
-                    && address < if by_pointer { frame.end } else { frame.start }
-            };
-            return self.frames.iter().chain(&self.returns).any(enters);
-        };
-        let operands = &step.instruction.operands;
-        let own = operands
-            .iter()
-            .find(|operand| self.address_of(operand) == Some(address));
-        // A bit field or an entry of a table lies some way from its operand.
-        let base = || {
-            operands
-                .iter()
-                .find(|operand| operand.kind.access == Access::Field)
-        };
-        let object = own
-            .or_else(base)
-            .and_then(|operand| self.object_of(operand))
-            .unwrap_or_else(|| self.object_at(pointer));
-        address < object.start || address + length > object.end
-    }
-
-    fn follow(&mut self, step: &Step, after: &[u32; 16]) {
-        let gives_address = |operand: &&Operand| {
-            operand.kind.access == Access::Address
-                || operand.kind.access != Access::Write
-                    && matches!(operand.mode, Mode::Register(_) | Mode::Immediate)
-        };
-        let sources: Vec<Range<u32>> = step
-            .instruction
-            .operands
-            .iter()
-            .filter(gives_address)
-            .filter_map(|operand| self.object_of(operand))
-            .collect();
-        for number in (0..13).filter(|&number| after[number] != self.registers[number]) {
-            let value = after[number];
-            let stepped = self.objects[number]
-                .clone()
-                .filter(|_| step.registers.stepped >> number & 1 == 1);
-            let source = sources
-                .iter()
-                .find(|object| (object.start..=object.end).contains(&value))
-                .or(sources.first())
-                .cloned();
-            let pointer = self
-                .space
-                .pointer(value)
-                .filter(|pointer| pointer.buffer().is_none());
-            self.objects[number] = pointer.map(|pointer| {
-                stepped
-                    .or(source)
-                    .unwrap_or_else(|| self.object_at(pointer))
-            });
-        }
-    }
-}
-
-/// The label in an expression such as `TABLE-4`, whose value may lie in another object.
-fn first_label(expression: &Expr) -> Option<Pointer> {
-    match expression {
-        Expr::Symbol(_, value) => location(value).map(Pointer::to),
-        Expr::Binary(_, terms) if location(&expression.value()).is_some() => {
-            terms.iter().find_map(first_label)
-        }
-        _ => None,
-    }
 }

@@ -6,7 +6,7 @@ use vaxeq_vax::isa::{AP, FP, PC, SP};
 
 use super::{
     AfterStep, CALLER_LOCALS, CALLERS_POINTERS, Ending, Fault, Junk, Original, Record, Return,
-    STACK_MOVEMENT, Seen, bits_of,
+    STACK_MOVEMENT, Seen, Stepped, bits_of,
 };
 use crate::behaviour::contract::Interface;
 use crate::behaviour::trial::Trial;
@@ -178,7 +178,13 @@ impl Original<'_> {
             self.used_dead_stack |= (has_popped_frame
                 || self.watch.lowest_stored < before.min(after))
                 && !matches!(stop, Stop::Exception(_));
-            after_step(&self.machine, &self.watch, [pc, before]);
+            after_step(Stepped {
+                pc,
+                step: self.step(pc),
+                old_stack: before,
+                machine: &self.machine,
+                watch: &self.watch,
+            });
             self.watch.log.clear();
             self.spoil(before..after);
             if !matches!(stop, Stop::Limit) {

@@ -1,6 +1,8 @@
 //! Runs trials on the original, which comes first and decides whether an input is in its domain.
 
 mod call;
+mod fault;
+mod load;
 mod record;
 mod space;
 mod stack;
@@ -11,16 +13,16 @@ mod watch;
 use std::hash::BuildHasher;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
-use vaxeq_vax::cpu::{Exception, ExceptionKind, Machine, Protection};
+use vaxeq_vax::cpu::{Exception, ExceptionKind, Machine};
 use vaxeq_vax::isa::PC;
 
 use super::code::Step;
-use super::contract::{Contract, Holder};
+use super::contract::Contract;
+use super::coverage::Coverage;
 use super::trial::{Pointer, Region, Source, Trial};
-use crate::pair::Linkage;
+pub use fault::{Fault, Misbehaviour};
 pub use record::*;
 pub use space::Space;
-use space::{HEADROOM, STACK_SIZE};
 pub use stack::{Junk, frames};
 pub use targets::MOST_TARGETS;
 pub use watch::{Feature, Seen, Touch, Watch};
@@ -37,41 +39,26 @@ const STUB_INSTRUCTIONS: u64 = 60;
 /// How far a read may run past the end of a psect. What it finds there is junk, like dead stack.
 const OVER_READ: u32 = 3;
 
-/// Why an input is outside the original's domain. Addresses are of instructions.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Fault {
-    /// It broke an assumption.
-    Excluded,
-    /// It went outside a buffer; [`Watch::buffers`] says how far.
-    LeftBuffer,
-    /// This call used more arguments than it was given.
-    Arguments {
-        call: usize,
-    },
-    Access {
-        pc: u32,
-        address: u32,
-    },
-    Runaway,
-    Unpredictable {
-        pc: u32,
-    },
-    /// A trap or fault that the C is not expected to raise.
-    Exception(Exception),
-    /// It called this external, which the C's side cannot replace with a stub.
-    Unstubbed(usize),
-    /// A call before the last did not return.
-    EndedEarly,
-}
-
 fn store(machine: &mut Machine, address: u32, bytes: &[u8]) {
     machine
         .write(address, bytes)
         .expect("inputs lie in writable memory");
 }
 
-/// Called after each instruction, with its address and what SP was. The log has just what it did.
-pub type AfterStep<'a> = dyn FnMut(&Machine, &Watch, [u32; 2]) + 'a;
+/// An instruction that has just run.
+#[derive(Clone, Copy)]
+pub struct Stepped<'a> {
+    pub pc: u32,
+    /// `None` if the source has no instruction there.
+    pub step: Option<&'a Step<'a>>,
+    /// What SP was before it.
+    pub old_stack: u32,
+    pub machine: &'a Machine,
+    /// Its log has just what the instruction did.
+    pub watch: &'a Watch<'a>,
+}
+
+pub type AfterStep<'a> = dyn FnMut(Stepped) + 'a;
 
 pub struct Original<'a> {
     contract: &'a Contract<'a>,
@@ -95,68 +82,7 @@ impl<'a> Original<'a> {
         space: &'a Space,
         junk: Junk,
     ) -> Self {
-        machine.load(&space.image);
-        machine.map(
-            space.arena.start,
-            space.arena.len() as u32,
-            Protection::ReadWrite,
-        );
-        let stack = space.stack();
-        machine.map(stack.start, STACK_SIZE + HEADROOM, Protection::ReadWrite);
-        let dead: Vec<u8> = stack
-            .clone()
-            .map(|address| junk.stack_byte(address.wrapping_sub(space.stack_top)))
-            .collect();
-        store(&mut machine, stack.start, &dead);
-        machine.add_gate(space.caller..space.caller + 4);
-        for range in &space.externals {
-            machine.map(range.start, range.len() as u32, Protection::ReadWrite);
-            if range.is_empty() || contract.ours() {
-                machine.add_gate(range.start..range.start + 4);
-            }
-        }
-        for mapping in contract
-            .statics
-            .mappings
-            .iter()
-            .filter(|mapping| mapping.start.location().is_none())
-        {
-            if let (Holder::Object(object), true) =
-                (mapping.holder, contract.shapes[mapping.shape].is_plain())
-            {
-                let bytes = &contract.subject.program.objects[object].bytes;
-                store(
-                    &mut machine,
-                    space.address(mapping.start),
-                    &bytes[..bytes.len().min(mapping.length as usize)],
-                );
-            }
-        }
-        let fragments = contract
-            .interfaces
-            .iter()
-            .filter(|interface| interface.routine.linkage == Linkage::Fragment);
-        for end in fragments
-            .flat_map(|interface| &interface.reach.ends)
-            .map(|&end| space.address_of(end))
-        {
-            machine.add_gate(end..end + 1);
-        }
-        // An instruction may read a longword where a psect's last byte is all that it wants.
-        for segment in &space.image.segments {
-            let end = segment.address + segment.bytes.len() as u32;
-            machine.map(end, OVER_READ, Protection::ReadWrite);
-            store(&mut machine, end, &[junk.stack_byte(0); OVER_READ as usize]);
-            machine.map(
-                end,
-                OVER_READ,
-                if segment.writable {
-                    Protection::ReadWrite
-                } else {
-                    Protection::ReadOnly
-                },
-            );
-        }
+        load::load(&mut machine, contract, space, junk);
         machine.snapshot();
         Self {
             contract,
@@ -328,6 +254,15 @@ impl<'a> Original<'a> {
 
     pub fn step(&self, pc: u32) -> Option<&'a Step<'a>> {
         Some(&self.contract.code.steps[self.step_at(pc)?])
+    }
+
+    /// Adds the watch's feature of this number, and says whether it has a new instruction.
+    pub fn cover(&self, coverage: &mut Coverage, feature: u32) -> bool {
+        let Feature::Block { first, last, next } = self.watch.features[feature as usize] else {
+            return false;
+        };
+        let steps = self.space.steps(&self.contract.code, first, last);
+        coverage.add(steps, self.space.location(next))
     }
 
     /// Empty where there is no memory.

@@ -16,9 +16,9 @@ use crate::pair::Location;
 /// Each buffer has a slot of its own in an arena.
 pub const SLOT: u32 = 1 << 18;
 const ARENA_SIZE: u32 = MOST_BUFFERS as u32 * SLOT;
-pub const STACK_SIZE: u32 = 1 << 18;
+const STACK_SIZE: u32 = 1 << 18;
 /// Room above the stack for the arguments that a routine turns out to need.
-pub const HEADROOM: u32 = 1024;
+const HEADROOM: u32 = 1024;
 
 /// Where each thing starts in one space.
 struct Home {

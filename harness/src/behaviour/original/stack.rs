@@ -5,7 +5,7 @@ use std::ops::Range;
 use vaxeq_vax::cpu::Machine;
 use vaxeq_vax::isa::FP;
 
-use super::{Handlers, MOST_HANDLERS, Original, bits_of};
+use super::{Handlers, MOST_HANDLERS, Original, Space, bits_of};
 
 /// What memory and registers hold where the original has not set them.
 #[derive(Clone, Copy, PartialEq)]
@@ -22,6 +22,16 @@ impl Junk {
             Self::Ones => u32::MAX,
             Self::Zero => 0,
         }
+    }
+
+    /// What the stack holds at these addresses until it is set.
+    pub fn on_stack(
+        self,
+        space: &Space,
+        addresses: impl IntoIterator<Item = u32>,
+    ) -> impl Iterator<Item = u8> {
+        let byte = move |address: u32| self.stack_byte(address.wrapping_sub(space.stack_top));
+        addresses.into_iter().map(byte)
     }
 
     /// Never zero in its usual form, and four of them are never an address.
@@ -51,10 +61,7 @@ impl Original<'_> {
             && stack.contains(&released.start)
             && stack.contains(&released.end)
         {
-            let dead = released.clone().map(|address| {
-                self.stack_junk
-                    .stack_byte(address.wrapping_sub(self.space.stack_top))
-            });
+            let dead = self.stack_junk.on_stack(self.space, released.clone());
             self.store(released.start, &dead.collect::<Vec<u8>>());
         }
     }

@@ -299,10 +299,7 @@ impl Original<'_> {
     /// How much of the stack at an address is there for an external to fill, though the C's type
     /// gives only its first element: what was never set, or a status block that was cleared.
     fn unset_part(&self, address: u32, bytes: &[u8], element: usize) -> usize {
-        let junk = (address..).map(|address| {
-            self.stack_junk
-                .stack_byte(address.wrapping_sub(self.space.stack_top))
-        });
+        let junk = self.stack_junk.on_stack(self.space, address..);
         let never_set = bytes
             .iter()
             .zip(junk)

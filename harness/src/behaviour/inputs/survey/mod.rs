@@ -1,23 +1,21 @@
 //! Reads a run's log for what the original took as input, and what it compared.
 
+mod origin;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 use vaxeq_vax::isa::{AP, Operation};
 
 use super::causes::Tracker;
 use super::site::Site;
 use super::sort::{Sort, sort};
+use crate::behaviour::code::{R0_TO_AP, R0_TO_R11, Step, numbers};
 use crate::behaviour::contract::Contract;
-use crate::behaviour::original::{Original, Record, Seen, Target, Touch, bits_of};
-use crate::behaviour::trial::{
-    Buffer, Occasion, Patch, Pointer, Region, Source, Trial, Value, mask,
-};
+use crate::behaviour::original::{Original, Record, Seen, Touch};
+use crate::behaviour::trial::{Buffer, Patch, Pointer, Source, Trial, Value};
 use crate::pair::Style;
 
 const MOST_INPUTS: usize = 400;
 const MOST_COMPARES: usize = 200;
-/// How many of the latest targets of external calls a read is looked for in.
-const RECENT_TARGETS: usize = 32;
-
 #[derive(Clone, Copy, Debug)]
 pub struct Input {
     pub site: Site,
@@ -32,6 +30,18 @@ pub struct Input {
 }
 
 impl Input {
+    /// One that the trial always sets, whatever reads it.
+    fn longword(site: Site, value: Value) -> Self {
+        Self {
+            site,
+            size: 4,
+            sort: Sort::Integer,
+            value,
+            pc: 0,
+            unset: false,
+        }
+    }
+
     pub fn takes(&self, patch: &Patch) -> bool {
         let Site::Patch { to, offset } = self.site else {
             return false;
@@ -141,17 +151,13 @@ impl Surveyor<'_> {
             Seen::Call(call) => {
                 (self.call, self.settled, survey.registers) = (call, 0, 0);
                 for (index, &value) in self.trial.calls[call].arguments.iter().enumerate() {
-                    self.add(Input {
-                        site: Site::Argument {
+                    self.add(Input::longword(
+                        Site::Argument {
                             call,
                             offset: 4 * index,
                         },
-                        size: 4,
-                        sort: Sort::Integer,
                         value,
-                        pc: 0,
-                        unset: false,
-                    });
+                    ));
                 }
             }
             Seen::External(event) => self.external(event),
@@ -237,14 +243,7 @@ impl Surveyor<'_> {
                 to: Source::Answer(event.occasion),
                 offset,
             };
-            let input = Input {
-                site,
-                size: 4,
-                sort: Sort::Integer,
-                value: self.value(bits, 4),
-                pc: 0,
-                unset: false,
-            };
+            let input = Input::longword(site, self.value(bits, 4));
             self.add(input);
             self.track(|tracker| tracker.set_register(offset as u8 / 4, input));
         }
@@ -256,57 +255,46 @@ impl Surveyor<'_> {
 
     fn block(&mut self, first: u32, last: u32) {
         let (code, space) = (&self.contract.code, self.original.space);
-
-        let call = &self.trial.calls[self.call];
-        let interface = &self.contract.interfaces[call.routine];
+        let interface = &self.contract.interfaces[self.trial.calls[self.call].routine];
+        let given = if interface.is_procedure() {
+            R0_TO_R11
+        } else {
+            R0_TO_AP
+        };
         for index in space.steps(code, first, last) {
             let step = &code.steps[index];
-            let mut fresh = step.registers.reads
-                & !self.settled
-                & if interface.is_procedure() {
-                    0x0FFF
-                } else {
-                    0x1FFF
-                };
+            let fresh = step.registers.reads & !self.settled & given;
             self.settled |= step.registers.reads | step.registers.writes;
             let saved = interface.reach.restored & step.registers.pushes;
             self.survey.registers |= fresh & !saved;
-            while fresh != 0 {
-                let number = fresh.trailing_zeros() as u8;
-                fresh &= fresh - 1;
-                // A register is no input to a procedure in natural C, and stays junk.
-                if !interface.is_natural()
-                    || !interface.is_procedure()
-                    || call.register(number).is_some()
-                {
-                    let unset = if number == 12 {
-                        0
-                    } else {
-                        self.trial.junk_register(self.call, number)
-                    };
-                    let (site, value) = (
-                        Site::Register {
-                            call: self.call,
-                            number,
-                        },
-                        call.register(number).unwrap_or(Value::Number(unset)),
-                    );
-                    let input = Input {
-                        site,
-                        size: 4,
-                        sort: Some(sort(step, 4))
-                            .filter(|sort| matches!(sort, Sort::Float(_)))
-                            .unwrap_or(Sort::Integer),
-                        value,
-                        pc: space.address_of(step.at),
-                        unset: number < 12,
-                    };
-                    self.add(input);
-                    self.track(|tracker| tracker.set_register(number, input));
-                }
-            }
+            numbers(fresh).for_each(|number| self.read_register(step, number as u8));
             self.track(|tracker| tracker.step(index, step, space.address_of(step.at)));
         }
+    }
+
+    fn read_register(&mut self, step: &Step, number: u8) {
+        let (call, given) = (self.call, self.trial.calls[self.call].register(number));
+        let interface = &self.contract.interfaces[self.trial.calls[call].routine];
+        // A register is no input to a procedure in natural C, and stays junk.
+        if interface.is_natural() && interface.is_procedure() && given.is_none() {
+            return;
+        }
+        let input = Input {
+            site: Site::Register { call, number },
+            size: 4,
+            sort: match sort(step, 4) {
+                float @ Sort::Float(_) => float,
+                _ => Sort::Integer,
+            },
+            value: match number {
+                AP => given.unwrap_or(Value::Number(0)),
+                _ => self.trial.register(call, number),
+            },
+            pc: self.original.space.address_of(step.at),
+            unset: number != AP,
+        };
+        self.add(input);
+        self.track(|tracker| tracker.set_register(number, input));
     }
 
     fn read(&mut self, mut touch: Touch) {
@@ -361,116 +349,5 @@ impl Surveyor<'_> {
         if let Some(run) = self.run.take().filter(|run| run.size > 1) {
             self.add(run);
         }
-    }
-
-    /// The input that a read takes, and its first bytes.
-    fn site(
-        &self,
-        Touch {
-            address, length, ..
-        }: Touch,
-    ) -> Option<(Site, u32)> {
-        let space = self.original.space;
-        let written = self.written.get(&address).copied();
-        if let Some((occasion, target)) = self.output(address, length, written) {
-            let (to, offset) = (target.source(occasion), (address - target.address) as i32);
-            let patch = self
-                .trial
-                .patches
-                .iter()
-                .find(|patch| patch.to == to && patch.offset == offset);
-            let before = self
-                .record
-                .slice(&target.bytes)
-                .get(offset as usize..)
-                .unwrap_or_default();
-            let bits = patch.map_or(bits_of(before) as u32, |patch| space.bits(patch.value));
-            return Some((Site::Patch { to, offset }, bits & mask(length)));
-        }
-        let arguments = &self.trial.calls[self.call].arguments;
-        let list = space.stack_top - 4 * arguments.len() as u32..space.stack_top;
-        if list.contains(&address) {
-            let offset = (address - list.start) as usize;
-            let bits = space.bits(arguments[offset / 4]) >> (8 * (offset % 4)) & mask(length);
-            return Some((
-                Site::Argument {
-                    call: self.call,
-                    offset,
-                },
-                bits,
-            ));
-        }
-        if length == 4 && written.is_none() && Some(address) == self.callers_ap(list.start) {
-            let (call, number) = (self.call, AP);
-            let bits = self.trial.calls[call]
-                .register(number)
-                .map_or(0, |value| space.bits(value));
-            return Some((Site::Register { call, number }, bits));
-        }
-        let pointer = space.pointer(address).filter(|_| written.is_none())?;
-        let site = match pointer.0 {
-            Region::Buffer(index) if usize::from(index) < self.trial.buffers.len() => {
-                Site::Buffer {
-                    index: index.into(),
-                    offset: pointer.1,
-                }
-            }
-            region => self.can_set(pointer, length).then_some(Site::Patch {
-                to: Source::Static(region),
-                offset: pointer.1,
-            })?,
-        };
-        Some((
-            site,
-            bits_of(self.original.bytes(address, length.min(4))) as u32,
-        ))
-    }
-
-    /// Where a procedure's frame has its caller's AP, for one that counts its caller's arguments.
-    fn callers_ap(&self, first_argument: u32) -> Option<u32> {
-        let interface = &self.contract.interfaces[self.trial.calls[self.call].routine];
-        let mask = bits_of(
-            self.original
-                .bytes(self.original.space.address_of(interface.routine.at), 2),
-        );
-        let after_ap = 4 * (3 + (mask & 0xFFF).count_ones() + 1);
-        (self.contract.ours() && interface.is_procedure()).then(|| first_argument - after_ap)
-    }
-
-    /// The latest external call that could have stored these bytes since the original did.
-    fn output(
-        &self,
-        address: u32,
-        length: u32,
-        written: Option<usize>,
-    ) -> Option<(Occasion, &Target)> {
-        let events = self.record.events[..self.events]
-            .iter()
-            .skip(written.unwrap_or(0))
-            .rev();
-        let targets = events.flat_map(|event| {
-            self.record.targets[event.targets.clone()]
-                .iter()
-                .map(|target| (event.occasion, target))
-        });
-        targets.take(RECENT_TARGETS).find(|(_, target)| {
-            let offset = address.wrapping_sub(target.address);
-            offset < target.writable
-                && length.min(4) <= target.widest
-                && self.contract.shapes[target.shape]
-                    .part_at(offset as i32, length.min(4))
-                    .is_some()
-        })
-    }
-
-    fn can_set(&self, pointer: Pointer, length: u32) -> bool {
-        let statics = &self.contract.statics;
-        let is_global = statics
-            .containing(pointer)
-            .is_some_and(|index| statics.mappings[index].global);
-        let is_open = self.contract.ours()
-            || matches!(pointer.0, Region::External(_))
-            || self.globals && is_global;
-        is_open && statics.is_writable(pointer, length)
     }
 }

@@ -157,7 +157,7 @@ impl Explorer<'_> {
         let mut branches = Vec::new();
         for &number in &original.watch.shown {
             let feature = original.watch.features[number as usize];
-            self.frontier.reached.add(code, original.space, feature);
+            original.cover(&mut self.frontier.reached, number);
             if let Feature::Block { last, .. } = feature {
                 branches.extend(
                     original
