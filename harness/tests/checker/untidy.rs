@@ -44,29 +44,34 @@ fn a_probed_argument_becomes_a_pointer_and_never_a_number_that_only_the_c_can_re
 
 #[test]
 fn a_byte_of_an_address_that_matches_only_in_the_c_is_no_difference() {
-    let project = project(
-        ".PSECT DATA
+    for fetch in ["MOVB TEXT[R1],COPY", "MOVC3 #1,TEXT[R1],COPY"] {
+        let project = project(&format!(
+            ".PSECT DATA
+COPY:   .BLKB   8
 TEXT:   .BLKB   3
         .ADDRESS TEXT
         .PSECT  CODE,NOWRT
-        .ENTRY  BLANK,^M<>
+        .ENTRY  BLANK,^M<R2,R3,R4,R5>
         BICL3   #^C7,4(AP),R1
         CMPB    R1,#7
         BEQL    20$
-        BISB3   #^X3F,TEXT[R1],R1
+        {fetch}
+        BISB3   #^X3F,COPY,R1
+        CLRB    COPY
         CMPB    R1,#^X3F
         BEQL    30$
 20$:    CLRL    R0
         RET
 30$:    MOVL    #1,R0
-        RET",
-    );
-    let case = project.check(&[]);
-    assert_eq!(case.verdict, Verdict::Equivalent);
-    assert_contains(
-        &format!("{:?}", case.routines[0].set_aside),
-        "part of an address",
-    );
+        RET"
+        ));
+        let case = project.check(&[]);
+        assert_eq!(case.verdict, Verdict::Equivalent, "{fetch}");
+        assert_contains(
+            &format!("{:?}", case.routines[0].set_aside),
+            "part of an address",
+        );
+    }
 }
 
 #[test]

@@ -71,7 +71,7 @@ impl Junk {
         let is_whole = |start: u32| {
             let offset = start.wrapping_sub(touch.address);
             match operation {
-                Operation::MoveChars => true,
+                Operation::MoveChars => offset.saturating_add(4) <= touch.length,
                 Operation::BitTest | Operation::BranchOnBit => !tests_changing_bits(step),
                 _ => {
                     matches!(touch.length, 4 | 8 | 16)
