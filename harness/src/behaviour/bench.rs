@@ -1,6 +1,7 @@
 //! Both sides of one routine, ready to be asked about any trial.
 
 use std::ops::ControlFlow;
+use std::sync::OnceLock;
 
 use anyhow::Result;
 
@@ -16,6 +17,8 @@ use super::port::{Executable, Outcome, Placed, Port};
 pub struct Setting<'a> {
     pub contract: &'a Contract<'a>,
     pub spaces: &'a [Space],
+    /// [`Space::spares`], once they have been needed.
+    pub spares: &'a OnceLock<Vec<Space>>,
     /// What exploring the original alone found for each routine.
     pub pools: &'a [Pool],
     pub seed: u64,
@@ -29,6 +32,9 @@ pub struct Bench<'a> {
     /// Our own C at other addresses, once it has been needed.
     moved: Option<Port<'a>>,
     pub judge: Judge<'a>,
+    spares: &'a OnceLock<Vec<Space>>,
+    /// One that replays in those.
+    second_judge: Option<Judge<'a>>,
     /// Multiplies the time that the C is allowed.
     pub patience: u64,
 }
@@ -38,6 +44,7 @@ impl<'a> Bench<'a> {
         Setting {
             contract,
             spaces,
+            spares,
             pools,
             seed,
         }: Setting<'a>,
@@ -51,6 +58,8 @@ impl<'a> Bench<'a> {
             port: Port::start(contract, &spaces[0], executable, false)?,
             executable,
             moved: None,
+            spares,
+            second_judge: None,
             judge: Judge::new(contract, spaces)?,
             patience: if options.sanitize || !options.runner.is_empty() {
                 20
@@ -103,12 +112,32 @@ impl<'a> Bench<'a> {
         Ok(self.class(ran)?.is_some())
     }
 
+    /// Whether a difference comes from where things happen to lie. This is too slow to ask of every trial.
+    pub fn is_by_chance(&mut self, ran: &Ran, class: &Class) -> Result<bool> {
+        Ok(class.death.is_none() && self.is_excused_elsewhere(ran)?
+            || self.contract.ours() && self.agrees_elsewhere(ran)?)
+    }
+
+    /// Whether every value that differs changes with the original's load address after all.
+    fn is_excused_elsewhere(&mut self, ran: &Ran) -> Result<bool> {
+        let start = || {
+            Judge::new(
+                self.contract,
+                self.spares.get_or_init(|| Space::spares(self.contract)),
+            )
+        };
+        let second = self.second_judge.take().map_or_else(start, Ok)?;
+        let usual = std::mem::replace(&mut self.judge, second);
+        let class = self.class(ran);
+        let second = std::mem::replace(&mut self.judge, usual);
+        let is_excused = second.differences.is_empty() && !second.excused.is_empty();
+        self.second_judge = Some(second);
+        class.map(|_| is_excused)
+    }
+
     /// Whether our own C agrees when it has other addresses. Then the original looks at the bytes of
     /// an address, and the C's usual one happens to hold what it looks for.
-    pub fn agrees_elsewhere(&mut self, ran: &Ran) -> Result<bool> {
-        if !self.contract.ours() {
-            return Ok(false);
-        }
+    fn agrees_elsewhere(&mut self, ran: &Ran) -> Result<bool> {
         let start = || {
             Port::start(
                 self.contract,

@@ -26,6 +26,8 @@ mod trial;
 pub(crate) mod unreached;
 mod verdict;
 
+use std::sync::OnceLock;
+
 use anyhow::{Context, Result};
 use rayon::prelude::*;
 
@@ -80,10 +82,12 @@ pub fn check(
 
     let survey_work = Budget::new(options, routines.len()).survey_work();
     let pools = pools::survey_all(&contract, &spaces[0], options.seed, survey_work)?;
+    let spares = OnceLock::new();
     let checker = Checker::link(
         Setting {
             contract: &contract,
             spaces: &spaces,
+            spares: &spares,
             pools: &pools,
             seed: options.seed,
         },

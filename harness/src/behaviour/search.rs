@@ -21,8 +21,8 @@ const LARGEST_BATCH: usize = 384;
 const PATIENCE_WITH_HANGS: u64 = 32;
 /// A search stops when the deaths of the C have cost this much. A plain crash costs one.
 const MOST_DEATHS: u64 = 60;
-/// The work that a crash counts as in a search that goes on.
-const DEATH_WORK: u64 = 50_000;
+/// The work that it counts as to start the C afresh, for a trial that then settles nothing.
+const PROCESS_WORK: u64 = 50_000;
 /// See [`Search::is_slow_aside`].
 const SLOW_ASIDE: u64 = 3000;
 
@@ -232,7 +232,7 @@ impl<'a> Search<'a> {
                 // Only a search that has its verdict may stop early. Any other just has less time left.
                 match void.is_none() && is_own && standing(contract, ran) == Standing::Fails {
                     true => *deaths += cost,
-                    false => explorer.work += cost * DEATH_WORK,
+                    false => explorer.work += cost * PROCESS_WORK,
                 }
                 batch_deaths += cost;
             }
@@ -268,6 +268,7 @@ impl<'a> Search<'a> {
         let standing = standing(self.bench.contract, ran);
         if let Some(void) = self.doubt(&class, standing, ran)? {
             *self.tally.voids.entry(void).or_default() += 1;
+            self.bench.explorer.work += PROCESS_WORK;
             self.deaths = self
                 .deaths
                 .saturating_sub(class.death.as_ref().map_or(0, cost_of));
@@ -295,7 +296,7 @@ impl<'a> Search<'a> {
         if class.death.is_none() && !self.bench.repeats(ran)? {
             return Ok(Some(Void::Unrepeated));
         }
-        let moves = self.bench.agrees_elsewhere(ran)?;
+        let moves = self.bench.is_by_chance(ran, class)?;
         Ok(moves.then_some(Void::Depends(Dependence::LoadAddress)))
     }
 

@@ -46,7 +46,7 @@ pub fn shrink(bench: &mut Bench, class: &Class, ran: &Ran) -> Result<Ran> {
     }
     let best = shrinker.best;
     Ok(
-        if class.is_hang() || bench.repeats(&best)? && !bench.agrees_elsewhere(&best)? {
+        if class.is_hang() || bench.repeats(&best)? && !bench.is_by_chance(&best, class)? {
             best
         } else {
             ran.clone()

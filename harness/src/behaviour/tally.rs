@@ -123,11 +123,11 @@ impl Tally {
             return;
         }
         let mut last = None;
-        let is_earlier = |spot| matches!(spot, Spot::Result { call } | Spot::Register { call, .. } if call < ran.trial.last_call());
+
         let spots = judge
             .excused
             .iter()
-            .filter(|(mismatch, _)| !is_earlier(mismatch.spot))
+            .filter(|(mismatch, _)| !mismatch.spot.is_of_earlier_call(ran))
             .filter(|(mismatch, _)| last.replace(mismatch.spot) != Some(mismatch.spot));
         let named: BTreeSet<_> = spots
             .map(|(mismatch, dependence)| {

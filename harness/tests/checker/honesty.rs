@@ -86,6 +86,15 @@ fn junk_is_not_blamed_on_the_c() {
 }
 
 #[test]
+fn no_one_bit_of_an_address_is_blamed_on_the_c() {
+    // Bit 24 is the same in each of the first few places where the original is loaded.
+    let source = ".ENTRY F,^M<>\n MOVAB F,R0\n EXTZV #24,#1,R0,@4(AP)\n RET";
+    let case = Project::pair(source, "void f(int *out) { *out = 0; }").check(&["--trials", "50"]);
+    assert_eq!(case.verdict, Verdict::Inconclusive);
+    assert_contains(&set_aside(&case), "depends on the load address");
+}
+
+#[test]
 fn a_result_that_is_never_compared_is_no_pass() {
     let (source, c) = (
         ".ENTRY F,^M<>\n CLRL @4(AP)\n RET",

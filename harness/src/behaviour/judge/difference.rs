@@ -120,6 +120,20 @@ impl Spot {
         }
     }
 
+    /// Whether it belongs to one of the calls that only build up state.
+    pub fn is_of_earlier_call(self, Ran { trial, record }: &Ran) -> bool {
+        let earlier = record.returns[..trial.last_call()].last();
+        let events = &record.events[..earlier.map_or(0, |returned| returned.events)];
+        match self {
+            Self::Result { call } | Self::Register { call, .. } => call < trial.last_call(),
+            Self::Argument { event, .. } | Self::Given { event, .. } => event < events.len(),
+            Self::Target(target) => events
+                .last()
+                .is_some_and(|event| target < event.targets.end),
+            Self::Buffer(_) | Self::Static(_) => false,
+        }
+    }
+
     /// The same thing in a replay, which may have found other targets.
     pub fn in_replay(self, record: &Record, replay: &Record) -> Self {
         let Self::Target(index) = self else {

@@ -39,6 +39,7 @@ impl Dependence {
 pub struct Replayer<'a> {
     contract: &'a Contract<'a>,
     usual: &'a Space,
+    others: &'a [Space],
     /// For each byte that the trial last wrote as part of a scalar, that scalar's addresses.
     scalars: FxHashMap<u32, Range<u32>>,
     /// The field that the linker filled, for each byte of one.
@@ -105,6 +106,7 @@ impl<'a> Replayer<'a> {
         Ok(Self {
             contract,
             usual,
+            others: &spaces[1..],
             scalars: FxHashMap::default(),
             relocated: relocated(contract, usual),
             stacks,
@@ -163,8 +165,7 @@ impl<'a> Replayer<'a> {
                 _ if found.is_empty() => break,
                 Dependence::LoadAddress => {
                     match self.replay_moved(ran, space) {
-                        // The original may need the alignment that it asks for.
-                        Err(_) if !self.moved[space].space.is_aligned => continue,
+                        Err(_) if !self.others[space].decides_course => continue,
                         replayed => replayed?,
                     }
                     sift(found, dependence, &|mismatch| {
@@ -185,8 +186,12 @@ impl<'a> Replayer<'a> {
 
     pub fn is_steady(&mut self, ran: &Ran) -> bool {
         self.find_scalars(ran, &[]);
+        let spaces = self.moved.len();
         let with_junk = [Dependence::UnsetRegister, Dependence::DeadStack];
-        self.replay_moved(ran, 0).is_ok()
+        let is_same = |space: usize| {
+            !self.others[space].decides_course || self.replay_moved(ran, space).is_ok()
+        };
+        (0..spaces).all(is_same)
             && (ran.record.instructions > LONGEST_LOG as u64
                 || with_junk
                     .into_iter()

@@ -32,6 +32,8 @@ struct Home {
     is_aligned: bool,
     /// The psects lie in the opposite order, and those of code are not aligned.
     is_reversed: bool,
+    /// See [`Space::decides_course`].
+    decides_course: bool,
 }
 
 /// No common input value is an address in the first. In the second every byte of every address is
@@ -44,6 +46,7 @@ const HOMES: [Home; 4] = [
         origin: 0x4C02_8000,
         stack_top: 0x7A5E_3C00,
         is_aligned: true,
+        decides_course: true,
         is_reversed: false,
     },
     Home {
@@ -52,6 +55,7 @@ const HOMES: [Home; 4] = [
         origin: 0x0595_9130,
         stack_top: 0x0327_4D50,
         is_aligned: true,
+        decides_course: true,
         is_reversed: true,
     },
     Home {
@@ -60,6 +64,7 @@ const HOMES: [Home; 4] = [
         origin: 0x3841_7EE0,
         stack_top: 0x6B9A_F2A0,
         is_aligned: true,
+        decides_course: true,
         is_reversed: false,
     },
     Home {
@@ -68,9 +73,27 @@ const HOMES: [Home; 4] = [
         origin: 0x61D9_0490,
         stack_top: 0x33C1_0BF0,
         is_aligned: false,
+        decides_course: false,
         is_reversed: false,
     },
 ];
+
+/// How many more homes a difference is tried in before it is reported.
+const SPARE_HOMES: u32 = 12;
+
+impl Home {
+    fn spare(number: u32) -> Self {
+        let mut rng = fastrand::Rng::with_seed(number.into());
+        Self {
+            statics: 0x1000_0000 + rng.u32(..1 << 18) * PAGE_SIZE,
+            gap: 0x4000 + rng.u32(..0x4000),
+            origin: 0x4000_0000 + rng.u32(..1 << 24) * 16,
+            stack_top: 0x6000_0000 + rng.u32(..1 << 24) * 16,
+            decides_course: false,
+            ..HOMES[0]
+        }
+    }
+}
 
 pub struct Space {
     pub image: Image,
@@ -87,13 +110,22 @@ pub struct Space {
     /// How far the buffers are from an even spacing, so that their distances change too.
     stagger: u32,
     pub arena: Range<u32>,
-    pub is_aligned: bool,
+    /// If the original takes another course here, the trial shows nothing. Otherwise only values are
+    /// taken from it: the original may need the alignment that it asks for, for example.
+    pub decides_course: bool,
 }
 
 impl Space {
     /// The usual space, and then the others.
     pub fn all(contract: &Contract) -> Result<Vec<Self>> {
         HOMES.iter().map(|home| Self::at(contract, home)).collect()
+    }
+
+    /// The usual space, and then many more. A few bits of an address can be the same in all of [`Self::all`].
+    pub fn spares(contract: &Contract) -> Vec<Self> {
+        let spares = (0..SPARE_HOMES).map(Home::spare);
+        let homes = HOMES.into_iter().take(1).chain(spares);
+        homes.flat_map(|home| Self::at(contract, &home)).collect()
     }
 
     fn at(
@@ -105,6 +137,7 @@ impl Space {
             stack_top,
             is_aligned,
             is_reversed,
+            decides_course,
         }: &Home,
     ) -> Result<Self> {
         let mut options = link::Options {
@@ -177,7 +210,7 @@ impl Space {
             pages,
             stack_top,
             origin,
-            is_aligned,
+            decides_course,
             stagger,
             arena: origin - 2 * MOST_LEAD..origin - 2 * MOST_LEAD + ARENA_SIZE,
         })
