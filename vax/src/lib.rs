@@ -8,4 +8,5 @@ pub mod isa;
 pub mod link;
 pub mod object;
 pub mod source;
+pub mod starlet;
 pub mod vms;

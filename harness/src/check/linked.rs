@@ -13,7 +13,8 @@ use vaxeq_vax::asm::{Assembly, StatementKind};
 use vaxeq_vax::isa::Operation;
 use vaxeq_vax::link;
 use vaxeq_vax::object::{SymbolKind, Value};
-use vaxeq_vax::vms::{library, system_symbol};
+use vaxeq_vax::starlet::system_symbol;
+use vaxeq_vax::vms::library;
 
 use crate::case::{self, Case, Listing};
 use crate::config::Settings;

@@ -5,7 +5,8 @@ use anyhow::{Context, Result, ensure};
 use vaxeq_vax::cpu::{Exception, ExceptionKind, Machine, Observer, Protection, Stop};
 use vaxeq_vax::isa::{FP, PC, SP};
 use vaxeq_vax::link::Image;
-use vaxeq_vax::vms::{library, system_symbol};
+use vaxeq_vax::starlet::system_symbol;
+use vaxeq_vax::vms::library;
 
 use super::ending::Ending;
 use super::host::{self, Host, Served, Surroundings};

@@ -141,7 +141,7 @@ impl<'a> Addresses<'a> {
                 self.is_external(*symbol, *offset, target)
             }
             (Some(Value::External { symbol, offset }), None) => {
-                let constant = vaxeq_vax::vms::system_symbol(
+                let constant = vaxeq_vax::starlet::system_symbol(
                     &self.sides.outline.assembly.module.symbols[*symbol].name,
                 );
                 constant.map(|value| {

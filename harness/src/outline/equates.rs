@@ -41,7 +41,9 @@ pub(super) fn list(assembly: &Assembly, definitions: &FxHashMap<SymbolId, usize>
         .enumerate()
         .filter_map(|(id, symbol)| {
             let value = match symbol.kind {
-                SymbolKind::External => vaxeq_vax::vms::system_symbol(&symbol.name)?.cast_signed(),
+                SymbolKind::External => {
+                    vaxeq_vax::starlet::system_symbol(&symbol.name)?.cast_signed()
+                }
                 SymbolKind::Equate | SymbolKind::Label if !symbol.redefined => {
                     symbol.value.as_ref()?.absolute()?
                 }

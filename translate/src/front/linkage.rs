@@ -102,7 +102,7 @@ impl<'a> Linkage<'a> {
     pub fn number(&self, name: &str) -> Option<i32> {
         match self.globals.get(name)? {
             Global::Number(value) => Some(*value),
-            Global::Undefined => vaxeq_vax::vms::system_symbol(name).map(u32::cast_signed),
+            Global::Undefined => vaxeq_vax::starlet::system_symbol(name).map(u32::cast_signed),
             Global::Routine | Global::Data => None,
         }
     }

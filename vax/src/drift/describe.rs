@@ -10,7 +10,7 @@ use crate::asm::{Instruction, Mode, Operand, Statement, StatementKind};
 use crate::isa::REGISTER_NAMES;
 use crate::object::{Module, Psect, PsectId, Symbol, SymbolKind, Value};
 use crate::source::Span;
-use crate::vms::system_symbol;
+use crate::starlet::system_symbol;
 
 /// How many instructions, or bytes of data, a message quotes.
 const QUOTED_INSTRUCTIONS: usize = 4;

@@ -4,7 +4,7 @@
 use rustc_hash::FxHashMap;
 
 use crate::object::{Module, Psect, PsectId, RelocationKind, Symbol, SymbolId, SymbolKind, Value};
-use crate::vms::system_symbol;
+use crate::starlet::system_symbol;
 
 /// A psect or symbol that only the source has is left empty, or without a value.
 pub(super) fn renumber(object: &Module, source: &Module) -> Module {

@@ -7,7 +7,7 @@ use super::renumber::map_terms;
 use super::{Sides, service};
 use crate::asm::Expr;
 use crate::object::{PsectId, RelocationKind, Value};
-use crate::vms::system_symbol;
+use crate::starlet::system_symbol;
 
 impl Sides<'_> {
     pub(super) fn verify(&mut self) {

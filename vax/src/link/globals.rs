@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::{LinkError, Options, Problem};
 use crate::object::{Module, Symbol, Value};
-use crate::vms::system_symbol;
+use crate::starlet::system_symbol;
 
 /// The global symbols of a link, each with the index of the module that defines it.
 pub(super) struct Globals<'a> {

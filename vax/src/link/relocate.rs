@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::globals::Globals;
 use super::{Image, LinkError, Placement, Problem, Segment};
 use crate::object::{Module, Relocation, RelocationKind, Symbol, Value};
-use crate::vms::system_symbol;
+use crate::starlet::system_symbol;
 
 /// How many modules a symbol's definition may pass through before it counts as circular.
 const MAX_INDIRECTION: u32 = 2;

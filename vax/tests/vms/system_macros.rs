@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use vaxeq_vax::object::{Psect, Value};
-use vaxeq_vax::vms::{library, system_macro, system_symbol};
+use vaxeq_vax::starlet::{system_macro, system_symbol};
+use vaxeq_vax::vms::library;
 
 use crate::{assemble, linked_bytes, try_assemble};
 
@@ -40,7 +41,7 @@ fn fails(source: &str, expected: &str) {
 
 #[test]
 fn every_definition_macro_gives_its_table() {
-    let table = include_str!("../../src/vms/constants.txt");
+    let table = include_str!("../../src/starlet/constants.txt");
     let calls: Vec<_> = table.lines().filter(|line| line.starts_with('$')).collect();
     let module = assemble(&calls.join("|")).module;
     assert!(calls.len() > 100 && module.symbols.len() > 10_000);
@@ -79,7 +80,7 @@ fn a_definition_macro_without_values_warns() {
 
 #[test]
 fn every_service_has_all_its_forms() {
-    let lines = include_str!("../../src/vms/services.txt")
+    let lines = include_str!("../../src/starlet/services.txt")
         .lines()
         .filter(|line| !line.starts_with('#'));
     for line in lines {

@@ -6,7 +6,7 @@ use std::ops::Range;
 use anyhow::Result;
 use vaxeq_vax::cpu::{HOST_RETURN, PAGE_SIZE};
 use vaxeq_vax::link::{self, Image};
-use vaxeq_vax::vms::system_symbol;
+use vaxeq_vax::starlet::system_symbol;
 
 use crate::behaviour::code::Code;
 use crate::behaviour::contract::Contract;

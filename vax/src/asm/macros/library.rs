@@ -15,7 +15,7 @@ use crate::asm::{File, FindLibrary, Parsed};
 use crate::diagnostic::Diagnostic;
 use crate::object::{Library, LibraryKind};
 use crate::source::{self, Span};
-use crate::vms;
+use crate::starlet;
 
 const FIRST_CREATED_LABEL: u32 = 30000;
 
@@ -201,7 +201,7 @@ impl<'a> Macros<'a> {
 }
 
 fn system_macro(name: Word) -> Option<Result<Definition, String>> {
-    vms::system_macro(name.as_str()).map(|text| parse(text.as_bytes(), true))
+    starlet::system_macro(name.as_str()).map(|text| parse(text.as_bytes(), true))
 }
 
 impl Assembler<'_> {
@@ -241,7 +241,7 @@ impl Assembler<'_> {
                 added
                     .map_err(|fault| Diagnostic::error(span, format!("{}: {fault}", file.name)))?;
             }
-            None if vms::is_system_library(&specification) => {}
+            None if starlet::is_system_library(&specification) => {}
             None => macros.missing.push(specification),
         }
         Ok(())
