@@ -20,9 +20,11 @@ struct vax_result vax_remque(uint32_t entry)
 {
     uint32_t successor = VAX_LONG(entry + FORWARD);
     uint32_t predecessor = VAX_LONG(entry + BACKWARD);
-    VAX_LONG(predecessor + FORWARD) = successor;
-    VAX_LONG(successor + BACKWARD) = predecessor;
     unsigned was_empty = entry == predecessor ? VAX_V : 0;
+    if (!was_empty || entry == successor) {
+        VAX_LONG(predecessor + FORWARD) = successor;
+        VAX_LONG(successor + BACKWARD) = predecessor;
+    }
     return (struct vax_result){ .r0 = entry,
                                 .cc = vax_order_cc((int32_t)successor, (int32_t)predecessor) | was_empty };
 }
@@ -41,65 +43,63 @@ static int is_locked(uint32_t header)
     return link & INTERLOCK;
 }
 
-static enum link opposite(enum link link)
-{
-    return link == FORWARD ? BACKWARD : FORWARD;
-}
-
 static uint32_t follow(uint32_t entry, enum link link)
 {
     return aligned(entry + VAX_LONG(entry + link));
 }
 
-/* Makes `to` the neighbour of `from` along `link`, and the reverse. */
-static void join(uint32_t from, enum link link, uint32_t to)
+/* Makes `second` follow `first`. The order of two joins shows when an entry is queued twice. */
+static void join(uint32_t first, uint32_t second)
 {
-    VAX_LONG(to + opposite(link)) = from - to;
-    VAX_LONG(from + link) = to - from;
+    VAX_LONG(first + FORWARD) = second - first;
+    VAX_LONG(second + BACKWARD) = first - second;
 }
 
-static unsigned insert_beside(uint32_t header, enum link link, uint32_t entry)
+unsigned vax_insqhi(uint32_t entry, uint32_t header)
 {
     if (aligned(entry) == header)
         vax_fault(VAX_RESERVED_OPERAND);
     if (is_locked(header))
         return VAX_C;
-    int was_empty = follow(header, FORWARD) == header;
-    uint32_t neighbour = was_empty ? header : follow(header, link);
-    /* The order shows when the entry is already in the queue. */
-    join(entry, FORWARD, link == FORWARD ? neighbour : header);
-    join(link == FORWARD ? header : neighbour, FORWARD, entry);
-    return was_empty ? VAX_Z : 0;
+    uint32_t first = follow(header, FORWARD);
+    join(entry, first);
+    join(header, entry);
+    return first == header ? VAX_Z : 0;
 }
 
-static struct vax_result remove_beside(uint32_t header, enum link link)
-{
-    if (is_locked(header))
-        return (struct vax_result){ .cc = VAX_V | VAX_C };
-    if (follow(header, FORWARD) == header)
-        return (struct vax_result){ .r0 = header, .cc = VAX_V | VAX_Z };
-    uint32_t entry = follow(header, link);
-    uint32_t next = follow(entry, link);
-    join(header, link, next);
-    return (struct vax_result){ .r0 = entry, .cc = next == header ? VAX_Z : 0 };
-}
-
-unsigned vax_insqhi(uint32_t entry, uint32_t header)
-{
-    return insert_beside(header, FORWARD, entry);
-}
-
+/* A change at the tail leaves the first entry first, even if the backward links pass it by. */
 unsigned vax_insqti(uint32_t entry, uint32_t header)
 {
-    return insert_beside(header, BACKWARD, entry);
+    if (aligned(entry) == header || is_locked(header) || follow(header, FORWARD) == header)
+        return vax_insqhi(entry, header);
+    uint32_t to_first = VAX_LONG(header + FORWARD);
+    join(follow(header, BACKWARD), entry);
+    join(entry, header);
+    VAX_LONG(header + FORWARD) = to_first;
+    return 0;
 }
 
 struct vax_result vax_remqhi(uint32_t header)
 {
-    return remove_beside(header, FORWARD);
+    if (is_locked(header))
+        return (struct vax_result){ .cc = VAX_V | VAX_C };
+    uint32_t entry = follow(header, FORWARD);
+    if (entry == header)
+        return (struct vax_result){ .r0 = header, .cc = VAX_V | VAX_Z };
+    uint32_t next = follow(entry, FORWARD);
+    join(header, next);
+    return (struct vax_result){ .r0 = entry, .cc = next == header ? VAX_Z : 0 };
 }
 
 struct vax_result vax_remqti(uint32_t header)
 {
-    return remove_beside(header, BACKWARD);
+    if (is_locked(header))
+        return vax_remqhi(header);
+    uint32_t first = follow(header, FORWARD);
+    if (first == header || first == follow(header, BACKWARD))
+        return vax_remqhi(header);
+    uint32_t entry = follow(header, BACKWARD);
+    join(follow(entry, BACKWARD), header);
+    VAX_LONG(header + FORWARD) = first - header;
+    return (struct vax_result){ .r0 = entry };
 }

@@ -179,6 +179,8 @@ fn unpredictable_results_are_counted() {
         ("MOVAB OUT,R1; ASHL #-1,R1,R1; .BYTE ^X95,^X41,^X81", 1),
         (".BYTE ^XD6,^X8F,0,0,0,0", 1),
         (".BYTE ^XD5,^X5F", 1),
+        ("MOVAB OUT,OUT; MOVAB OUT,OUT+4; REMQUE OUT,R0", 0),
+        ("MOVAB OUT+8,OUT; MOVAB OUT,OUT+4; REMQUE OUT,R0", 1),
     ] {
         let mut loaded = Loaded::procedure(&format!("{instruction}; {data}"));
         loaded.call("MAIN");

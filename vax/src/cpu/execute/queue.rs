@@ -1,4 +1,7 @@
 //! Queues, with absolute links and with self-relative ones.
+//!
+//! In a queue whose links disagree, as when an entry is inserted twice, the order of the stores
+//! shows in the result. Here it is the one that gives SIMH's.
 
 use super::Arguments;
 use crate::cpu::exception::{ExceptionKind, Outcome};
@@ -10,6 +13,9 @@ const BACKWARD: u32 = 4;
 
 /// The bit of a self-relative header that says another processor is using the queue.
 const INTERLOCK: u32 = 1;
+
+/// For the cases in which SIMH does something else than join an entry's neighbours.
+const LINKS_DISAGREE: &str = "the links of a queue disagree";
 
 /// Stores longwords, each at its address, or none if any cannot be.
 #[inline(always)]
@@ -46,7 +52,11 @@ pub fn remove(cpu: &mut Cpu, &[entry, ..]: &Arguments) -> Outcome {
         (predecessor, successor),
         (successor.wrapping_add(BACKWARD), predecessor),
     ];
-    store_all(cpu, links)?;
+    if entry == predecessor && entry != successor {
+        cpu.unpredictable(LINKS_DISAGREE);
+    } else {
+        store_all(cpu, links)?;
+    }
     let psw = &mut cpu.state.psw;
     psw.set_compared(successor as i32, predecessor as i32);
     psw.v = entry == predecessor;
@@ -82,6 +92,15 @@ fn head(cpu: &mut Cpu, header: u32) -> Outcome<Option<u32>> {
     Ok((link & INTERLOCK == 0).then_some(first))
 }
 
+/// A change at the tail leaves the first entry first, even if the backward links pass it by.
+fn keep_first(cpu: &mut Cpu, header: u32, first: u32, predecessor: u32) -> Outcome {
+    if predecessor == header {
+        cpu.unpredictable(LINKS_DISAGREE);
+        store_all(cpu, [(header + FORWARD, first.wrapping_sub(header))])?;
+    }
+    Ok(())
+}
+
 pub fn insert_relative<const AT_TAIL: bool>(cpu: &mut Cpu, arguments: &Arguments) -> Outcome {
     let &[entry, header, ..] = arguments;
     if aligned(entry)? == header {
@@ -91,13 +110,15 @@ pub fn insert_relative<const AT_TAIL: bool>(cpu: &mut Cpu, arguments: &Arguments
         cpu.state.psw.set_codes(false, false, false, true);
         return Ok(());
     };
-    let (predecessor, successor) = if AT_TAIL && first != header {
-        (follow(cpu, header, BACKWARD)?, header)
+    if AT_TAIL && first != header {
+        let last = follow(cpu, header, BACKWARD)?;
+        let ([a, b], [c, d]) = (join(last, entry), join(entry, header));
+        store_all(cpu, [a, b, c, d])?;
+        keep_first(cpu, header, first, last)?;
     } else {
-        (header, first)
-    };
-    let ([a, b], [c, d]) = (join(entry, successor), join(predecessor, entry));
-    store_all(cpu, [a, b, c, d])?;
+        let ([a, b], [c, d]) = (join(entry, first), join(header, entry));
+        store_all(cpu, [a, b, c, d])?;
+    }
     cpu.state
         .psw
         .set_codes(false, first == header, false, false);
@@ -110,18 +131,26 @@ pub fn remove_relative<const AT_TAIL: bool>(cpu: &mut Cpu, &[header, ..]: &Argum
         return Ok(());
     };
     let was_empty = first == header;
-    let (mut predecessor, mut entry, mut successor) = (header, first, header);
-    if !was_empty {
-        if AT_TAIL {
-            entry = follow(cpu, header, BACKWARD)?;
-            predecessor = follow(cpu, entry, BACKWARD)?;
-        } else {
-            successor = follow(cpu, entry, FORWARD)?;
+    let entry = match AT_TAIL && !was_empty {
+        true => follow(cpu, header, BACKWARD)?,
+        false => first,
+    };
+    let is_empty = if was_empty {
+        true
+    } else if entry == first {
+        let successor = follow(cpu, entry, FORWARD)?;
+        store_all(cpu, join(header, successor))?;
+        if AT_TAIL && successor != header {
+            cpu.unpredictable(LINKS_DISAGREE);
         }
-        store_all(cpu, join(predecessor, successor))?;
-    }
-    let psw = &mut cpu.state.psw;
-    psw.set_codes(false, predecessor == successor, was_empty, false);
+        successor == header
+    } else {
+        let predecessor = follow(cpu, entry, BACKWARD)?;
+        store_all(cpu, join(predecessor, header))?;
+        keep_first(cpu, header, first, predecessor)?;
+        false
+    };
+    cpu.state.psw.set_codes(false, is_empty, was_empty, false);
     cpu.result = Some(entry);
     Ok(())
 }
