@@ -129,7 +129,7 @@ fn a_faulty_definition_or_message_file_is_named_with_its_line() {
         (
             "a.msg",
             ".FACILITY A,1\nB/ERROR <text",
-            "line 2: expected '>'",
+            "line 2: expected `>`, found the end of the line",
         ),
         (
             "a.cld",

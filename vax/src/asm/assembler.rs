@@ -142,9 +142,9 @@ impl<'a> Assembler<'a> {
             (StatementKind::Psect, (psect, offset)) => (psect, offset, 0),
             (_, (_, end)) => (psect, offset, end.saturating_sub(offset)),
         };
-        let is_blank =
+        let is_bare =
             matches!(kind, StatementKind::Empty) && labels.is_empty() && comment.is_none();
-        if !is_blank || self.frames.len() == 1 {
+        if !is_bare || self.frames.len() == 1 {
             self.statements.push(Statement {
                 labels,
                 psect,

@@ -242,6 +242,9 @@ impl<'t> Cursor<'t> {
             "the end of the statement".to_owned()
         } else if is_word_byte(ahead.peek()) {
             format!("`{}`", ahead.word())
+        } else if let Some(character) = self.character_at(start) {
+            ahead.at += character.len_utf8();
+            format!("`{}`", character.escape_debug())
         } else {
             ahead.advance();
             format!("`{}`", self.byte_at(start).escape_ascii())
@@ -250,6 +253,13 @@ impl<'t> Cursor<'t> {
             ahead.span_from(start),
             format!("expected {what}, found {found}"),
         )
+    }
+
+    /// The character that starts here, if it is UTF-8 and not ASCII, as a pasted quotation mark is.
+    fn character_at(&self, at: usize) -> Option<char> {
+        let line = &self.text[at..self.line_end(at)];
+        let character = line.utf8_chunks().next()?.valid().chars().next()?;
+        (!character.is_ascii()).then_some(character)
     }
 
     /// The directive on a line that is being skipped or stored, where labels may be unexpanded.

@@ -3,39 +3,12 @@
 use super::assembler::Assembler;
 use super::cursor::Cursor;
 use super::limits::Resource;
-use super::{Expr, Expression, Item, Parsed, Piece, StatementKind, TextForm, Unit};
+use super::{Expression, Item, Parsed, Piece, StatementKind, TextForm, Unit};
 use crate::diagnostic::Diagnostic;
-use crate::isa::DataType;
+use crate::object::Value;
 
 const MAX_PACKED_DIGITS: usize = 31;
 pub(super) const DESCRIPTOR_SIZE: u32 = 8;
-
-impl Expression {
-    /// A known value as a datum of type `data`. Only a constant can fill more than a longword;
-    /// anything else is sign-extended into an integer and zero-extended into a float.
-    pub(super) fn bits(&self, data: DataType) -> Option<u128> {
-        let low = self.value.absolute()?;
-        let extended = if data.is_float() {
-            u128::from(low as u32)
-        } else {
-            low as u128
-        };
-        Some(match data.size() {
-            ..=4 => u128::from(low as u32),
-            _ => wide_constant(&self.tree).unwrap_or(extended),
-        })
-    }
-}
-
-fn wide_constant(tree: &Expr) -> Option<u128> {
-    match tree {
-        Expr::Number { value, .. } | Expr::Ascii(value) => Some(u128::from(*value)),
-        Expr::Wide(bits) => Some(**bits),
-        Expr::Float(constant) => Some(constant.bits),
-        Expr::Negate(term) => wide_constant(term).map(u128::wrapping_neg),
-        _ => None,
-    }
-}
 
 /// Reads a delimited piece of text. NUL, CR and form feed are not stored.
 fn characters(cursor: &mut Cursor) -> Parsed<Piece> {
@@ -167,12 +140,8 @@ impl Assembler<'_> {
         let mut symbol = None;
         if cursor.eat(b',') {
             let (name, span) = cursor.name("a symbol")?;
-            symbol = Some(self.symbols.assign(
-                name,
-                span,
-                Expression::number(digits, span).value,
-                false,
-            )?);
+            let value = Value::Absolute(digits as i32);
+            symbol = Some(self.symbols.assign(name, span, value, false)?);
         }
         self.advance(bytes.len() as u64, span)?;
         Ok(StatementKind::Packed {

@@ -2,7 +2,6 @@
 
 use super::assembler::Assembler;
 use super::cursor::Cursor;
-use super::expression::as_offset;
 use super::macros::keyword_arguments;
 use super::symbols::Declaration;
 use super::word::{Word, is_word_byte};
@@ -183,7 +182,7 @@ impl Assembler<'_> {
         if cursor.peek() == b'"' {
             parts.push(String::from_utf8_lossy(cursor.delimited()?).into_owned());
         } else {
-            let value = as_offset(&self.optional_expression(cursor)?.value);
+            let value = self.optional_expression(cursor)?.value.as_offset();
             parts.extend(
                 value
                     .filter(|&value| value != 0)

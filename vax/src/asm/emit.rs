@@ -1,26 +1,20 @@
 //! The second pass: turns statements into bytes and relocations.
 
-use std::collections::BTreeMap;
-
 use super::data::DESCRIPTOR_SIZE;
-use super::expression::as_offset;
 use super::instruction::opcode_bytes;
 use super::limits::MAX_DIAGNOSTICS;
 use super::operand::short_literal;
 use super::{Expression, Item, Mode, Operand, Piece, Statement, StatementKind, TextForm, Unit};
 use crate::diagnostic::Diagnostic;
-use crate::isa::DataType;
-use crate::object::{Psect, PsectId, Relocation, RelocationKind, Value};
+use crate::isa::{DataType, INDEX_MODE};
+use crate::object::{Psect, PsectId, Relocation, RelocationKind, Relocations, Value};
 
-const INDEX_MODE: u8 = 0x40;
 /// The type and class bytes of a static string descriptor.
 const STATIC_TEXT: [u8; 2] = [0x0E, 0x01];
-/// The widest relocated field: a `G^` specifier.
-const WIDEST_FIELD: u32 = 5;
 
 /// Fills the psects, and returns the errors that only final values reveal.
 pub(super) fn emit(statements: &[Statement], psects: &mut [Psect]) -> Vec<Diagnostic> {
-    let mut relocations = vec![BTreeMap::new(); psects.len()];
+    let mut relocations = vec![Relocations::default(); psects.len()];
     let mut encoder = Encoder::default();
     for psect in psects.iter_mut().filter(|psect| !psect.is_absolute()) {
         psect.bytes = vec![0; psect.size as usize];
@@ -37,34 +31,16 @@ pub(super) fn emit(statements: &[Statement], psects: &mut [Psect]) -> Vec<Diagno
         if !encoder.bytes.is_empty() {
             psect.store(statement.offset, &encoder.bytes);
             let relocations = &mut relocations[statement.psect];
-            drop_overwritten(relocations, statement);
-            relocations.extend(
-                encoder
-                    .relocations
-                    .drain(..)
-                    .map(|each| (each.offset, each)),
-            );
+            relocations.overwrite(statement.offset..encoder.offset());
+            for field in encoder.relocations.drain(..) {
+                relocations.add(field);
+            }
         }
     }
     for (psect, relocations) in psects.iter_mut().zip(relocations) {
-        psect.relocations = relocations.into_values().collect();
+        psect.relocations = relocations.into_vec();
     }
     encoder.errors
-}
-
-/// After `.=` has moved backwards, what is stored last wins.
-fn drop_overwritten(relocations: &mut BTreeMap<u32, Relocation>, statement: &Statement) {
-    let overlaps = |field: &Relocation| field.offset + u32::from(field.size) > statement.offset;
-    if relocations
-        .last_key_value()
-        .is_some_and(|(_, last)| overlaps(last))
-    {
-        let nearby =
-            statement.offset.saturating_sub(WIDEST_FIELD)..statement.offset + statement.size;
-        relocations
-            .extract_if(nearby, |_, field| overlaps(field))
-            .for_each(drop);
-    }
 }
 
 /// Encodes one statement at a time.
@@ -136,7 +112,7 @@ impl Encoder {
             Mode::General => self.relocate(
                 expression.value.clone(),
                 RelocationKind::General,
-                WIDEST_FIELD as u8,
+                Relocation::GENERAL_SIZE,
             ),
             _ => {}
         }
@@ -151,7 +127,7 @@ impl Encoder {
         let count = item
             .repeat
             .as_ref()
-            .and_then(|count| as_offset(&count.value))
+            .and_then(|count| count.value.as_offset())
             .unwrap_or(1) as usize;
         if count > 1 && item.value.value.absolute().is_some() {
             let start = self.bytes.len();

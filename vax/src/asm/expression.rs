@@ -1,6 +1,7 @@
 //! Parses expressions. Binary operators have equal priority and apply from left to right.
 
 use super::assembler::Assembler;
+use super::constants::{ascii, integer, register_mask};
 use super::cursor::Cursor;
 use super::float::Decimal;
 use super::limits::{MAX_NESTING, Resource};
@@ -8,11 +9,11 @@ use super::word::{Word, is_word_byte};
 use super::{Expr, Expression, FloatConstant, Parsed};
 use crate::diagnostic::Diagnostic;
 use crate::isa::DataType;
-use crate::object::{Operator, SymbolId, Value};
+use crate::object::{Operator, Value};
 use crate::source::Span;
 
-const INTEGER_OVERFLOW_BIT: u8 = 14;
-const DECIMAL_OVERFLOW_BIT: u8 = 15;
+/// The letters that make a unary operator after a circumflex.
+pub(super) const UNARY_LETTERS: &[u8] = b"ABCDFMOX";
 
 /// What a term inherits from the operators around it.
 #[derive(Clone, Copy)]
@@ -28,57 +29,24 @@ pub(super) fn too_many_terms(span: Span) -> Diagnostic {
     )
 }
 
-/// The number that a value comes to if every psect starts at zero.
-pub(super) fn as_offset(value: &Value) -> Option<i32> {
-    match value {
-        Value::Absolute(offset) | Value::Relative { offset, .. } => Some(*offset),
-        Value::Complex(formula) => Some(
-            formula
-                .operator
-                .apply(as_offset(&formula.left)?, as_offset(&formula.right)?),
-        ),
-        Value::External { .. } | Value::EntryMask(_) => None,
-    }
-}
-
-/// The first symbol that a value waits for and that `wanted` accepts.
-pub(super) fn find_unknown(value: &Value, wanted: &impl Fn(SymbolId) -> bool) -> Option<SymbolId> {
-    match value {
-        Value::External { symbol, .. } | Value::EntryMask(symbol) => {
-            wanted(*symbol).then_some(*symbol)
-        }
-        Value::Complex(formula) => {
-            find_unknown(&formula.left, wanted).or_else(|| find_unknown(&formula.right, wanted))
-        }
-        _ => None,
-    }
-}
-
-impl Expression {
-    pub(super) fn new(tree: Expr, span: Span) -> Self {
-        Self {
-            value: tree.value(),
-            tree,
-            span,
-        }
-    }
-
-    pub(super) fn number(value: u32, span: Span) -> Self {
-        Self::new(Expr::Number { value, radix: 10 }, span)
-    }
-}
-
 impl Assembler<'_> {
+    /// An expression of 32 bits.
     pub fn expression(&mut self, cursor: &mut Cursor) -> Parsed<Expression> {
+        let expression = self.expression_of_any_width(cursor)?;
+        if expression.tree.has_wide_term() {
+            let message = "only the low 32 bits of this constant are used";
+            self.report(Diagnostic::warning(expression.span, message));
+        }
+        Ok(expression)
+    }
+
+    fn expression_of_any_width(&mut self, cursor: &mut Cursor) -> Parsed<Expression> {
         let start = cursor.mark();
-        let tree = self.terms(
-            cursor,
-            Context {
-                radix: 10,
-                depth: 0,
-            },
-            &mut 0,
-        )?;
+        let outermost = Context {
+            radix: 10,
+            depth: 0,
+        };
+        let tree = self.terms(cursor, outermost, &mut 0)?;
         let expression = Expression::new(tree, cursor.span_from(start));
         match expression.value.terms() {
             1 => {}
@@ -104,10 +72,10 @@ impl Assembler<'_> {
     pub fn constant(&mut self, cursor: &mut Cursor) -> Parsed<(i32, Expression)> {
         let expression = self.expression(cursor)?;
         let is_address = matches!(expression.value, Value::Relative { .. });
-        if let Some(value) = as_offset(&expression.value).filter(|_| !is_address) {
+        if let Some(value) = expression.value.as_offset().filter(|_| !is_address) {
             return Ok((value, expression));
         }
-        let Some(symbol) = find_unknown(&expression.value, &|_| true) else {
+        let Some(symbol) = expression.value.find_unknown(&|_| true) else {
             return Err(Diagnostic::error(
                 expression.span,
                 "this must be a constant, not an address",
@@ -136,7 +104,15 @@ impl Assembler<'_> {
                 return Ok(Expression::new(self.float(decimal, data, span)?, span));
             }
         }
-        self.expression(cursor)
+        if data.size() <= 4 {
+            return self.expression(cursor);
+        }
+        let expression = self.expression_of_any_width(cursor)?;
+        if expression.tree.has_wide_term() && expression.tree.whole_constant().is_none() {
+            let message = "arithmetic has 32 bits, so a wider constant must stand alone";
+            return Err(Diagnostic::error(expression.span, message));
+        }
+        Ok(expression)
     }
 
     fn float(&mut self, decimal: Decimal, data: DataType, span: Span) -> Parsed<Expr> {
@@ -156,18 +132,7 @@ impl Assembler<'_> {
 
     fn terms(&mut self, cursor: &mut Cursor, context: Context, count: &mut u32) -> Parsed<Expr> {
         let mut left = self.term(cursor, context, count)?;
-        loop {
-            let operator = match cursor.peek() {
-                b'+' => Operator::Add,
-                b'-' => Operator::Subtract,
-                b'*' => Operator::Multiply,
-                b'/' => Operator::Divide,
-                b'@' => Operator::Shift,
-                b'&' => Operator::And,
-                b'!' => Operator::Or,
-                b'\\' => Operator::Xor,
-                _ => return Ok(left),
-            };
+        while let Some(operator) = Operator::from_sign(cursor.peek()) {
             cursor.advance();
             let start = cursor.mark();
             let right = self.term(cursor, context, count)?;
@@ -179,6 +144,7 @@ impl Assembler<'_> {
             }
             left = Expr::Binary(operator, Box::new([left, right]));
         }
+        Ok(left)
     }
 
     fn term(&mut self, cursor: &mut Cursor, context: Context, count: &mut u32) -> Parsed<Expr> {
@@ -228,7 +194,7 @@ impl Assembler<'_> {
         count: &mut u32,
     ) -> Parsed<Expr> {
         let letter = cursor.peek_adjacent().to_ascii_uppercase();
-        if !b"ABCDFMOX".contains(&letter) {
+        if !UNARY_LETTERS.contains(&letter) {
             return Err(cursor.expected("A, B, C, D, F, M, O or X after `^`"));
         }
         cursor.advance();
@@ -294,82 +260,9 @@ impl Assembler<'_> {
     }
 }
 
-/// Reads a whole word of digits; a decimal one may end in a point.
-fn integer(cursor: &mut Cursor, radix: u8) -> Parsed<Option<Expr>> {
-    let digit = |byte: u8| char::from(byte).to_digit(radix.into());
-    if digit(cursor.peek()).is_none() {
-        return Ok(None);
-    }
-    let mut ahead = *cursor;
-    let mut number = Some(0u128);
-    ahead.take_while(
-        |byte| digit(byte).is_some(),
-        |byte| {
-            number = number.and_then(|high| {
-                high.checked_mul(radix.into())?
-                    .checked_add(digit(byte)?.into())
-            });
-        },
-    );
-    if radix == 10 && ahead.peek_adjacent() == b'.' {
-        ahead.advance();
-    }
-    if is_word_byte(ahead.peek_adjacent()) {
-        return Ok(None);
-    }
-    let span = ahead.span_from(cursor.at);
-    *cursor = ahead;
-    let number =
-        number.ok_or_else(|| Diagnostic::error(span, "this number needs more than 128 bits"))?;
-    Ok(Some(match u32::try_from(number) {
-        Ok(value) => Expr::Number { value, radix },
-        Err(_) => Expr::Wide(Box::new(number)),
-    }))
-}
-
 fn negate(term: Expr) -> Expr {
     match term {
         Expr::Float(constant) => Expr::Float(Box::new(constant.negated())),
         term => Expr::Negate(Box::new(term)),
     }
-}
-
-fn ascii(cursor: &mut Cursor) -> Parsed<Expr> {
-    let start = cursor.mark();
-    let text = cursor.delimited()?;
-    let mut bytes = [0; 16];
-    let Some(used) = bytes.get_mut(..text.len()) else {
-        return Err(Diagnostic::error(
-            cursor.span_from(start),
-            "^A takes at most 16 characters",
-        ));
-    };
-    used.copy_from_slice(text);
-    let packed = u128::from_le_bytes(bytes);
-    Ok(u32::try_from(packed).map_or_else(|_| Expr::Wide(Box::new(packed)), Expr::Ascii))
-}
-
-fn register_mask(cursor: &mut Cursor) -> Parsed<u16> {
-    if !cursor.eat(b'<') {
-        return mask_bit(cursor);
-    }
-    let mut mask = 0;
-    while !cursor.eat(b'>') {
-        if !cursor.eat(b',') {
-            mask |= mask_bit(cursor)?;
-        }
-    }
-    Ok(mask)
-}
-
-fn mask_bit(cursor: &mut Cursor) -> Parsed<u16> {
-    let before = *cursor;
-    let word = cursor.word();
-    let bit = match word.bytes() {
-        b"IV" => Some(INTEGER_OVERFLOW_BIT),
-        b"DV" => Some(DECIMAL_OVERFLOW_BIT),
-        _ => word.register(),
-    };
-    bit.map(|bit| 1 << bit)
-        .ok_or_else(|| before.expected("a register, IV or DV"))
 }

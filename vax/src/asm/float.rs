@@ -17,15 +17,6 @@ pub(super) struct Decimal {
     exponent: i64,
 }
 
-/// The bits of exponent in a format. The fraction has the rest, less the sign.
-const fn exponent_bits(data: DataType) -> u32 {
-    match data {
-        DataType::G => 11,
-        DataType::H => 15,
-        _ => 8,
-    }
-}
-
 impl Decimal {
     /// Reads `[sign] digits [. digits] [E [sign] digits]`.
     pub fn read(cursor: &mut Cursor) -> Option<Self> {
@@ -72,15 +63,15 @@ impl Decimal {
             return None;
         }
         let width = data.size() * 8;
-        let precision = width - exponent_bits(data);
+        let precision = width - data.exponent_bits();
         let (mut significand, mut exponent) = self.leading_bits(precision + 1)?;
         significand = (significand + u128::from(!truncate)) >> 1;
         if significand >> precision != 0 {
             significand >>= 1;
             exponent += 1;
         }
-        let biased = exponent + (1 << (exponent_bits(data) - 1));
-        if !(1..1 << exponent_bits(data)).contains(&biased) {
+        let biased = exponent + (1 << (data.exponent_bits() - 1));
+        if !(1..1 << data.exponent_bits()).contains(&biased) {
             return None;
         }
         let hidden = 1 << (precision - 1);
@@ -151,6 +142,6 @@ pub(super) fn short_literal(bits: u128, data: DataType) -> Option<u8> {
     const ONE_HALF: u128 = 0x4000;
     // With the first two words in order, the literal is the low exponent and high fraction bits.
     let ordered = (u32::try_from(bits).ok()? ^ ONE_HALF as u32).rotate_left(16);
-    let shift = 31 - exponent_bits(data) - 3;
+    let shift = 31 - data.exponent_bits() - 3;
     (ordered & !(0x3F << shift) == 0).then_some((ordered >> shift) as u8)
 }

@@ -7,7 +7,7 @@ use super::cursor::Cursor;
 use super::word::Word;
 use super::{Instruction, Mode, Operand, Parsed, StatementKind};
 use crate::diagnostic::Diagnostic;
-use crate::isa::{Access, DataType, Opcode, OperandKind, SP};
+use crate::isa::{DataType, Opcode, OperandKind, SP};
 use crate::source::Span;
 
 const MAX_OPERANDS: usize = 16;
@@ -109,13 +109,7 @@ impl Assembler<'_> {
 
     /// `.REF1` to `.REF16`
     pub fn lone_operand(&mut self, cursor: &mut Cursor, data: DataType) -> Parsed<StatementKind> {
-        let operand = self.operand(
-            cursor,
-            OperandKind {
-                access: Access::Read,
-                data,
-            },
-        )?;
+        let operand = self.operand(cursor, OperandKind::read(data))?;
         Ok(StatementKind::Specifiers {
             code: None,
             operands: vec![operand],

@@ -3,7 +3,7 @@
 use std::fmt::{self, Display, Formatter};
 
 use super::{Assembly, Statement, StatementKind};
-use crate::object::{Relocation, Symbol, SymbolKind, Value};
+use crate::object::{Symbol, SymbolKind, Value};
 use crate::source::{Origin, Span};
 
 const ADDRESS_WIDTH: usize = 9;
@@ -53,8 +53,8 @@ impl Listing<'_> {
 
     /// Of a system macro's expansion, only the lines that take memory are of interest.
     fn is_shown(&self, statement: &Statement) -> bool {
-        let call = statement.call.map(|call| &self.0.statements[call].kind);
-        let system = matches!(call, Some(StatementKind::MacroCall(call)) if call.system);
+        let call = statement.call.map(|call| &self.0.statements[call]);
+        let system = call.is_some_and(Statement::calls_system_macro);
         match statement.kind {
             _ if system => !self.0.bytes(statement).is_empty(),
             StatementKind::Empty | StatementKind::Directive(_) => !statement.labels.is_empty(),
@@ -103,15 +103,14 @@ impl Listing<'_> {
             StatementKind::Block { .. } | StatementKind::Origin { .. } => &[],
             _ => self.0.bytes(statement),
         };
-        let end = |field: &Relocation| field.offset + u32::from(field.size);
         let all = &self.0.module.psects[statement.psect].relocations;
-        let mut fields = &all[all.partition_point(|field| end(field) <= statement.offset)..];
+        let mut fields = &all[all.partition_point(|field| field.end() <= statement.offset)..];
         let mut column = String::with_capacity(BYTES_WIDTH);
         for (&byte, offset) in bytes.iter().zip(statement.offset..).take(MAX_BYTES) {
             match fields.first().filter(|field| field.offset <= offset) {
                 Some(field) => {
                     column += "?? ";
-                    fields = &fields[usize::from(end(field) == offset + 1)..];
+                    fields = &fields[usize::from(field.end() == offset + 1)..];
                 }
                 None => column.extend([hex_digit(byte >> 4), hex_digit(byte & 0xF), ' ']),
             }

@@ -6,6 +6,7 @@
 
 mod assembler;
 mod conditional;
+mod constants;
 mod cursor;
 mod data;
 mod directive;
@@ -23,6 +24,7 @@ mod resolve;
 mod sections;
 mod statement;
 mod symbols;
+mod tree;
 mod unknown;
 mod users;
 mod word;
@@ -31,6 +33,7 @@ mod written;
 pub use limits::MAX_FILE_SIZE;
 pub use listing::Listing;
 pub use statement::*;
+pub use tree::{Expr, Expression, FloatConstant};
 pub use unknown::{Signatures, Unknown};
 pub use word::is_symbol_name;
 pub use written::{split_operands, split_statement};
@@ -102,15 +105,6 @@ impl Assembly {
         let bytes = &self.module.psects[statement.psect].bytes;
         bytes
             .get(start..start + statement.size as usize)
-            .unwrap_or_default()
-    }
-
-    /// The bytes that encode one operand of a statement, specifier byte included.
-    pub fn operand_bytes(&self, statement: &Statement, operand: &Operand) -> &[u8] {
-        let start = (operand.offset - statement.offset) as usize;
-        let bytes = self.bytes(statement);
-        bytes
-            .get(start..start + usize::from(operand.size))
             .unwrap_or_default()
     }
 }

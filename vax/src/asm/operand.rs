@@ -2,7 +2,6 @@
 
 use super::assembler::Assembler;
 use super::cursor::Cursor;
-use super::expression::find_unknown;
 use super::{Expression, Mode, Operand, Parsed, float};
 use crate::diagnostic::Diagnostic;
 use crate::isa::{Access, DataType, OperandKind, PC};
@@ -99,7 +98,7 @@ impl Assembler<'_> {
     }
 
     fn specifier(&mut self, cursor: &mut Cursor, kind: OperandKind) -> Parsed<Specifier> {
-        let before = *cursor;
+        let start = cursor.mark();
         let mut deferred = cursor.eat(b'@');
         let prefix = length_prefix(cursor);
         deferred = deferred || (prefix.is_some() && cursor.eat(b'@'));
@@ -116,7 +115,6 @@ impl Assembler<'_> {
             (Some(b'W'), _, false) => Some(2),
             (Some(b'L'), _, false) => Some(4),
             _ => {
-                let start = { before }.mark();
                 return Err(Diagnostic::error(
                     cursor.span_from(start),
                     "no addressing mode starts like this",
@@ -127,26 +125,31 @@ impl Assembler<'_> {
             return Ok((mode, None));
         }
         let expression = self.expression(cursor)?;
-        let mode = if cursor.eat(b'(') {
-            // Unlike other unknown displacements, one named in .EXTERNAL gets a longword.
-            let external = find_unknown(&expression.value, &|id| {
-                self.symbols.is_declared_external(id)
-            });
-            let width = width.or(external.map(|_| 4));
-            displacement_mode(
-                register_then(cursor, b')')?,
-                &expression.value,
-                deferred,
-                width,
-            )
-        } else if self.settings.absolute_addressing && !deferred && width.is_none() {
-            Mode::Absolute
-        } else {
-            let indexed = cursor.peek() == b'[';
-            let width = width.unwrap_or_else(|| self.relative_width(&expression.value, indexed));
-            Mode::Relative { width, deferred }
-        };
+        let mode = self.address_mode(cursor, &expression.value, deferred, width)?;
         Ok((mode, Some(expression)))
+    }
+
+    /// The mode of a displacement or address that has just been read. `width` is from its prefix.
+    fn address_mode(
+        &self,
+        cursor: &mut Cursor,
+        value: &Value,
+        deferred: bool,
+        width: Option<u8>,
+    ) -> Parsed<Mode> {
+        if cursor.eat(b'(') {
+            let register = register_then(cursor, b')')?;
+            // Unlike other unknown displacements, one named in .EXTERNAL gets a longword.
+            let external = value.find_unknown(&|id| self.symbols.is_declared_external(id));
+            let width = width.or(external.map(|_| 4));
+            return Ok(displacement_mode(register, value, deferred, width));
+        }
+        if self.settings.absolute_addressing && !deferred && width.is_none() {
+            return Ok(Mode::Absolute);
+        }
+        let indexed = cursor.peek() == b'[';
+        let width = width.unwrap_or_else(|| self.relative_width(value, indexed));
+        Ok(Mode::Relative { width, deferred })
     }
 
     fn literal(
@@ -160,14 +163,12 @@ impl Assembler<'_> {
             Some(letter) => letter == b'S',
             None => kind.access == Access::Read && short_literal(&expression, kind.data).is_some(),
         };
-        Ok((
-            if short {
-                Mode::Literal
-            } else {
-                Mode::Immediate
-            },
-            Some(expression),
-        ))
+        let mode = if short {
+            Mode::Literal
+        } else {
+            Mode::Immediate
+        };
+        Ok((mode, Some(expression)))
     }
 
     /// The narrowest displacement that reaches a target already defined in this psect.

@@ -1,9 +1,9 @@
 //! Between the passes: gives forward references their values, and decides what is external.
 
 use super::assembler::Assembler;
-use super::expression::{find_unknown, too_many_terms};
+use super::expression::too_many_terms;
 use super::limits::MAX_FORWARD_CHAIN;
-use super::{Expr, Expression, Piece, Statement, StatementKind};
+use super::{Expression, Statement, StatementKind};
 use crate::diagnostic::Diagnostic;
 use crate::object::{Operator, Symbol, SymbolId, SymbolKind, Value};
 
@@ -12,7 +12,7 @@ const RESERVED_MASK_BITS: u16 = 0x3000;
 
 pub(super) fn resolve(assembler: &mut Assembler) {
     assembler.symbols.apply_declarations();
-    settle_equates(assembler);
+    resolve_equates(assembler);
     let mut statements = std::mem::take(&mut assembler.statements);
     for statement in &mut statements {
         record_entry_mask(assembler, statement);
@@ -24,7 +24,8 @@ pub(super) fn resolve(assembler: &mut Assembler) {
             expression.value,
             Value::Absolute(_) | Value::Relative { .. }
         ) {
-            settle_tree(&mut expression.tree, &assembler.symbols.table);
+            let table = &assembler.symbols.table;
+            expression.tree.map_values(&|value| settled(value, table));
             expression.value = expression.tree.value();
             if expression.value.terms() > Value::MAX_TERMS {
                 assembler.report(too_many_terms(expression.span));
@@ -32,7 +33,7 @@ pub(super) fn resolve(assembler: &mut Assembler) {
         }
     };
     for statement in &mut statements {
-        for_each_expression(&mut statement.kind, &mut settle);
+        statement.each_expression_mut(&mut settle);
     }
     transfer.iter_mut().for_each(settle);
     assembler.statements = statements;
@@ -40,38 +41,33 @@ pub(super) fn resolve(assembler: &mut Assembler) {
     check_undefined(assembler);
 }
 
-/// Settles the symbols that were equated to later ones.
-fn settle_equates(assembler: &mut Assembler) {
-    let table = &mut assembler.symbols.table;
-    let waits = |table: &[Symbol], id: SymbolId| {
-        let is_defined = |other: SymbolId| table[other].value.is_some();
-        table[id]
-            .value
-            .as_ref()
-            .is_some_and(|value| find_unknown(value, &is_defined).is_some())
-    };
+/// Settles the symbols that were equated to later ones, and gives those that never settle.
+fn settle_equates(table: &mut [Symbol]) -> Vec<SymbolId> {
+    let is_defined = |id: SymbolId| table[id].value.is_some();
+    let waits = |symbol: &Symbol| symbol.value.as_ref()?.find_unknown(&is_defined);
+    let mut is_waiting: Vec<bool> = table.iter().map(|each| waits(each).is_some()).collect();
     let mut waiting: Vec<SymbolId> = (0..table.len())
         .rev()
-        .filter(|&id| waits(table, id))
+        .filter(|&id| is_waiting[id])
         .collect();
-    let mut is_waiting = vec![false; table.len()];
-    waiting.iter().for_each(|&id| is_waiting[id] = true);
     for _ in 0..MAX_FORWARD_CHAIN {
         waiting.retain(|&id| {
-            let ready = |value: &&Value| find_unknown(value, &|other| is_waiting[other]).is_none();
-            let settled = table[id]
-                .value
-                .as_ref()
-                .filter(ready)
-                .map(|value| settled(value, table));
-            if let Some(value) = settled.filter(|value| value.terms() <= Value::MAX_TERMS) {
+            if let Some(value) = &table[id].value
+                && value.find_unknown(&|other| is_waiting[other]).is_none()
+                && let value = settled(value, table)
+                && value.terms() <= Value::MAX_TERMS
+            {
                 table[id].value = Some(value);
                 is_waiting[id] = false;
             }
             is_waiting[id]
         });
     }
-    for id in waiting {
+    waiting
+}
+
+fn resolve_equates(assembler: &mut Assembler) {
+    for id in settle_equates(&mut assembler.symbols.table) {
         let symbol = &mut assembler.symbols.table[id];
         symbol.value = Some(Value::Absolute(0));
         let message = format!(
@@ -84,54 +80,17 @@ fn settle_equates(assembler: &mut Assembler) {
 
 /// `value` with the final value of each symbol that the module defines.
 fn settled(value: &Value, table: &[Symbol]) -> Value {
-    match value {
-        Value::External { symbol, offset } => match table[*symbol].value.clone() {
-            Some(known) if *offset == 0 => known,
-            Some(known) => known.combine(Operator::Add, Value::Absolute(*offset)),
-            None => value.clone(),
+    value.map_terms(&|term| match *term {
+        Value::External { symbol, offset } => match table[symbol].value.clone() {
+            Some(known) if offset == 0 => known,
+            Some(known) => known.combine(Operator::Add, Value::Absolute(offset)),
+            None => term.clone(),
         },
-        Value::EntryMask(symbol) if table[*symbol].value.is_some() => {
-            Value::Absolute(table[*symbol].entry_mask.map_or(0, i32::from))
+        Value::EntryMask(symbol) if table[symbol].value.is_some() => {
+            Value::Absolute(table[symbol].entry_mask.map_or(0, i32::from))
         }
-        Value::Complex(formula) => {
-            settled(&formula.left, table).combine(formula.operator, settled(&formula.right, table))
-        }
-        _ => value.clone(),
-    }
-}
-
-fn settle_tree(tree: &mut Expr, table: &[Symbol]) {
-    match tree {
-        Expr::Symbol(_, value) => *value = settled(value, table),
-        Expr::Negate(term) | Expr::Complement(term) => settle_tree(term, table),
-        Expr::Binary(_, terms) => terms.iter_mut().for_each(|term| settle_tree(term, table)),
-        _ => {}
-    }
-}
-
-/// Visits the expressions that may refer forwards.
-fn for_each_expression(kind: &mut StatementKind, mut visit: impl FnMut(&mut Expression)) {
-    match kind {
-        StatementKind::Instruction(super::Instruction { operands, .. })
-        | StatementKind::Specifiers { operands, .. } => {
-            operands
-                .iter_mut()
-                .filter_map(|operand| operand.expression.as_mut())
-                .for_each(visit);
-        }
-        StatementKind::Data { items, .. } => {
-            items.iter_mut().for_each(|item| visit(&mut item.value))
-        }
-        StatementKind::Text { pieces, .. } => {
-            for piece in pieces {
-                if let Piece::Byte(expression) = piece {
-                    visit(expression);
-                }
-            }
-        }
-        StatementKind::Equate { value, .. } | StatementKind::Entry { mask: value } => visit(value),
-        _ => {}
-    }
+        _ => term.clone(),
+    })
 }
 
 fn record_entry_mask(assembler: &mut Assembler, statement: &Statement) {

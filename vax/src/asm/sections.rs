@@ -4,7 +4,6 @@ use rustc_hash::FxHashMap;
 
 use super::assembler::Assembler;
 use super::cursor::Cursor;
-use super::expression::as_offset;
 use super::limits::Resource;
 use super::symbols::Scope;
 use super::word::Word;
@@ -17,12 +16,19 @@ use crate::source::Span;
 const BLANK: PsectId = 0;
 const MAX_ALIGNMENT_POWER: i32 = 9;
 
+/// What `.SAVE_PSECT` keeps.
+struct Saved {
+    psect: PsectId,
+    offset: u32,
+    scope: Option<Scope>,
+}
+
 pub(super) struct Sections {
     psects: Vec<Psect>,
     counters: Vec<u32>,
     by_name: FxHashMap<Word, PsectId>,
     current: PsectId,
-    saved: Vec<(PsectId, u32, Option<Scope>)>,
+    saved: Vec<Saved>,
 }
 
 impl Sections {
@@ -57,6 +63,25 @@ impl Sections {
         psect.is_absolute() || (self.current == BLANK && psect.size == 0)
     }
 
+    fn move_to(&mut self, offset: u32) {
+        self.counters[self.current] = offset;
+        // An absolute psect may lay out negative offsets, as for a stack frame.
+        if offset.cast_signed() > 0 {
+            let size = &mut self.psects[self.current].size;
+            *size = offset.max(*size);
+        }
+    }
+
+    /// Goes on in the psect of this name, which has these traits if it is new.
+    fn enter(&mut self, name: Word, attributes: Attributes, alignment: u32) {
+        self.current = *self.by_name.entry(name).or_insert_with(|| {
+            self.psects
+                .push(Psect::new(name.as_str(), attributes, alignment));
+            self.counters.push(0);
+            self.psects.len() - 1
+        });
+    }
+
     pub fn take_psects(&mut self) -> Vec<Psect> {
         std::mem::take(&mut self.psects)
     }
@@ -69,22 +94,8 @@ impl Assembler<'_> {
         if !self.sections.psects[psect].is_absolute() {
             self.spend(Resource::Storage, bytes, span)?;
         }
-        self.move_to(offset.wrapping_add(bytes as u32));
+        self.sections.move_to(offset.wrapping_add(bytes as u32));
         Ok(())
-    }
-
-    fn move_to(&mut self, offset: u32) {
-        let Sections {
-            psects,
-            counters,
-            current,
-            ..
-        } = &mut self.sections;
-        counters[*current] = offset;
-        // An absolute psect may lay out negative offsets, as for a stack frame.
-        if offset.cast_signed() > 0 {
-            psects[*current].size = psects[*current].size.max(offset);
-        }
     }
 
     /// Moves the location counter by a signed distance.
@@ -100,7 +111,7 @@ impl Assembler<'_> {
                 "this moves before the start of the psect",
             ));
         }
-        self.move_to(target as u32);
+        self.sections.move_to(target as u32);
         Ok(())
     }
 
@@ -109,7 +120,7 @@ impl Assembler<'_> {
         let (psect, offset) = self.sections.position();
         let elsewhere =
             matches!(target.value, Value::Relative { psect: other, .. } if other != psect);
-        let Some(to) = as_offset(&target.value).filter(|_| !elsewhere) else {
+        let Some(to) = target.value.as_offset().filter(|_| !elsewhere) else {
             let message = "the location counter needs a known address in the current psect";
             return Err(Diagnostic::error(target.span, message));
         };
@@ -123,10 +134,8 @@ impl Assembler<'_> {
         let name = cursor.word();
         let known = self.sections.by_name.get(&name).copied();
         let before = known.map_or((Attributes::DEFAULT, 1), |id| {
-            (
-                self.sections.psects[id].attributes,
-                self.sections.psects[id].alignment,
-            )
+            let psect = &self.sections.psects[id];
+            (psect.attributes, psect.alignment)
         });
         let (attributes, alignment) = self.psect_attributes(cursor, before)?;
         let span = cursor.span_from(start);
@@ -134,18 +143,7 @@ impl Assembler<'_> {
             let message = "these attributes differ from the psect's first ones, which stay";
             self.report(Diagnostic::warning(span, message));
         }
-        let Sections {
-            psects,
-            counters,
-            by_name,
-            current,
-            ..
-        } = &mut self.sections;
-        *current = *by_name.entry(name).or_insert_with(|| {
-            psects.push(Psect::new(name.as_str(), attributes, alignment));
-            counters.push(0);
-            psects.len() - 1
-        });
+        self.sections.enter(name, attributes, alignment);
         self.symbols.end_block();
         Ok(StatementKind::Psect)
     }
@@ -242,13 +240,22 @@ impl Assembler<'_> {
             _ => return Err(before.expected("LOCAL_BLOCK")),
         };
         let (psect, offset) = self.sections.position();
-        self.sections.saved.push((psect, offset, scope));
+        self.sections.saved.push(Saved {
+            psect,
+            offset,
+            scope,
+        });
         Ok(())
     }
 
     /// `.RESTORE_PSECT`
     pub fn restore_psect(&mut self, cursor: &mut Cursor) -> Parsed<StatementKind> {
-        let Some((psect, offset, scope)) = self.sections.saved.pop() else {
+        let Some(Saved {
+            psect,
+            offset,
+            scope,
+        }) = self.sections.saved.pop()
+        else {
             let span = cursor.span_from(cursor.at);
             return Err(Diagnostic::error(span, "no .SAVE_PSECT is left to restore"));
         };

@@ -1,7 +1,8 @@
 //! What the assembler hands on besides bytes: each statement as it was written and understood.
 
+use super::Expression;
 use crate::isa::{DataType, Opcode, OperandKind};
-use crate::object::{Operator, PsectId, SymbolId, Value};
+use crate::object::{PsectId, SymbolId};
 use crate::source::Span;
 
 /// One assembled line. Macro bodies and the arms of conditionals that were skipped have none.
@@ -21,6 +22,52 @@ pub struct Statement {
     /// The index of the innermost [`StatementKind::MacroCall`] that it came from.
     pub call: Option<usize>,
     pub kind: StatementKind,
+}
+
+impl Statement {
+    pub fn instruction(&self) -> Option<&Instruction> {
+        match &self.kind {
+            StatementKind::Instruction(instruction) => Some(instruction),
+            _ => None,
+        }
+    }
+
+    pub fn macro_call(&self) -> Option<&MacroCall> {
+        match &self.kind {
+            StatementKind::MacroCall(call) => Some(call),
+            _ => None,
+        }
+    }
+
+    /// Whether it calls one of the built-in system macros.
+    pub fn calls_system_macro(&self) -> bool {
+        self.macro_call().is_some_and(|call| call.system)
+    }
+
+    /// Visits the expressions that may refer forwards.
+    pub(crate) fn each_expression_mut(&mut self, mut visit: impl FnMut(&mut Expression)) {
+        match &mut self.kind {
+            StatementKind::Instruction(Instruction { operands, .. })
+            | StatementKind::Specifiers { operands, .. } => {
+                let expressions = operands.iter_mut().map(|each| &mut each.expression);
+                expressions.flatten().for_each(visit);
+            }
+            StatementKind::Data { items, .. } => {
+                items.iter_mut().for_each(|item| visit(&mut item.value));
+            }
+            StatementKind::Text { pieces, .. } => {
+                for piece in pieces {
+                    if let Piece::Byte(expression) = piece {
+                        visit(expression);
+                    }
+                }
+            }
+            StatementKind::Equate { value, .. } | StatementKind::Entry { mask: value } => {
+                visit(value)
+            }
+            _ => {}
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -189,59 +236,4 @@ pub struct MacroCall {
     pub arguments: Vec<Vec<u8>>,
     /// Whether the macro is one of the built-in system macros.
     pub system: bool,
-}
-
-/// An expression as written, with the value that it had at its statement.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Expression {
-    pub tree: Expr,
-    /// Of a constant wider than 32 bits, the low longword.
-    pub value: Value,
-    pub span: Span,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Expr {
-    Number {
-        value: u32,
-        radix: u8,
-    },
-    /// `^A/text/`, packed with the first character lowest.
-    Ascii(u32),
-    /// `^M<R2,R3>`
-    Mask(u16),
-    /// A number or `^A` text of more than 32 bits.
-    Wide(Box<u128>),
-    /// A floating-point constant, and its encoding in the type that its place calls for.
-    Float(Box<FloatConstant>),
-    /// A symbol, with the value that it had here.
-    Symbol(SymbolId, Value),
-    /// `.`, the location counter.
-    Here(Value),
-    Negate(Box<Expr>),
-    /// `^C`
-    Complement(Box<Expr>),
-    Binary(Operator, Box<[Expr; 2]>),
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct FloatConstant {
-    pub text: String,
-    /// As it lies in memory, read as a little-endian integer.
-    pub bits: u128,
-}
-
-impl Expr {
-    pub fn value(&self) -> Value {
-        match self {
-            Self::Number { value, .. } | Self::Ascii(value) => Value::Absolute(*value as i32),
-            Self::Mask(mask) => Value::Absolute(i32::from(*mask)),
-            Self::Wide(bits) => Value::Absolute(**bits as i32),
-            Self::Float(constant) => Value::Absolute(constant.bits as i32),
-            Self::Symbol(_, value) | Self::Here(value) => value.clone(),
-            Self::Negate(term) => Value::Absolute(0).combine(Operator::Subtract, term.value()),
-            Self::Complement(term) => term.value().combine(Operator::Xor, Value::Absolute(-1)),
-            Self::Binary(operator, terms) => terms[0].value().combine(*operator, terms[1].value()),
-        }
-    }
 }

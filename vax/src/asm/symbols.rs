@@ -11,7 +11,7 @@ use crate::source::{Sources, Span};
 #[derive(Default)]
 pub(super) struct Symbols {
     pub table: Vec<Symbol>,
-    /// Where each symbol was defined, or else first used.
+    /// Where each symbol was defined, or else first used. One from `--define` has the default span.
     pub places: Vec<Span>,
     by_name: FxHashMap<Word, SymbolId>,
     /// Local labels, by block and number.
@@ -60,7 +60,7 @@ impl Symbols {
         }
     }
 
-    pub fn find(&self, name: &Word) -> Option<SymbolId> {
+    fn find(&self, name: &Word) -> Option<SymbolId> {
         match name.local_label() {
             Some(number) => self.locals.get(&(self.scope.block, number)).copied(),
             None => self.by_name.get(name).copied(),
@@ -125,9 +125,13 @@ impl Symbols {
         // Two structure definitions may give one offset the same name.
         let agrees = value.absolute().is_some() && symbol.value.as_ref() == Some(&value);
         if symbol.value.is_some() && !agrees {
-            let first = sources.position(self.places[id]);
-            let error = Diagnostic::error(span, format!("{name} is already defined"));
-            return Err(error.with_help(format!("the first definition is at {first}")));
+            let help = match self.places[id] {
+                place if place == Span::default() => "`--define` gives it a value".to_owned(),
+                place => format!("the first definition is at {}", sources.position(place)),
+            };
+            return Err(
+                Diagnostic::error(span, format!("{name} is already defined")).with_help(help),
+            );
         }
         if !local {
             symbol.kind = SymbolKind::Label;

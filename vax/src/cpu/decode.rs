@@ -69,10 +69,7 @@ impl Instruction {
 
 impl Operand {
     const UNUSED: Self = Self {
-        kind: OperandKind {
-            access: Access::Read,
-            data: DataType::Long,
-        },
+        kind: OperandKind::read(DataType::Long),
         mode: Mode::Constant(0),
     };
 

@@ -149,12 +149,22 @@ impl Machine {
 
     /// Pushes the arguments and does a CALLS, so that the procedure's RET ends the run.
     pub fn start_call(&mut self, entry: u32, arguments: &[u32]) -> Result<(), ExceptionKind> {
+        self.start_call_from(HOST_RETURN, entry, arguments)
+    }
+
+    /// The same, with another address for the RET to go on at.
+    pub fn start_call_from(
+        &mut self,
+        return_to: u32,
+        entry: u32,
+        arguments: &[u32],
+    ) -> Result<(), ExceptionKind> {
         let mut cpu = self.cpu();
         for &argument in arguments.iter().rev() {
             cpu.push(argument)?;
         }
         let list = ArgumentList::Stacked(arguments.len() as u32);
-        self.state.slots[PC] = frame::call(&mut cpu, list, entry, HOST_RETURN)?;
+        self.state.slots[PC] = frame::call(&mut cpu, list, entry, return_to)?;
         Ok(())
     }
 

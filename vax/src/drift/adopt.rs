@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::Sides;
 use super::align::Stretch;
+use super::decode::Reader;
 use super::piece::Form;
 use crate::asm::{Assembly, Expression, Statement, StatementKind};
 use crate::object::{Module, PsectId, Symbol, SymbolKind, Value};
@@ -77,27 +78,17 @@ impl Sides<'_> {
             };
         }
         let shift = moved.offset.wrapping_sub(statement.offset);
-        match &mut moved.kind {
-            StatementKind::Instruction(instruction) => {
-                for operand in &mut instruction.operands {
-                    operand.offset = operand.offset.wrapping_add(shift);
-                    operand
-                        .expression
-                        .iter_mut()
-                        .for_each(|expression| self.move_expression(expression));
-                }
+        if let StatementKind::Instruction(instruction) = &mut moved.kind {
+            for operand in &mut instruction.operands {
+                operand.offset = operand.offset.wrapping_add(shift);
             }
-            StatementKind::Data { items, .. } => items
-                .iter_mut()
-                .for_each(|item| self.move_expression(&mut item.value)),
-            StatementKind::Equate { value, .. } => self.move_expression(value),
-            _ => {}
         }
+        moved.each_expression_mut(|expression| self.move_expression(expression));
         moved
     }
 
     fn move_expression(&self, expression: &mut Expression) {
-        self.move_tree(&mut expression.tree);
+        expression.tree.map_values(&|value| self.moved(value));
         expression.value = match expression.value {
             Value::Absolute(_) => expression.tree.value(),
             _ => self.moved(&expression.value),
@@ -112,40 +103,36 @@ impl Sides<'_> {
         statements: &mut [Statement],
         additions: &mut [Vec<Statement>],
     ) {
-        let pieces = &self.alignments[id].pieces;
-        let mut rest = stretch.object.clone();
-        let mut owner = pieces[stretch.pieces.start.saturating_sub(1)].statements.1;
-        for (count, piece) in pieces[stretch.pieces.clone()].iter().enumerate() {
+        let all = &self.alignments[id].pieces;
+        let (mut pieces, mut rest) = (&all[stretch.pieces.clone()], stretch.object.clone());
+        // The statement that the object's instructions follow.
+        let owner = match pieces {
+            [] => all[stretch.pieces.start.saturating_sub(1)].last,
             // A mask word that starts the stretch is still where the object's entry point is.
-            if count == 0
-                && matches!(
-                    statements[piece.statements.0].kind,
-                    StatementKind::Entry { .. }
-                )
+            [mask, others @ ..]
+                if matches!(statements[mask.first].kind, StatementKind::Entry { .. }) =>
             {
-                rest.start += statements[piece.statements.0].size;
-                owner = piece.statements.1;
-                continue;
+                rest.start += statements[mask.first].size;
+                pieces = others;
+                mask.last
             }
-            if count == 0 {
-                owner = piece.statements.0;
-            }
-            for statement in &mut statements[piece.statements.0..=piece.statements.1] {
-                if statement.psect == id
-                    && !matches!(
-                        statement.kind,
-                        StatementKind::MacroCall(_) | StatementKind::Equate { .. }
-                    )
-                {
-                    (statement.kind, statement.size) = (StatementKind::Empty, 0);
-                }
+            [piece, ..] => piece.first,
+        };
+        for index in pieces.iter().flat_map(|piece| piece.first..=piece.last) {
+            let statement = &mut statements[index];
+            let stays = matches!(
+                statement.kind,
+                StatementKind::MacroCall(_) | StatementKind::Equate { .. }
+            );
+            if statement.psect == id && !stays {
+                (statement.kind, statement.size) = (StatementKind::Empty, 0);
             }
         }
         additions[owner].extend(self.decode_all(id, rest, &statements[owner]));
     }
 
     fn decode_all(&self, id: PsectId, range: Range<u32>, model: &Statement) -> Vec<Statement> {
-        let mut reader = self.reader(id, range.start);
+        let mut reader = Reader::new(&self.object, id, range.start);
         let next = || {
             let offset = reader.offset;
             let instruction = reader

@@ -1,14 +1,10 @@
-//! Finds where each piece of the source lies in the object. Global labels are fixed points. Between
-//! them, pieces are matched in order, and after a mismatch the nearest place is sought where they
-//! agree again.
+//! Finds where each piece of a psect lies in the object. Between anchors, pieces are matched in
+//! order, and after a mismatch the nearest place is sought where they agree again.
 
 use std::collections::BTreeMap;
 use std::ops::{Range, RangeInclusive};
 
-use super::decode::Reader;
-use super::piece::{self, Form, Matcher, Piece};
-use crate::asm::Assembly;
-use crate::object::{Module, PsectId, Value};
+use super::piece::{Form, Matcher, Piece};
 
 /// How far agreement is sought after a mismatch: pieces of the source, and bytes of the object.
 const MOST_PIECES_SKIPPED: usize = 200;
@@ -34,93 +30,10 @@ pub(super) struct Alignment {
 }
 
 /// Offsets in a psect of the source, each with the object's offset for it.
-type Anchors = BTreeMap<u32, u32>;
-
-pub(super) fn align_all(source: &Assembly, object: &Module) -> Vec<Alignment> {
-    let mut anchors = vec![Anchors::new(); source.module.psects.len()];
-    for (ours, theirs) in source.module.symbols.iter().zip(&object.symbols) {
-        if let Some((psect, from, to)) = ours
-            .value
-            .as_ref()
-            .zip(theirs.value.as_ref())
-            .and_then(in_one_psect)
-        {
-            anchors[psect].insert(from, to);
-        }
-    }
-    let align_with = |anchors: &[Anchors]| {
-        let align = |(id, pieces): (PsectId, Vec<Piece>)| {
-            Alignment::new(
-                &Matcher::new(source, object, id, &pieces),
-                pieces,
-                &anchors[id],
-            )
-        };
-        piece::cut(source)
-            .into_iter()
-            .enumerate()
-            .map(align)
-            .collect::<Vec<_>>()
-    };
-    // Reserved storage is all alike, so only references to it show which part of it grew.
-    for (psect, from, to) in references(source, object, &align_with(&anchors)) {
-        let growth =
-            i64::from(object.psects[psect].size) - i64::from(source.module.psects[psect].size);
-        let is_plausible =
-            (growth.min(0)..=growth.max(0)).contains(&(i64::from(to) - i64::from(from)));
-        if growth != 0 && is_plausible {
-            anchors[psect].entry(from).or_insert(to);
-        }
-    }
-    align_with(&anchors)
-}
-
-fn in_one_psect(values: (&Value, &Value)) -> Option<(PsectId, u32, u32)> {
-    match values {
-        (
-            &Value::Relative {
-                psect,
-                offset: from,
-            },
-            &Value::Relative {
-                psect: other,
-                offset: to,
-            },
-        ) if psect == other => Some((psect, from as u32, to as u32)),
-        _ => None,
-    }
-}
-
-/// The addresses that matching pieces leave to the linker, on both sides.
-fn references(
-    source: &Assembly,
-    object: &Module,
-    alignments: &[Alignment],
-) -> Vec<(PsectId, u32, u32)> {
-    let mut found = Vec::new();
-    for (id, alignment) in alignments.iter().enumerate() {
-        for field in &source.module.psects[id].relocations {
-            let theirs = Reader {
-                psect: &object.psects[id],
-                id,
-                offset: alignment.moved(field.offset as i32) as u32,
-            };
-            let matches = alignment
-                .stretch_at(field.offset)
-                .is_some_and(|stretch| stretch.matches);
-            found.extend(
-                theirs
-                    .relocation()
-                    .filter(|_| matches)
-                    .and_then(|theirs| in_one_psect((&field.value, &theirs.value))),
-            );
-        }
-    }
-    found
-}
+pub(super) type Anchors = BTreeMap<u32, u32>;
 
 impl Alignment {
-    fn new(matcher: &Matcher, pieces: Vec<Piece>, anchors: &Anchors) -> Self {
+    pub fn new(matcher: &Matcher, pieces: Vec<Piece>, anchors: &Anchors) -> Self {
         let mut aligner = Aligner {
             matcher,
             pieces: &pieces,
@@ -156,17 +69,14 @@ impl Alignment {
 
     /// The object's offset for one of the source's.
     pub fn moved(&self, offset: i32) -> i32 {
-        match (
-            u32::try_from(offset).map(|offset| self.stretch_at(offset)),
-            self.stretches.last(),
-        ) {
-            (Ok(Some(stretch)), _) => (stretch.object.start
-                + (offset as u32 - stretch.source.start))
-                .min(stretch.object.end) as i32,
-            (Ok(None), Some(last)) => {
-                (offset - last.source.end as i32).wrapping_add(last.object.end as i32)
+        let (Ok(unsigned), Some(last)) = (u32::try_from(offset), self.stretches.last()) else {
+            return offset;
+        };
+        match self.stretch_at(unsigned) {
+            Some(Stretch { source, object, .. }) => {
+                (object.start + (unsigned - source.start)).min(object.end) as i32
             }
-            _ => offset,
+            None => (unsigned - last.source.end).wrapping_add(last.object.end) as i32,
         }
     }
 
@@ -248,39 +158,35 @@ impl Aligner<'_> {
         offset == object.end
     }
 
-    /// Covers the way to piece `last` and offset `end`, keeping what still matches within it.
+    /// Covers the way to piece `last` and offset `end`, keeping what still matches within it: any
+    /// piece if both sides are equally long, and otherwise those at the end.
     fn add_mismatch(&mut self, last: usize, end: u32) {
-        let lies_at = |piece: usize, offset: u32| {
-            let length = self.pieces[piece].range.len() as u32;
-            self.pieces[piece].form == Form::Fixed
-                && self.end_of_match(piece..last, offset..end, usize::MAX) == Some(offset + length)
-        };
         // Each piece's offset, counted back from the end.
         let from_end = |piece: usize| {
             end.checked_sub(self.start(last) - self.start(piece))
                 .filter(|&offset| offset >= self.offset)
         };
+        let is_in_place = |piece: usize| {
+            self.pieces[piece].form == Form::Fixed
+                && from_end(piece).is_some_and(|offset| {
+                    self.end_of_match(piece..last, offset..end, usize::MAX)
+                        .is_some()
+                })
+        };
         let mut ends = Vec::new();
-        if from_end(self.next) == Some(self.offset) {
-            ends.extend((self.next..last).filter_map(|piece| {
-                Some((
-                    piece + 1,
-                    from_end(piece + 1)?,
-                    lies_at(piece, from_end(piece)?),
-                ))
-            }));
-        } else {
-            let kept = (self.next..last)
-                .rev()
-                .take_while(|&piece| from_end(piece).is_some_and(|offset| lies_at(piece, offset)))
-                .count();
-            ends.extend(
-                (last - kept..=last)
-                    .filter_map(|piece| Some((piece, from_end(piece)?, piece > last - kept))),
-            );
+        let mut first = self.next;
+        if from_end(first) != Some(self.offset) {
+            let kept = (first..last).rev().take_while(|&piece| is_in_place(piece));
+            first = last - kept.count();
+            ends.push((first, from_end(first), false));
         }
+        ends.extend(
+            (first..last).map(|piece| (piece + 1, from_end(piece + 1), is_in_place(piece))),
+        );
         for (piece, offset, matches) in ends {
-            self.add(piece, offset, matches);
+            if let Some(offset) = offset {
+                self.add(piece, offset, matches);
+            }
         }
     }
 

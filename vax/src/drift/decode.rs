@@ -2,8 +2,8 @@
 //! addresses as they stand before linking.
 
 use crate::asm::{Expr, Expression, Instruction, Mode, Operand};
-use crate::isa::{Access, ESCAPE, Opcode, OperandKind, PC};
-use crate::object::{Psect, PsectId, Relocation, RelocationKind, Value};
+use crate::isa::{Access, ESCAPE, INDEX_MODE, Opcode, OperandKind, PC};
+use crate::object::{Module, Psect, PsectId, Relocation, RelocationKind, Value};
 use crate::source::Span;
 
 /// A place in a psect whose relocations are in order of offset.
@@ -15,6 +15,11 @@ pub(super) struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
+    pub fn new(module: &'a Module, id: PsectId, offset: u32) -> Self {
+        let psect = &module.psects[id];
+        Self { psect, id, offset }
+    }
+
     /// The next instruction, if the bytes are one. Its expressions are given `span`.
     pub fn instruction(&mut self, span: Span) -> Option<Instruction> {
         let mut code = u16::from(self.byte()?);
@@ -76,7 +81,7 @@ impl<'a> Reader<'a> {
         let (mode, value) = if kind.access == Access::Branch {
             (Mode::Branch, Some(self.target(kind.data.size())?))
         } else {
-            if self.psect.bytes.get(offset as usize)? >> 4 == 4 {
+            if self.psect.bytes.get(offset as usize)? & 0xF0 == INDEX_MODE {
                 index = Some(self.byte()? & 15);
             }
             self.specifier(kind)?
@@ -103,7 +108,10 @@ impl<'a> Reader<'a> {
 
     fn specifier(&mut self, kind: OperandKind) -> Option<(Mode, Option<Value>)> {
         match self.relocation().map(|field| field.kind) {
-            Some(RelocationKind::General) => return Some((Mode::General, Some(self.value(5)?))),
+            Some(RelocationKind::General) => {
+                let target = self.value(Relocation::GENERAL_SIZE.into())?;
+                return Some((Mode::General, Some(target)));
+            }
             Some(_) => return Some((Mode::Literal, Some(self.value(1)?))),
             None => {}
         }

@@ -3,30 +3,31 @@
 use std::ops::Range;
 
 use super::align::Stretch;
-use super::decode::Reader;
 use super::piece::system_call;
+use super::quote::{QUOTED_BYTES, Quoter};
 use super::{Difference, Sides};
-use crate::asm::{Instruction, Mode, Operand, Statement, StatementKind};
-use crate::isa::REGISTER_NAMES;
-use crate::object::{Module, Psect, PsectId, Symbol, SymbolKind, Value};
-use crate::source::Span;
+use crate::asm::Statement;
+use crate::object::{Module, Psect, PsectId, Symbol, Value};
 use crate::starlet::system_symbol;
 
-/// How many instructions, or bytes of data, a message quotes.
-const QUOTED_INSTRUCTIONS: usize = 4;
-const QUOTED_BYTES: usize = 16;
+impl Difference {
+    /// One that belongs to no line of the source.
+    fn in_general(name: &str, message: String) -> Self {
+        Self {
+            name: name.to_owned(),
+            span: None,
+            message,
+        }
+    }
+}
 
 impl Sides<'_> {
     pub(super) fn differences(&self, original: &Module) -> Vec<Difference> {
-        let (ours, theirs) = (Names::new(&self.source.module), Names::new(original));
+        let (ours, theirs) = (Quoter::new(&self.source.module), Quoter::new(original));
         let mut found = Vec::new();
         for (id, psect) in self.object.psects.iter().enumerate() {
             if let Some(message) = psect_difference(self.source.module.psects.get(id), psect) {
-                found.push(Difference {
-                    name: psect.name.clone(),
-                    span: None,
-                    message,
-                });
+                found.push(Difference::in_general(&psect.name, message));
             }
             let stretches = self
                 .alignments
@@ -44,10 +45,16 @@ impl Sides<'_> {
         found
     }
 
-    fn describe(&self, id: PsectId, stretch: &Stretch, ours: &Names, theirs: &Names) -> Difference {
+    fn describe(
+        &self,
+        id: PsectId,
+        stretch: &Stretch,
+        ours: &Quoter,
+        theirs: &Quoter,
+    ) -> Difference {
         let pieces = &self.alignments[id].pieces;
         let nearest = pieces.get(stretch.pieces.start).or(pieces.last());
-        let statement = nearest.map(|piece| &self.source.statements[piece.statements.0]);
+        let statement = nearest.map(|piece| &self.source.statements[piece.first]);
         let span = statement.map(|statement| self.source.sources.in_file(statement.span));
         let is_code = self.is_code(id, stretch);
         let alike = if is_code {
@@ -55,8 +62,8 @@ impl Sides<'_> {
         } else {
             self.alike_at_start(id, stretch)
         };
-        let quote = |names: &Names, range: &Range<u32>| {
-            names.quote(id, range.start + alike..range.end, is_code)
+        let quote = |side: &Quoter, range: &Range<u32>| {
+            side.quote(id, range.start + alike..range.end, is_code)
         };
         let mut message = match (stretch.source.is_empty(), stretch.object.is_empty()) {
             (true, _) => {
@@ -80,9 +87,7 @@ impl Sides<'_> {
                 quote(theirs, &stretch.object)
             ),
         };
-        if let Some(call) = statement.and_then(|statement| system_call(self.source, statement))
-            && let StatementKind::MacroCall(call) = &self.source.statements[call].kind
-        {
+        if let Some((_, call)) = statement.and_then(|each| system_call(self.source, each)) {
             message += &format!(
                 " The object may have been made with another release's {}.",
                 call.name
@@ -112,55 +117,53 @@ impl Sides<'_> {
             none if none.is_empty() => none.start.saturating_sub(1)..pieces.len().min(none.end + 1),
             some => some,
         };
-        let is_instruction =
-            |statement: &Statement| matches!(statement.kind, StatementKind::Instruction(_));
+        let is_instruction = |statement: &Statement| statement.instruction().is_some();
         pieces[near]
             .iter()
             .any(|piece| piece.members(self.source, id).any(is_instruction))
     }
 
     fn symbol_differences(&self) -> impl Iterator<Item = Difference> {
-        fn exported(symbol: &Symbol) -> Option<&Value> {
-            symbol.value.as_ref().filter(|_| symbol.global)
-        }
+        let ours = &self.source.module.symbols;
         // Each release of VMS has its own list of the constants that `$SSDEF GLOBAL` exports.
         let is_system =
             |symbol: &Symbol| exported(symbol).is_some() && system_symbol(&symbol.name).is_some();
-        let exports_system = self.source.module.symbols.iter().any(is_system);
-        self.object
-            .symbols
-            .iter()
-            .enumerate()
-            .filter_map(move |(id, symbol)| {
-                let name = symbol.name.clone();
-                let message = match (
-                    self.source.module.symbols.get(id).and_then(exported),
-                    exported(symbol),
-                ) {
-                    (None, None) => return None,
-                    (Some(ours), Some(theirs)) if self.same(ours, theirs, 4) => return None,
-                    (Some(Value::Absolute(ours)), Some(Value::Absolute(theirs))) => {
-                        format!("{name} is {ours} in the source, but {theirs} in the object.")
-                    }
-                    (Some(_), Some(_)) => format!("{name} is at another place in the object."),
-                    (Some(Value::Absolute(_)), None) | (None, Some(Value::Absolute(_)))
-                        if exports_system && name.contains('$') =>
-                    {
-                        return None;
-                    }
-                    (Some(_), None) => {
-                        format!("The source has the global symbol {name}, which the object lacks.")
-                    }
-                    (None, Some(_)) => {
-                        format!("The object has the global symbol {name}, which the source lacks.")
-                    }
-                };
-                Some(Difference {
-                    name,
-                    span: None,
-                    message,
-                })
-            })
+        let exports_system = ours.iter().any(is_system);
+        let symbols = self.object.symbols.iter().enumerate();
+        symbols.filter_map(move |(id, symbol)| {
+            let values = (ours.get(id).and_then(exported), exported(symbol));
+            let is_lone_constant = matches!(
+                values,
+                (Some(Value::Absolute(_)), None) | (None, Some(Value::Absolute(_)))
+            );
+            if is_lone_constant && exports_system && symbol.name.contains('$') {
+                return None;
+            }
+            let message = self.symbol_difference(&symbol.name, values)?;
+            Some(Difference::in_general(&symbol.name, message))
+        })
+    }
+
+    /// From the values that the source and the object export under a name.
+    fn symbol_difference(
+        &self,
+        name: &str,
+        values: (Option<&Value>, Option<&Value>),
+    ) -> Option<String> {
+        Some(match values {
+            (None, None) => return None,
+            (Some(ours), Some(theirs)) if self.same(ours, theirs, 4) => return None,
+            (Some(Value::Absolute(ours)), Some(Value::Absolute(theirs))) => {
+                format!("{name} is {ours} in the source, but {theirs} in the object.")
+            }
+            (Some(_), Some(_)) => format!("{name} is at another place in the object."),
+            (Some(_), None) => {
+                format!("The source has the global symbol {name}, which the object lacks.")
+            }
+            (None, Some(_)) => {
+                format!("The object has the global symbol {name}, which the source lacks.")
+            }
+        })
     }
 
     fn module_differences(&self) -> impl Iterator<Item = Difference> {
@@ -175,12 +178,13 @@ impl Sides<'_> {
         let version = (!stated.is_empty() && !stated.eq_ignore_ascii_case(found)).then(|| {
             format!("The source's .IDENT is \"{stated}\", but the object's is \"{found}\".")
         });
-        start.into_iter().chain(version).map(|message| Difference {
-            name: ours.name.clone(),
-            span: None,
-            message,
-        })
+        let messages = start.into_iter().chain(version);
+        messages.map(|message| Difference::in_general(&ours.name, message))
     }
+}
+
+fn exported(symbol: &Symbol) -> Option<&Value> {
+    symbol.value.as_ref().filter(|_| symbol.global)
 }
 
 fn psect_difference(ours: Option<&Psect>, theirs: &Psect) -> Option<String> {
@@ -205,154 +209,5 @@ fn psect_difference(ours: Option<&Psect>, theirs: &Psect) -> Option<String> {
                 traits(theirs)
             )
         }),
-    }
-}
-
-/// Writes a module's contents with its labels in place of addresses.
-struct Names<'a> {
-    module: &'a Module,
-    /// In order of psect and offset.
-    labels: Vec<((PsectId, i32), &'a str)>,
-}
-
-impl<'a> Names<'a> {
-    fn new(module: &'a Module) -> Self {
-        let label = |symbol: &'a Symbol| match (symbol.kind, &symbol.value) {
-            (SymbolKind::Label, &Some(Value::Relative { psect, offset })) => {
-                Some(((psect, offset), symbol.name.as_str()))
-            }
-            _ => None,
-        };
-        let mut labels: Vec<_> = module.symbols.iter().filter_map(label).collect();
-        labels.sort_unstable();
-        Self { module, labels }
-    }
-
-    fn quote(&self, id: PsectId, range: Range<u32>, is_code: bool) -> String {
-        let psect = &self.module.psects[id];
-        let mut reader = Reader {
-            psect,
-            id,
-            offset: range.start,
-        };
-        let mut parts = Vec::new();
-        while reader.offset < range.end
-            && parts.len()
-                < if is_code {
-                    QUOTED_INSTRUCTIONS
-                } else {
-                    QUOTED_BYTES
-                }
-        {
-            let mut ahead = reader;
-            match ahead
-                .instruction(Span::default())
-                .filter(|_| is_code && ahead.offset <= range.end)
-            {
-                Some(instruction) => {
-                    parts.push(self.instruction(&instruction));
-                    reader = ahead;
-                }
-                None => {
-                    let field = reader.relocation();
-                    parts.push(field.map_or(
-                        format!("{:02X}", psect.bytes[reader.offset as usize]),
-                        |field| self.value(&field.value),
-                    ));
-                    reader.offset += field.map_or(1, |field| field.size.into());
-                }
-            }
-        }
-        let text = parts.join(if is_code { "; " } else { " " });
-        if reader.offset < range.end {
-            format!("`{text} ...` ({} bytes)", range.len())
-        } else {
-            format!("`{text}`")
-        }
-    }
-
-    fn instruction(&self, instruction: &Instruction) -> String {
-        let operands: Vec<_> = instruction
-            .operands
-            .iter()
-            .map(|operand| self.operand(operand))
-            .collect();
-        format!("{} {}", instruction.opcode.mnemonic(), operands.join(","))
-            .trim_end()
-            .to_owned()
-    }
-
-    fn operand(&self, operand: &Operand) -> String {
-        let name = |register: u8| REGISTER_NAMES[usize::from(register)];
-        let size = |width: u8, deferred: bool| {
-            format!(
-                "{}{}^",
-                if deferred { "@" } else { "" },
-                ["B", "W", "L"][usize::from(width / 2)]
-            )
-        };
-        let value = operand
-            .expression
-            .as_ref()
-            .map_or(String::new(), |e| self.value(&e.value));
-        let base = match operand.mode {
-            Mode::Literal => format!("#{value}"),
-            Mode::Immediate => format!("I^#{value}"),
-            Mode::Register(register) => name(register).to_owned(),
-            Mode::Deferred(register) => format!("({})", name(register)),
-            Mode::Decrement(register) => format!("-({})", name(register)),
-            Mode::Increment(register) => format!("({})+", name(register)),
-            Mode::IncrementDeferred(register) => format!("@({})+", name(register)),
-            Mode::Displacement {
-                register,
-                width,
-                deferred,
-            } => format!("{}{value}({})", size(width, deferred), name(register)),
-            Mode::Relative { width, deferred } => format!("{}{value}", size(width, deferred)),
-            Mode::Absolute => format!("@#{value}"),
-            Mode::General => format!("G^{value}"),
-            Mode::Branch => value,
-        };
-        operand
-            .index
-            .into_iter()
-            .fold(base, |base, index| format!("{base}[{}]", name(index)))
-    }
-
-    fn value(&self, value: &Value) -> String {
-        match *value {
-            Value::Absolute(number) => number.to_string(),
-            Value::Relative { psect, offset } => self.address(psect, offset),
-            Value::External { symbol, offset } => beyond(&self.module.symbols[symbol].name, offset),
-            Value::EntryMask(symbol) => format!("<mask of {}>", self.module.symbols[symbol].name),
-            Value::Complex(ref formula) => {
-                let sign = ["+", "-", "*", "/", "@", "&", "!", "\\"][formula.operator as usize];
-                format!(
-                    "<{}{sign}{}>",
-                    self.value(&formula.left),
-                    self.value(&formula.right)
-                )
-            }
-        }
-    }
-
-    fn address(&self, psect: PsectId, offset: i32) -> String {
-        let before = &self.labels[..self
-            .labels
-            .partition_point(|&(place, _)| place <= (psect, offset))];
-        match before.last() {
-            Some(&((home, start), name)) if home == psect => {
-                beyond(name, offset.wrapping_sub(start))
-            }
-            _ => beyond(&self.module.psects[psect].name, offset),
-        }
-    }
-}
-
-fn beyond(name: &str, offset: i32) -> String {
-    if offset == 0 {
-        name.to_owned()
-    } else {
-        format!("{name}{offset:+}")
     }
 }

@@ -1,15 +1,17 @@
 //! Compares a source with an object module that is said to have come from it.
 //!
-//! `renumber` puts the object in the source's terms. `align` lines each psect's statements up with
-//! the object's bytes, and `verify` checks the addresses in them, so that one added instruction is
-//! one difference. `describe` words the differences, and `adopt` lays the source's names over the
-//! object's bytes.
+//! `renumber` puts the object in the source's terms. `piece`, `anchors` and `align` line each
+//! psect's statements up with the object's bytes, and `verify` checks the addresses in them, so that
+//! one added instruction is one difference. `describe` words the differences, and `adopt` lays the
+//! source's names over the object's bytes.
 
 mod adopt;
 mod align;
+mod anchors;
 mod decode;
 mod describe;
 mod piece;
+mod quote;
 mod renumber;
 mod service;
 mod verify;
@@ -55,7 +57,7 @@ pub fn compare(source: &Assembly, object: &Module) -> Comparison {
     let renumbered = renumber::renumber(object, &source.module);
     let mut sides = Sides {
         source,
-        alignments: align::align_all(source, &renumbered),
+        alignments: anchors::align_all(source, &renumbered),
         object: renumbered,
     };
     sides.verify();

@@ -4,15 +4,16 @@ use std::ops::Range;
 
 use super::decode::Reader;
 use super::service;
-use crate::asm::{Assembly, Expr, Mode, Statement, StatementKind};
+use crate::asm::{Assembly, Expr, Expression, MacroCall, Mode, Operand, Statement, StatementKind};
 use crate::object::{Module, Psect, PsectId, Value};
 
 /// A statement, or all the instructions of a call on a system service.
 #[derive(Clone)]
 pub(super) struct Piece {
     pub range: Range<u32>,
-    /// The first and last of its statements. Other psects' statements may lie between.
-    pub statements: (usize, usize),
+    /// The indexes of its first and last statement. Other psects' statements may lie between.
+    pub first: usize,
+    pub last: usize,
     pub form: Form,
 }
 
@@ -55,7 +56,8 @@ pub(super) fn cut(source: &Assembly) -> Vec<Vec<Piece>> {
         if has_bytes && !source.module.psects[statement.psect].is_absolute() {
             pieces.push(Piece {
                 range: start..end,
-                statements: (index, index),
+                first: index,
+                last: index,
                 form,
             });
             join_service_call(pieces, source);
@@ -68,70 +70,73 @@ pub(super) fn cut(source: &Assembly) -> Vec<Vec<Piece>> {
 /// [`service`] can compare as a whole.
 fn join_service_call(pieces: &mut Vec<Piece>, source: &Assembly) {
     let call = |piece: &Piece| {
-        let statement = &source.statements[piece.statements.1];
-        let index = system_call(source, statement)?;
-        let StatementKind::MacroCall(call) = &source.statements[index].kind else {
-            return None;
-        };
-        let is_instruction = matches!(statement.kind, StatementKind::Instruction(_));
-        (is_instruction && call.name.starts_with('$')).then_some(index)
+        let statement = &source.statements[piece.last];
+        let (index, call) = system_call(source, statement)?;
+        (statement.instruction().is_some() && call.name.starts_with('$')).then_some(index)
     };
-    if let [.., earlier, last] = &mut pieces[..]
-        && call(last).is_some()
-        && call(last) == call(earlier)
+    if let [.., earlier, newest] = &mut pieces[..]
+        && call(newest).is_some()
+        && call(newest) == call(earlier)
     {
-        (earlier.range.end, earlier.statements.1) = (last.range.end, last.statements.1);
+        (earlier.range.end, earlier.last) = (newest.range.end, newest.last);
         earlier.form = Form::ServiceCall;
         pieces.pop();
     }
 }
 
-/// The index of the outermost call of a system macro that a statement came from.
-pub(super) fn system_call(source: &Assembly, statement: &Statement) -> Option<usize> {
-    let is_system = |&index: &usize| matches!(&source.statements[index].kind, StatementKind::MacroCall(call) if call.system);
-    std::iter::successors(statement.call, |&index| source.statements[index].call)
-        .take_while(is_system)
-        .last()
+/// The outermost call of a system macro that a statement came from, and its index.
+pub(super) fn system_call<'a>(
+    source: &'a Assembly,
+    statement: &Statement,
+) -> Option<(usize, &'a MacroCall)> {
+    let index = std::iter::successors(statement.call, |&index| source.statements[index].call)
+        .take_while(|&index| source.statements[index].calls_system_macro())
+        .last()?;
+    Some((index, source.statements[index].macro_call()?))
 }
 
 /// The fields that the assembler worked out for itself. Those left to the linker are relocations.
 pub(super) fn fields(statement: &Statement) -> Vec<Field<'_>> {
     match &statement.kind {
-        StatementKind::Instruction(instruction) => {
-            let relative = instruction.operands.iter().filter_map(|operand| {
-                let size = match operand.mode {
-                    Mode::Branch => operand.size.into(),
-                    Mode::Relative { width, .. } => width.into(),
-                    _ => return None,
-                };
-                let meaning = Meaning::Target(&operand.expression.as_ref()?.value);
-                Some(Field {
-                    offset: operand.offset + u32::from(operand.size) - size,
-                    size,
-                    meaning,
-                })
-            });
-            relative.collect()
-        }
+        StatementKind::Instruction(instruction) => instruction
+            .operands
+            .iter()
+            .filter_map(displacement)
+            .collect(),
         StatementKind::Data { unit, items }
             if unit.size() <= 4 && items.iter().all(|item| item.repeat.is_none()) =>
         {
-            let placed = items
-                .iter()
-                .zip((statement.offset..).step_by(unit.size() as usize));
-            let distances = placed.filter(|(item, _)| {
-                item.value.value.absolute().is_some() && has_address(&item.value.tree)
-            });
-            distances
-                .map(|(item, offset)| Field {
-                    offset,
-                    size: unit.size(),
-                    meaning: Meaning::Distance(&item.value.tree),
-                })
+            let offsets = (statement.offset..).step_by(unit.size() as usize);
+            let placed = items.iter().zip(offsets);
+            placed
+                .filter_map(|(item, offset)| distance(&item.value, offset, unit.size()))
                 .collect()
         }
         _ => Vec::new(),
     }
+}
+
+fn displacement(operand: &Operand) -> Option<Field<'_>> {
+    let size = match operand.mode {
+        Mode::Branch => operand.size.into(),
+        Mode::Relative { width, .. } => width.into(),
+        _ => return None,
+    };
+    Some(Field {
+        offset: operand.offset + u32::from(operand.size) - size,
+        size,
+        meaning: Meaning::Target(&operand.expression.as_ref()?.value),
+    })
+}
+
+fn distance(datum: &Expression, offset: u32, size: u32) -> Option<Field<'_>> {
+    let is_distance = datum.value.absolute().is_some() && has_address(&datum.tree);
+    let meaning = Meaning::Distance(&datum.tree);
+    is_distance.then_some(Field {
+        offset,
+        size,
+        meaning,
+    })
 }
 
 fn has_address(tree: &Expr) -> bool {
@@ -143,8 +148,8 @@ fn has_address(tree: &Expr) -> bool {
 
 /// One psect on both sides, with the bytes marked whose values are not compared until later.
 pub(super) struct Matcher<'a> {
-    pub source: &'a Assembly,
-    pub id: PsectId,
+    source: &'a Assembly,
+    id: PsectId,
     pub object: &'a Psect,
     open_in_source: Vec<bool>,
     open_in_object: Vec<bool>,
@@ -209,7 +214,7 @@ impl Piece {
         source: &'a Assembly,
         psect: PsectId,
     ) -> impl Iterator<Item = &'a Statement> + use<'a> {
-        let statements = source.statements[self.statements.0..=self.statements.1].iter();
+        let statements = source.statements[self.first..=self.last].iter();
         statements.filter(move |statement| statement.psect == psect && statement.size > 0)
     }
 }

@@ -98,7 +98,7 @@ struct Numbers {
 
 impl Numbers {
     fn value(&self, value: &Value) -> Value {
-        map_terms(value, &|term| match *term {
+        value.map_terms(&|term| match *term {
             Value::Relative { psect, offset } => Value::Relative {
                 psect: self.psects[psect],
                 offset,
@@ -110,14 +110,5 @@ impl Numbers {
             Value::EntryMask(symbol) => Value::EntryMask(self.symbols[symbol]),
             _ => term.clone(),
         })
-    }
-}
-
-/// The value with each of its simple terms replaced.
-pub(super) fn map_terms(value: &Value, replace: &impl Fn(&Value) -> Value) -> Value {
-    match value {
-        Value::Complex(formula) => map_terms(&formula.left, replace)
-            .combine(formula.operator, map_terms(&formula.right, replace)),
-        _ => replace(value),
     }
 }

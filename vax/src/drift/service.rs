@@ -3,7 +3,7 @@
 //! macros are likewise compared by the fields that they set, in whatever order.
 
 use super::decode::Reader;
-use crate::asm::{Instruction, Mode, Statement, StatementKind};
+use crate::asm::{Instruction, Mode, Statement};
 use crate::isa::{Opcode, SP};
 use crate::object::Value;
 use crate::source::Span;
@@ -25,10 +25,7 @@ pub(super) fn match_call<'a>(
     statements: impl Iterator<Item = &'a Statement>,
     mut object: Reader,
 ) -> Option<Match> {
-    let instructions = statements.map(|statement| match &statement.kind {
-        StatementKind::Instruction(instruction) => Some(instruction.clone()),
-        _ => None,
-    });
+    let instructions = statements.map(|statement| statement.instruction().cloned());
     let instructions: Vec<_> = instructions.collect::<Option<_>>()?;
     let found = std::iter::from_fn(|| object.instruction(Span::default()));
     let (ours, theirs) = if instructions.last()?.opcode == Opcode::CALLS {

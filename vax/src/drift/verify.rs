@@ -2,11 +2,9 @@
 
 use super::align::Stretch;
 use super::decode::Reader;
-use super::piece::{self, Form, Meaning};
-use super::renumber::map_terms;
+use super::piece::{self, Field, Form, Meaning};
 use super::{Sides, service};
-use crate::asm::Expr;
-use crate::object::{PsectId, RelocationKind, Value};
+use crate::object::{PsectId, Relocation, RelocationKind, Value};
 use crate::starlet::system_symbol;
 
 impl Sides<'_> {
@@ -20,76 +18,62 @@ impl Sides<'_> {
         }
     }
 
-    pub(super) fn reader(&self, id: PsectId, offset: u32) -> Reader<'_> {
-        Reader {
-            psect: &self.object.psects[id],
-            id,
-            offset,
-        }
-    }
-
     fn addresses_agree(&self, id: PsectId, stretch: &Stretch) -> bool {
         let piece = &self.alignments[id].pieces[stretch.pieces.start];
         let statements = || piece.members(self.source, id);
+        // The object's bytes for an offset of the source.
+        let theirs = |offset: u32| {
+            let offset = offset - stretch.source.start + stretch.object.start;
+            Reader::new(&self.object, id, offset)
+        };
         if piece.form == Form::ServiceCall
-            && let Some(call) =
-                service::match_call(statements(), self.reader(id, stretch.object.start))
+            && let Some(call) = service::match_call(statements(), theirs(stretch.source.start))
         {
-            return call
-                .values
-                .iter()
-                .all(|(ours, theirs)| self.same(ours, theirs, 4));
+            return (call.values.iter()).all(|(ours, theirs)| self.same(ours, theirs, 4));
         }
-        let at =
-            |offset: u32| self.reader(id, offset - stretch.source.start + stretch.object.start);
         let relocations = &self.source.module.psects[id].relocations;
-        let first = relocations.partition_point(|field| field.offset < stretch.source.start);
-        let mut relocated = relocations[first..]
-            .iter()
-            .take_while(|field| field.offset < stretch.source.end);
+        let before = |offset| relocations.partition_point(|field| field.offset < offset);
+        let relocations = &relocations[before(stretch.source.start)..before(stretch.source.end)];
         let mut fields = statements()
             .flat_map(piece::fields)
             .filter(|field| stretch.source.contains(&field.offset));
-        relocated.all(|field| {
-            let (mut reader, size) = (at(field.offset), u32::from(field.size));
-            let is_general = reader
-                .relocation()
-                .is_some_and(|field| field.kind == RelocationKind::General);
-            let theirs = match field.kind {
-                RelocationKind::Displacement => reader.target(size),
-                _ => reader.value(size),
-            };
-            is_general == (field.kind == RelocationKind::General)
-                && theirs.is_some_and(|theirs| self.same(&field.value, &theirs, size))
-        }) && fields.all(|field| match field.meaning {
-            Meaning::Target(ours) => at(field.offset)
-                .target(field.size)
-                .is_some_and(|theirs| self.same(ours, &theirs, 4)),
-            Meaning::Distance(tree) => at(field.offset).value(field.size).is_some_and(|theirs| {
+        (relocations.iter()).all(|field| self.relocation_agrees(field, theirs(field.offset)))
+            && fields.all(|field| self.field_agrees(&field, theirs(field.offset)))
+    }
+
+    fn relocation_agrees(&self, ours: &Relocation, mut theirs: Reader) -> bool {
+        let is_general = |field: &Relocation| field.kind == RelocationKind::General;
+        if is_general(ours) != theirs.relocation().is_some_and(is_general) {
+            return false;
+        }
+        let size = u32::from(ours.size);
+        let found = match ours.kind {
+            RelocationKind::Displacement => theirs.target(size),
+            _ => theirs.value(size),
+        };
+        found.is_some_and(|found| self.same(&ours.value, &found, size))
+    }
+
+    fn field_agrees(&self, ours: &Field, mut theirs: Reader) -> bool {
+        match ours.meaning {
+            Meaning::Target(target) => {
+                let found = theirs.target(ours.size);
+                found.is_some_and(|found| self.same(target, &found, 4))
+            }
+            Meaning::Distance(tree) => theirs.value(ours.size).is_some_and(|found| {
                 let mut tree = tree.clone();
-                self.move_tree(&mut tree);
+                tree.map_values(&|value| self.moved(value));
                 // A later statement may have stored something else there.
-                let stored = Reader {
-                    psect: &self.source.module.psects[id],
-                    id,
-                    offset: field.offset,
-                }
-                .value(field.size);
-                self.same(&tree.value(), &theirs, field.size) || stored == Some(theirs)
+                let stored =
+                    Reader::new(&self.source.module, theirs.id, ours.offset).value(ours.size);
+                self.same(&tree.value(), &found, ours.size) || stored == Some(found)
             }),
-        })
+        }
     }
 
     /// Whether a value of the source is this value of the object, in a field of `size` bytes.
     pub(super) fn same(&self, ours: &Value, theirs: &Value, size: u32) -> bool {
-        if let (
-            &Value::Relative { psect, offset },
-            &Value::Relative {
-                psect: other,
-                offset: found,
-            },
-        ) = (ours, theirs)
-        {
+        if let (Some((psect, offset)), Some((other, found))) = (ours.place(), theirs.place()) {
             return psect == other && self.alignments[psect].possible(offset).contains(&found);
         }
         match (self.linked(&self.moved(ours)), self.linked(theirs)) {
@@ -107,7 +91,7 @@ impl Sides<'_> {
                 .wrapping_mul(0x2545_F491)
                 .rotate_left(13)
         };
-        map_terms(value, &|term| {
+        value.map_terms(&|term| {
             Value::Absolute(match *term {
                 Value::Relative { psect, offset } => scattered(3 * psect).wrapping_add(offset),
                 Value::External { symbol, offset } => {
@@ -124,21 +108,12 @@ impl Sides<'_> {
 
     /// A value of the source, with its addresses where the object has them.
     pub(super) fn moved(&self, value: &Value) -> Value {
-        map_terms(value, &|term| match *term {
+        value.map_terms(&|term| match *term {
             Value::Relative { psect, offset } => Value::Relative {
                 psect,
                 offset: self.alignments[psect].moved(offset),
             },
             _ => term.clone(),
         })
-    }
-
-    pub(super) fn move_tree(&self, tree: &mut Expr) {
-        match tree {
-            Expr::Symbol(_, value) | Expr::Here(value) => *value = self.moved(value),
-            Expr::Negate(term) | Expr::Complement(term) => self.move_tree(term),
-            Expr::Binary(_, terms) => terms.iter_mut().for_each(|term| self.move_tree(term)),
-            _ => {}
-        }
     }
 }

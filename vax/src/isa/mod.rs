@@ -18,6 +18,9 @@ pub const REGISTER_NAMES: [&str; 16] = [
     "PC",
 ];
 
+/// The specifier of an indexed operand, less its register.
+pub(crate) const INDEX_MODE: u8 = 0x40;
+
 /// The first byte of every two-byte opcode.
 pub const ESCAPE: u8 = 0xFD;
 

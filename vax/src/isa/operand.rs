@@ -57,6 +57,15 @@ impl DataType {
     pub const fn is_float(self) -> bool {
         matches!(self, Self::F | Self::D | Self::G | Self::H)
     }
+
+    /// The bits of exponent in a floating type. The fraction has the rest, less the sign.
+    pub(crate) const fn exponent_bits(self) -> u32 {
+        match self {
+            Self::G => 11,
+            Self::H => 15,
+            _ => 8,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -112,6 +121,13 @@ pub(super) mod notation {
 }
 
 impl OperandKind {
+    pub(crate) const fn read(data: DataType) -> Self {
+        Self {
+            access: Access::Read,
+            data,
+        }
+    }
+
     /// Reads what `.OPDEF` takes, such as `RL` or `WB`.
     pub fn from_descriptor(descriptor: &[u8]) -> Option<Self> {
         let &[access, data] = descriptor else {

@@ -39,14 +39,9 @@ impl<'a> Globals<'a> {
                 });
             }
         }
-        if problems.is_empty() {
-            Ok(Self {
-                defined,
-                supplied: &options.externals,
-            })
-        } else {
-            Err(LinkError(problems))
-        }
+        LinkError::unless_empty(problems)?;
+        let supplied = &options.externals;
+        Ok(Self { defined, supplied })
     }
 }
 

@@ -128,7 +128,9 @@ pub enum Problem {
         symbol: String,
         modules: Vec<String>,
     },
-    #[error("{symbol} in module {module} is defined in terms of itself")]
+    #[error(
+        "{symbol} in module {module} is defined in terms of itself, or through too many modules"
+    )]
     Circular { symbol: String, module: String },
     #[error(
         "module {module}, psect {psect}, offset {offset:#X}: {value:#X} does not fit its {size}-byte field"
@@ -148,6 +150,12 @@ pub enum Problem {
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{}", .0.iter().map(Problem::to_string).collect::<Vec<_>>().join("\n"))]
 pub struct LinkError(pub Vec<Problem>);
+
+impl LinkError {
+    fn unless_empty(problems: Vec<Problem>) -> Result<(), Self> {
+        problems.is_empty().then_some(()).ok_or(Self(problems))
+    }
+}
 
 pub fn link(modules: &[&Module], options: &Options) -> Result<Image, LinkError> {
     let mut image = layout::place(modules, options).ok_or(LinkError(vec![Problem::TooLarge]))?;

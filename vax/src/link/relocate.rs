@@ -1,10 +1,8 @@
 //! Copies each module's bytes into the image and fills the fields that waited for addresses.
 
-use std::collections::BTreeMap;
-
 use super::globals::Globals;
 use super::{Image, LinkError, Placement, Problem, Segment};
-use crate::object::{Module, Relocation, RelocationKind, Symbol, Value};
+use crate::object::{Module, Psect, Relocation, RelocationKind, Symbol, Value};
 use crate::starlet::system_symbol;
 
 /// How many modules a symbol's definition may pass through before it counts as circular.
@@ -18,34 +16,27 @@ pub(super) fn fill(
     globals: &Globals,
     stretch: bool,
 ) -> Result<(), LinkError> {
-    let mut problems = Vec::new();
-    for (index, module) in modules.iter().enumerate() {
-        let resolver = Resolver {
-            modules,
-            globals,
-            placements: &image.modules,
-        };
-        let values = module.symbols.iter().map(|symbol| {
-            resolver.symbol(index, symbol, 0).unwrap_or_else(|| {
-                let (symbol, module) = (symbol.name.clone(), module.name.clone());
-                problems.push(Problem::Circular { symbol, module });
-                0
-            }) as u32
-        });
-        image.modules[index].symbols = values.collect();
-    }
     let resolver = Resolver {
         modules,
         globals,
         placements: &image.modules,
     };
-    for index in 0..modules.len() {
-        resolver.copy_module(
-            index,
-            &mut image.segments,
-            stretch.then_some(&mut image.stretched),
-            &mut problems,
-        );
+    let mut problems = Vec::new();
+    let symbols = (0..modules.len()).map(|index| resolver.symbol_values(index, &mut problems));
+    let symbols: Vec<_> = symbols.collect();
+    for (index, module) in modules.iter().enumerate() {
+        for (psect, range) in module.psects.iter().zip(&image.modules[index].psects) {
+            if range.is_empty() {
+                continue;
+            }
+            let memory = memory_from(&mut image.segments, range.start);
+            for (field, value) in resolver.copy_psect(index, psect, range.start, memory) {
+                match stretch {
+                    true => _ = image.stretched.insert(range.start + field.offset, value),
+                    false => problems.push(truncated(module, psect, field, value)),
+                }
+            }
+        }
     }
     for (&name, &(module, symbol)) in &globals.defined {
         let value = resolver.symbol(module, symbol, 0).unwrap_or_default();
@@ -54,10 +45,25 @@ pub(super) fn fill(
     image.transfer = modules.iter().enumerate().find_map(|(index, module)| {
         Some(resolver.value(index, module.transfer.as_ref()?, 0)? as u32)
     });
-    if problems.is_empty() {
-        Ok(())
-    } else {
-        Err(LinkError(problems))
+    for (placement, symbols) in image.modules.iter_mut().zip(symbols) {
+        placement.symbols = symbols;
+    }
+    LinkError::unless_empty(problems)
+}
+
+/// From an address to the end of its segment.
+fn memory_from(segments: &mut [Segment], address: u32) -> &mut [u8] {
+    let segment = &mut segments[segments.partition_point(|each| each.address <= address) - 1];
+    &mut segment.bytes[(address - segment.address) as usize..]
+}
+
+fn truncated(module: &Module, psect: &Psect, field: &Relocation, value: i32) -> Problem {
+    Problem::Truncated {
+        module: module.name.clone(),
+        psect: psect.name.clone(),
+        offset: field.offset,
+        value,
+        size: field.size,
     }
 }
 
@@ -68,59 +74,46 @@ struct Resolver<'a> {
 }
 
 impl Resolver<'_> {
-    fn copy_module(
-        &self,
-        index: usize,
-        segments: &mut [Segment],
-        mut stretched: Option<&mut BTreeMap<u32, i32>>,
-        problems: &mut Vec<Problem>,
-    ) {
+    fn symbol_values(&self, index: usize, problems: &mut Vec<Problem>) -> Vec<u32> {
         let module = self.modules[index];
-        for (psect, range) in module.psects.iter().zip(&self.placements[index].psects) {
-            if range.is_empty() {
-                continue;
-            }
-            let segment = &mut segments[segments.partition_point(|s| s.address <= range.start) - 1];
-            let memory = &mut segment.bytes[(range.start - segment.address) as usize..];
-            for stored in &psect.stored {
-                let stored = stored.start as usize..stored.end as usize;
-                memory[stored.clone()].copy_from_slice(&psect.bytes[stored]);
-            }
-            for relocation in &psect.relocations {
-                let &Relocation { offset, size, .. } = relocation;
-                let field = &mut memory[offset as usize..][..usize::from(size)];
-                if let Err(value) = self.relocate(index, relocation, range.start + offset, field) {
-                    if let Some(stretched) = stretched.as_deref_mut() {
-                        let cut = if relocation.kind == RelocationKind::Literal {
-                            value & 63
-                        } else {
-                            value
-                        };
-                        field.copy_from_slice(&cut.to_le_bytes()[..field.len()]);
-                        stretched.insert(range.start + offset, value);
-                        continue;
-                    }
-                    let (module, psect) = (module.name.clone(), psect.name.clone());
-                    problems.push(Problem::Truncated {
-                        module,
-                        psect,
-                        offset,
-                        value,
-                        size,
-                    });
-                }
-            }
-        }
+        let values = module.symbols.iter().map(|symbol| {
+            self.symbol(index, symbol, 0).unwrap_or_else(|| {
+                let (symbol, module) = (symbol.name.clone(), module.name.clone());
+                problems.push(Problem::Circular { symbol, module });
+                0
+            }) as u32
+        });
+        values.collect()
     }
 
-    /// Fills the field at `address`, or returns the value that does not fit it.
+    /// Puts a psect in the memory at `start`, and gives each field whose value had to be cut.
+    fn copy_psect<'p>(
+        &self,
+        module: usize,
+        psect: &'p Psect,
+        start: u32,
+        memory: &mut [u8],
+    ) -> Vec<(&'p Relocation, i32)> {
+        for stored in &psect.stored {
+            let stored = stored.start as usize..stored.end as usize;
+            memory[stored.clone()].copy_from_slice(&psect.bytes[stored]);
+        }
+        let cut = psect.relocations.iter().filter_map(|field| {
+            let bytes = &mut memory[field.offset as usize..field.end() as usize];
+            let value = self.relocate(module, field, start + field.offset, bytes);
+            (!field.kind.holds(value, field.size)).then_some((field, value))
+        });
+        cut.collect()
+    }
+
+    /// Fills the field at `address` with as much of its value as fits, and gives the whole value.
     fn relocate(
         &self,
         module: usize,
         relocation: &Relocation,
         address: u32,
         field: &mut [u8],
-    ) -> Result<(), i32> {
+    ) -> i32 {
         let target = self.value(module, &relocation.value, 0).unwrap_or_default();
         let displacement = target.wrapping_sub((address + field.len() as u32) as i32);
         let (value, field) = match relocation.kind {
@@ -135,11 +128,12 @@ impl Resolver<'_> {
             }
             _ => (target, field),
         };
-        if !relocation.kind.holds(value, relocation.size) {
-            return Err(value);
-        }
-        field.copy_from_slice(&value.to_le_bytes()[..field.len()]);
-        Ok(())
+        let bits = match relocation.kind {
+            RelocationKind::Literal => value & 63,
+            _ => value,
+        };
+        field.copy_from_slice(&bits.to_le_bytes()[..field.len()]);
+        value
     }
 
     fn definition(&self, module: usize, symbol: usize) -> Option<&Symbol> {

@@ -1,11 +1,14 @@
 //! Object modules: what the assembler and the object-file readers make, and the linker takes.
 
 mod file;
+mod relocation;
 mod value;
 
 use std::ops::Range;
 
 pub use file::{Library, LibraryKind, ReadError, is_object, read_modules};
+pub(crate) use relocation::Relocations;
+pub use relocation::{Relocation, RelocationKind};
 pub use value::{Formula, Operator, Value};
 
 /// An index into [`Module::psects`].
@@ -47,6 +50,7 @@ pub struct Psect {
     pub bytes: Vec<u8>,
     /// The ranges that were given a value. Only these overwrite another module's overlay.
     pub stored: Vec<Range<u32>>,
+    /// In order of offset. No two overlap.
     pub relocations: Vec<Relocation>,
 }
 
@@ -79,13 +83,9 @@ impl Psect {
         self.attributes.has(Attributes::OVR)
     }
 
-    /// Puts `bytes` at `offset`, growing the psect to hold them.
-    pub fn store(&mut self, offset: u32, bytes: &[u8]) {
+    /// Puts `bytes` at `offset`. They lie inside the psect.
+    pub(crate) fn store(&mut self, offset: u32, bytes: &[u8]) {
         let end = offset + bytes.len() as u32;
-        if self.bytes.len() < end as usize {
-            self.bytes.resize(end as usize, 0);
-        }
-        self.size = self.size.max(end);
         self.bytes[offset as usize..end as usize].copy_from_slice(bytes);
         match self.stored.last_mut() {
             Some(last) if last.end == offset => last.end = end,
@@ -143,43 +143,6 @@ impl Attributes {
         } else {
             self.0 & !attribute.0
         })
-    }
-}
-
-/// A field that the linker fills.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Relocation {
-    pub offset: u32,
-    /// 1, 2 or 4 bytes; 5 for [`RelocationKind::General`].
-    pub size: u8,
-    pub kind: RelocationKind,
-    pub value: Value,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum RelocationKind {
-    /// The value, which may be signed or unsigned.
-    Data,
-    /// The value, which the machine will sign-extend.
-    Signed,
-    /// A short literal: 0 to 63.
-    Literal,
-    /// The value less the address that follows the field.
-    Displacement,
-    /// A whole `G^` specifier: absolute mode for a constant, else relative mode.
-    General,
-}
-
-impl RelocationKind {
-    /// Whether a field of this kind and `size` bytes can hold `value`.
-    pub fn holds(self, value: i32, size: u8) -> bool {
-        let span = 1i64 << (8 * size.min(4));
-        let range = match self {
-            Self::Literal => 0..64,
-            Self::Data => -span..span,
-            Self::Signed | Self::Displacement | Self::General => -span / 2..span / 2,
-        };
-        range.contains(&i64::from(value))
     }
 }
 

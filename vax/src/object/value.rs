@@ -44,6 +44,27 @@ pub enum Operator {
 }
 
 impl Operator {
+    /// How MACRO writes each, in the order of the variants.
+    const SIGNS: [(Self, u8); 8] = [
+        (Self::Add, b'+'),
+        (Self::Subtract, b'-'),
+        (Self::Multiply, b'*'),
+        (Self::Divide, b'/'),
+        (Self::Shift, b'@'),
+        (Self::And, b'&'),
+        (Self::Or, b'!'),
+        (Self::Xor, b'\\'),
+    ];
+
+    pub(crate) fn from_sign(byte: u8) -> Option<Self> {
+        let (operator, _) = Self::SIGNS.into_iter().find(|&(_, sign)| sign == byte)?;
+        Some(operator)
+    }
+
+    pub(crate) fn sign(self) -> char {
+        Self::SIGNS[self as usize].1.into()
+    }
+
     /// The 32-bit result. Division by zero gives zero.
     pub fn apply(self, left: i32, right: i32) -> i32 {
         match self {
@@ -72,12 +93,65 @@ impl Value {
         }
     }
 
+    /// Its psect and offset, if it is an address in this module.
+    pub(crate) fn place(&self) -> Option<(PsectId, i32)> {
+        match *self {
+            Self::Relative { psect, offset } => Some((psect, offset)),
+            _ => None,
+        }
+    }
+
+    /// The number that it comes to if every psect starts at zero.
+    pub(crate) fn as_offset(&self) -> Option<i32> {
+        match self {
+            Self::Absolute(offset) | Self::Relative { offset, .. } => Some(*offset),
+            Self::Complex(formula) => {
+                let (left, right) = (formula.left.as_offset()?, formula.right.as_offset()?);
+                Some(formula.operator.apply(left, right))
+            }
+            Self::External { .. } | Self::EntryMask(_) => None,
+        }
+    }
+
+    /// The first symbol that it waits for and that `wanted` accepts.
+    pub(crate) fn find_unknown(&self, wanted: &impl Fn(SymbolId) -> bool) -> Option<SymbolId> {
+        match self {
+            Self::External { symbol, .. } | Self::EntryMask(symbol) => {
+                wanted(*symbol).then_some(*symbol)
+            }
+            Self::Complex(formula) => {
+                let in_left = formula.left.find_unknown(wanted);
+                in_left.or_else(|| formula.right.find_unknown(wanted))
+            }
+            _ => None,
+        }
+    }
+
+    /// The same value with each of its simple terms replaced.
+    pub(crate) fn map_terms(&self, replace: &impl Fn(&Self) -> Self) -> Self {
+        match self {
+            Self::Complex(formula) => {
+                let [left, right] = [&formula.left, &formula.right].map(|v| v.map_terms(replace));
+                left.combine(formula.operator, right)
+            }
+            _ => replace(self),
+        }
+    }
+
     /// How many simple values this one is made of.
     pub fn terms(&self) -> u32 {
         match self {
             Self::Complex(formula) => formula.terms,
             _ => 1,
         }
+    }
+
+    pub(crate) fn negated(self) -> Self {
+        Self::Absolute(0).combine(Operator::Subtract, self)
+    }
+
+    pub(crate) fn complemented(self) -> Self {
+        self.combine(Operator::Xor, Self::Absolute(-1))
     }
 
     /// `self operator right`, in the simplest form that can hold it.

@@ -1,21 +1,16 @@
 //! Turns a text file, however it left VMS, into lines that each end in a line feed.
 
+use super::records::record_at;
+
 const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 const CONTROL_Z: u8 = 0x1A;
-/// A record count that sends the reader on to the next disk block.
-const END_OF_BLOCK: usize = 0xFFFF;
-const BLOCK: usize = 512;
 const MAX_RECORD: usize = 0x7FFF;
 
 /// The lines of a stream or variable-length-record file. Other bytes are kept as they are.
 pub fn clean(file: &[u8]) -> Vec<u8> {
     let mut text = Vec::with_capacity(file.len() + 1);
     let mut add = |line: &[u8]| {
-        let length = line
-            .iter()
-            .rposition(|&byte| byte != b'\r')
-            .map_or(0, |last| last + 1);
-        text.extend_from_slice(&line[..length]);
+        text.extend_from_slice(trim_end(line, b"\r"));
         text.push(b'\n');
     };
     let (records, stream) = variable_records(file);
@@ -29,12 +24,13 @@ pub fn clean(file: &[u8]) -> Vec<u8> {
     text
 }
 
+fn trim_end<'a>(text: &'a [u8], unwanted: &[u8]) -> &'a [u8] {
+    let last = text.iter().rposition(|byte| !unwanted.contains(byte));
+    &text[..last.map_or(0, |last| last + 1)]
+}
+
 fn without_padding(text: &[u8]) -> &[u8] {
-    let is_padding = |byte: &u8| matches!(*byte, 0 | CONTROL_Z | b'\r' | b'\n');
-    &text[..text
-        .iter()
-        .rposition(|byte| !is_padding(byte))
-        .map_or(0, |last| last + 1)]
+    trim_end(text, &[0, CONTROL_Z, b'\r', b'\n'])
 }
 
 fn trim_record(record: &[u8]) -> &[u8] {
@@ -48,7 +44,7 @@ fn stream_lines(file: &[u8]) -> impl Iterator<Item = &[u8]> {
     text.split(move |&byte| byte == terminator)
 }
 
-/// The leading chain of 16-bit counts, each followed by that many bytes, and what comes after it.
+/// The records that a file starts with, and what comes after them.
 fn variable_records(file: &[u8]) -> (Vec<&[u8]>, &[u8]) {
     let mut records = Vec::new();
     // Two characters of text read as a count of 2,304 or more, which no first line reaches.
@@ -58,17 +54,11 @@ fn variable_records(file: &[u8]) -> (Vec<&[u8]>, &[u8]) {
     let end = without_padding(file).len();
     let mut at = 0;
     while at < end
-        && let Some(&[low, high]) = file.get(at..at + 2)
+        && let Some((record, next)) = record_at(file, at)
+        && record.is_none_or(|record| record.len() <= MAX_RECORD)
     {
-        let count = usize::from(u16::from_le_bytes([low, high]));
-        match file.get(at + 2..at + 2 + count) {
-            _ if count == END_OF_BLOCK => at = (at + 2).next_multiple_of(BLOCK),
-            Some(record) if count <= MAX_RECORD => {
-                records.push(record);
-                at += 2 + count.next_multiple_of(2);
-            }
-            _ => break,
-        }
+        records.extend(record);
+        at = next;
     }
     (records, file.get(at..end).unwrap_or_default())
 }

@@ -1,6 +1,7 @@
 //! Source text and places in it. Files and macro expansions share one range of offsets.
 
 mod clean;
+pub(crate) mod records;
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -113,7 +114,7 @@ impl Sources {
     }
 
     /// Every line of every file, without its line feed, and its number in that file.
-    pub fn file_lines(&self) -> impl Iterator<Item = (u32, Span)> {
+    pub(crate) fn file_lines(&self) -> impl Iterator<Item = (u32, Span)> {
         let files = self.regions.iter().filter_map(|(_, origin)| match origin {
             Origin::File { line_starts, .. } => Some(line_starts),
             Origin::Expansion { .. } => None,

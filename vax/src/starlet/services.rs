@@ -13,8 +13,7 @@ const RECORD_SERVICES: &str = "CONNECT DELETE DISCONNECT FIND FLUSH FREE GET NXT
 pub(super) fn macro_text(name: &str) -> Option<String> {
     let bare = name.strip_prefix('$')?;
     let with_suffix = |suffix| Service::find(bare.strip_suffix(suffix)?);
-    let lines = None
-        .or_else(|| rms_call(bare))
+    let lines = rms_call(bare)
         .or_else(|| Some(with_suffix("")?.list_form()))
         .or_else(|| Some(with_suffix("_S")?.stack_form()))
         .or_else(|| Some(with_suffix("_G")?.general_form()))

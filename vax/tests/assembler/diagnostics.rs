@@ -1,6 +1,6 @@
 //! What is refused, and the text that users read.
 
-use vaxeq_vax::asm::Listing;
+use vaxeq_vax::asm::{self, Listing, Options};
 
 use crate::{assemble, fails, try_assemble};
 
@@ -61,4 +61,44 @@ fn the_listing_shows_addresses_bytes_expansions_and_symbols() {
                   \t.WORD\t.-TABLE|\t.ENDR|\t.PSECT\tCODE,NOWRT|\t.ENTRY\tSTART,^M<R2>|\
                   \tZERO\tTABLE\t; first|\tCALLS\t#0,-|\t\tG^OTHER|\tRET";
     insta::assert_snapshot!(Listing(&assemble(source)));
+}
+
+#[test]
+fn the_upper_bits_of_a_constant_are_never_dropped_in_silence() {
+    fails(&[
+        (".QUAD 1+^X100000000", "a wider constant must stand alone"),
+        (
+            "MOVQ #^C^A/ABCDEFGH/,R0",
+            "a wider constant must stand alone",
+        ),
+    ]);
+    for source in [".LONG 4294967296", "X=^X123456789", "MOVL #^A/ABCDE/,R0"] {
+        let warnings = assemble(source).warnings;
+        assert!(
+            warnings[0].message.contains("only the low 32 bits"),
+            "{source}"
+        );
+    }
+    assert_eq!(
+        assemble(".QUAD -^X100000000|.LONG -1,^XFFFFFFFF").warnings,
+        []
+    );
+}
+
+#[test]
+fn a_pasted_character_is_shown_whole() {
+    fails(&[
+        ("MOVL\u{A0}R0,R1", "found `\\u{a0}`"),
+        (".LONG \u{2013}1", "found `\u{2013}`"),
+    ]);
+}
+
+#[test]
+fn a_label_that_clashes_with_a_define_says_so() {
+    let options = Options {
+        defines: &[("X".to_owned(), 1)],
+        ..Options::default()
+    };
+    let report = asm::assemble("test.mar", b"X: NOP\n.END", &options).unwrap_err();
+    assert!(report.to_string().contains("`--define` gives it a value"));
 }

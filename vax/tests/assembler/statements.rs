@@ -35,10 +35,8 @@ fn an_expanded_instruction_keeps_its_expression_comment_and_call() {
             deferred: false
         }
     );
-    assert_eq!(
-        assembly.operand_bytes(statement, source),
-        [0xEF, 5, 0, 0, 0]
-    );
+    assert_eq!((source.offset - statement.offset, source.size), (1, 5));
+    assert_eq!(assembly.bytes(statement)[1..6], [0xEF, 5, 0, 0, 0]);
     let expression = source.expression.as_ref().unwrap();
     assert_eq!(
         expression.value,

@@ -66,7 +66,8 @@ fn an_index_may_have_levels() {
     // Block 3 becomes the root, with one entry that leads to block 2.
     bytes[1024..1045].copy_from_slice(b"\x09\0\0\0\0\0\0\0\0\0\0\0\x02\0\0\0\xFF\xFF\x02M7");
     bytes[0xC8] = 3;
-    assert_eq!(Library::parse(&bytes).unwrap().unwrap().names().count(), 8);
+    let library = Library::parse(&bytes).unwrap().unwrap();
+    assert!((0..8).all(|n| library.macro_text(&format!("M{n}")).unwrap().is_some()));
     bytes[1036] = 3;
     assert!(matches!(Library::parse(&bytes), Err(ReadError::Damaged(_))));
 }
@@ -99,11 +100,11 @@ fn damaged_libraries_are_refused_or_read_without_a_panic() {
     for file in [macro_library(false), macro_library(true), object_library()] {
         let mut refused = 0;
         for _ in 0..1000 {
-            let read_all = |library: Library| {
-                library.names().try_for_each(|name| match file[0] {
-                    MACROS => library.macro_text(name).map(drop),
-                    _ => library.module(name).map(drop),
-                })
+            let read_all = |library: Library| match file[0] {
+                MACROS => (0..8).try_for_each(|n| library.macro_text(&format!("M{n}")).map(drop)),
+                _ => ["A", "B", "C", "MINE"]
+                    .iter()
+                    .try_for_each(|name| library.module(name).map(drop)),
             };
             let outcome = Library::parse(&damaged(&file, &mut random))
                 .and_then(|library| library.map_or(Ok(()), read_all));

@@ -3,15 +3,32 @@
 use super::definition::Formals;
 use crate::asm::Parsed;
 use crate::asm::cursor::{Cursor, is_blank};
-use crate::asm::expression::as_offset;
+use crate::asm::expression::UNARY_LETTERS;
 use crate::asm::symbols::Symbols;
 use crate::asm::word::Word;
 use crate::diagnostic::Diagnostic;
+use crate::object::Value;
 
 pub(in crate::asm) struct Argument {
     /// Without its delimiters.
     pub text: Vec<u8>,
     pub delimited: bool,
+}
+
+impl Argument {
+    fn plain(text: Vec<u8>) -> Self {
+        Self {
+            text,
+            delimited: false,
+        }
+    }
+
+    fn delimited(text: &[u8]) -> Self {
+        Self {
+            text: text.to_vec(),
+            delimited: true,
+        }
+    }
 }
 
 fn is_separator(byte: u8) -> bool {
@@ -25,10 +42,7 @@ pub(in crate::asm) fn argument(cursor: &mut Cursor, symbols: &Symbols) -> Parsed
         ahead.advance();
         if let Some(value) = number(&mut ahead, symbols) {
             *cursor = ahead;
-            return Ok(Argument {
-                text: value.to_string().into_bytes(),
-                delimited: false,
-            });
+            return Ok(Argument::plain(value.to_string().into_bytes()));
         }
     }
     string(cursor, is_separator)
@@ -39,43 +53,31 @@ pub(super) fn number(cursor: &mut Cursor, symbols: &Symbols) -> Option<i32> {
     let word = cursor.word();
     symbols
         .value(&word)
-        .and_then(as_offset)
+        .and_then(Value::as_offset)
         .or_else(|| word.as_str().parse().ok())
 }
 
 /// Reads a string that, unless it is delimited, runs up to a character that `ends` it.
 pub(super) fn string(cursor: &mut Cursor, ends: impl Fn(u8) -> bool) -> Parsed<Argument> {
     let first = cursor.peek();
-    // After a circumflex, these letters make a unary operator.
     let second = cursor.peek_second().to_ascii_uppercase();
-    if first == b'^' && !b"ABCDFMOX".contains(&second) && !ends(second) {
+    if first == b'^' && !UNARY_LETTERS.contains(&second) && !ends(second) {
         cursor.advance();
-        return Ok(Argument {
-            text: cursor.delimited()?.to_vec(),
-            delimited: true,
-        });
+        return Ok(Argument::delimited(cursor.delimited()?));
     }
     let mut text = Vec::new();
     if first == b'<' {
         bracketed(cursor, &mut text)?;
         let next = cursor.peek_adjacent();
         if ends(next) || next == b'\n' {
-            text.pop();
-            text.remove(0);
-            return Ok(Argument {
-                text,
-                delimited: true,
-            });
+            return Ok(Argument::delimited(&text[1..text.len() - 1]));
         }
     }
     let mut nests = true;
     loop {
         cursor.take_while(|byte| !ends(byte) && byte != b'<', |byte| text.push(byte));
         if cursor.peek_adjacent() != b'<' {
-            return Ok(Argument {
-                text,
-                delimited: false,
-            });
+            return Ok(Argument::plain(text));
         }
         // Within plain text, a `<` with no partner is an ordinary character.
         let (mut ahead, length) = (*cursor, text.len());

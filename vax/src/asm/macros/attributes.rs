@@ -6,7 +6,7 @@ use crate::asm::cursor::Cursor;
 use crate::asm::word::Word;
 use crate::asm::{Expression, Mode, Operand, Parsed, StatementKind};
 use crate::diagnostic::Diagnostic;
-use crate::isa::{Access, DataType, OperandKind};
+use crate::isa::{DataType, INDEX_MODE, OperandKind};
 use crate::source::Span;
 
 impl Assembler<'_> {
@@ -44,13 +44,7 @@ impl Assembler<'_> {
         }
         // Asking about an operand is not a reference to the symbols in it.
         let known = self.symbols.table.len();
-        let operand = self.any_operand(
-            cursor,
-            OperandKind {
-                access: Access::Read,
-                data: DataType::Long,
-            },
-        );
+        let operand = self.any_operand(cursor, OperandKind::read(DataType::Long));
         self.symbols.forget_since(known);
         self.equate(symbol, type_code(&operand?))
     }
@@ -65,5 +59,5 @@ fn type_code(operand: &Operand) -> usize {
     });
     operand
         .index
-        .map_or(base, |index| base << 8 | 0x40 | usize::from(index))
+        .map_or(base, |index| base << 8 | usize::from(INDEX_MODE | index))
 }

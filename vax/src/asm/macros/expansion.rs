@@ -1,5 +1,7 @@
 //! Defines and calls macros, and runs repeat blocks.
 
+use std::rc::Rc;
+
 use super::arguments::{self, argument};
 use super::definition::{self, Definition, Formals};
 use super::template::Template;
@@ -8,7 +10,7 @@ use crate::asm::cursor::Cursor;
 use crate::asm::input::Frame;
 use crate::asm::limits::Resource;
 use crate::asm::word::Word;
-use crate::asm::{MacroCall, Parsed, StatementKind};
+use crate::asm::{MacroCall, Parsed, Statement, StatementKind};
 use crate::diagnostic::Diagnostic;
 use crate::source::Span;
 
@@ -133,16 +135,7 @@ impl Assembler<'_> {
             }
             Some(Purpose::Repeat(count @ 1..)) if !body.is_empty() => {
                 let text = self.add_expansion(&body, span)?;
-                self.spend(Resource::Text, body.len() as u64, span)?;
-                self.push_frame(
-                    body.into(),
-                    text,
-                    Repeats::Times {
-                        left: count - 1,
-                        block: span,
-                    },
-                );
-                Ok(())
+                self.next_round(body.into(), text, count, span)
             }
             Some(Purpose::ForEach(formal, values)) => {
                 let body = Template::new(body, &Formals::named([formal]));
@@ -153,11 +146,9 @@ impl Assembler<'_> {
     }
 
     fn in_system_macro(&self) -> bool {
-        let call = self
-            .frames
-            .last()
-            .and_then(|frame| self.statements.get(frame.call?));
-        matches!(call.map(|call| &call.kind), Some(StatementKind::MacroCall(call)) if call.system)
+        let call = self.frames.last().and_then(|frame| frame.call);
+        let statement = call.and_then(|call| self.statements.get(call));
+        statement.is_some_and(Statement::calls_system_macro)
     }
 
     /// Starts the next round of a frame that has been read to its end, if it has one.
@@ -166,18 +157,7 @@ impl Assembler<'_> {
             Repeats::Times {
                 left: left @ 1..,
                 block,
-            } => {
-                self.spend(Resource::Text, frame.text.len() as u64, block)?;
-                self.push_frame(
-                    frame.text,
-                    frame.span,
-                    Repeats::Times {
-                        left: left - 1,
-                        block,
-                    },
-                );
-                Ok(())
-            }
+            } => self.next_round(frame.text, frame.span, left, block),
             Repeats::ForEach {
                 body,
                 values,
@@ -185,6 +165,14 @@ impl Assembler<'_> {
             } => self.next_value(body, values, block),
             _ => Ok(()),
         }
+    }
+
+    /// Starts the first of `rounds` readings of a body, which lies at `span` in the sources.
+    fn next_round(&mut self, body: Rc<[u8]>, span: Span, rounds: u32, block: Span) -> Parsed<()> {
+        self.spend(Resource::Text, body.len() as u64, block)?;
+        let left = rounds - 1;
+        self.push_frame(body, span, Repeats::Times { left, block });
+        Ok(())
     }
 
     fn next_value(

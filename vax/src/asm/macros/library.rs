@@ -231,7 +231,7 @@ impl Assembler<'_> {
             return Ok(());
         }
         if macros.named.len() == MAX_LIBRARIES {
-            let message = format!("this exceeds the limit of {} libraries", macros.named.len());
+            let message = format!("this exceeds the limit of {MAX_LIBRARIES} libraries");
             return Err(self.abandon(Diagnostic::error(span, message)));
         }
         macros.named.push(specification.clone());

@@ -1,7 +1,6 @@
 //! Variable-length bit fields, and branches on one bit.
 
 use crate::cpu::exception::{ExceptionKind, Outcome};
-
 use crate::cpu::state::{Cpu, Place, SP, Slot};
 use crate::isa::{DataType, Opcode};
 

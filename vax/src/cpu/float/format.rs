@@ -4,6 +4,7 @@ use super::fraction::Fraction;
 use super::number::{Number, SIGN};
 use crate::cpu::arithmetic::Bits;
 use crate::cpu::exception::ExceptionKind;
+use crate::isa::DataType;
 
 /// One byte, so that in a `Result` it does not share the space of a number in registers.
 pub enum Fault {
@@ -115,20 +116,20 @@ pub trait Format {
 }
 
 macro_rules! formats {
-    ($($name:ident $fraction:ident $exponent_bits:literal;)*) => {$(
+    ($($name:ident $fraction:ident;)*) => {$(
         pub struct $name;
 
         impl Format for $name {
             type Fraction = $fraction;
 
-            const EXPONENT_BITS: u32 = $exponent_bits;
+            const EXPONENT_BITS: u32 = DataType::$name.exponent_bits();
         }
     )*};
 }
 
 formats! {
-    F u32 8;
-    D u64 8;
-    G u64 11;
-    H u128 15;
+    F u32;
+    D u64;
+    G u64;
+    H u128;
 }

@@ -68,6 +68,12 @@ impl<'a> Cursor<'a> {
         self.bytes(count.into())
     }
 
+    /// Passes over some fixed bytes and then some counted strings.
+    pub fn skip(&mut self, bytes: usize, strings: usize) -> Result<()> {
+        self.bytes(bytes)?;
+        (0..strings).try_for_each(|_| self.counted().map(drop))
+    }
+
     pub fn name(&mut self) -> Result<String> {
         Ok(String::from_utf8_lossy(self.counted()?).into_owned())
     }

@@ -55,9 +55,9 @@ impl Directory {
                 kind @ 4..=6 => self.read_symbol(&mut record, Family::Wide, FORMS[kind - 4])?,
                 kind @ 9..=11 => self.read_symbol(&mut record, Family::Local, FORMS[kind - 9])?,
                 // A version check: flags and three names.
-                7 => skip(&mut record, 2, 3)?,
+                7 => record.skip(2, 3)?,
                 // An environment: flags, its parent and a name.
-                8 => skip(&mut record, 4, 1)?,
+                8 => record.skip(4, 1)?,
                 12..=18 => {
                     return Err(ReadError::Unsupported("a shareable image's symbols".into()));
                 }
@@ -106,7 +106,7 @@ impl Directory {
         if form == Form::Procedure {
             let (_fewest, most) = (record.byte()?, record.byte()?);
             for _ in 0..most {
-                skip(record, 1, 1)?;
+                record.skip(1, 1)?;
             }
         }
         let is_new = !self.known.contains_key(&key);
@@ -159,10 +159,4 @@ impl Directory {
             None => Err(ReadError::damaged(format!("psect {psect} is not declared"))),
         }
     }
-}
-
-/// Passes over some fixed bytes and then some counted strings.
-pub(super) fn skip(record: &mut Cursor, bytes: usize, strings: usize) -> Result<()> {
-    record.bytes(bytes)?;
-    (0..strings).try_for_each(|_| record.counted().map(drop))
 }

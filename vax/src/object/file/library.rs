@@ -106,24 +106,14 @@ impl Library {
         }
     }
 
-    /// The names of its macros or modules, in order.
-    pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.members.keys().map(String::as_str)
-    }
-
     /// The lines of the macro with this upper-case name, each ending in a line feed.
     pub fn macro_text(&self, name: &str) -> Result<Option<Vec<u8>>> {
-        let lines = self
-            .members
-            .get(name)
-            .map(|&member| self.records(member))
-            .transpose()?;
-        Ok(lines.map(|lines| {
-            lines
-                .into_iter()
-                .flat_map(|line| line.into_iter().chain([b'\n']))
-                .collect()
-        }))
+        let Some(&member) = self.members.get(name) else {
+            return Ok(None);
+        };
+        let mut text = self.records(member)?.join(&b'\n');
+        text.push(b'\n');
+        Ok(Some(text))
     }
 
     pub fn module(&self, name: &str) -> Result<Option<Module>> {

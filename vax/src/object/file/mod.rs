@@ -1,8 +1,9 @@
 //! Reads the binary files of VAX/VMS: object files, and object and macro libraries.
 //!
 //! An object module is a series of records. `directory` reads those that declare psects and
-//! symbols, and `text` runs those that store bytes.
+//! symbols, and `text` runs those that store bytes, which hold `command`s.
 
+mod command;
 mod compression;
 mod cursor;
 mod directory;
@@ -12,6 +13,7 @@ mod text;
 pub use library::{Library, LibraryKind};
 
 use super::{MAX_IMAGE_SIZE, Module};
+use crate::source::records::{BLOCK, record_at};
 use cursor::Cursor;
 use directory::Directory;
 
@@ -20,10 +22,6 @@ const SYMBOL_DIRECTORY: u8 = 1;
 const TEXT: u8 = 2;
 const END_OF_MODULE: u8 = 3;
 const END_OF_MODULE_WIDE: u8 = 7;
-
-/// A record count that sends the reader on to the next disk block.
-const END_OF_BLOCK: u16 = 0xFFFF;
-const BLOCK: usize = 512;
 
 /// Why a file cannot be read. The message reads on from the file's name and a colon.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -85,7 +83,7 @@ pub fn read_modules(file: &[u8]) -> Result<Vec<Module>> {
     let records = records(file)?;
     let mut allowance = Allowance::new();
     records
-        .split_inclusive(|record| matches!(record[0], END_OF_MODULE | END_OF_MODULE_WIDE))
+        .split_inclusive(|record| ends_module(record))
         .map(|records| read_module(records, &mut allowance))
         .collect()
 }
@@ -105,28 +103,21 @@ fn check_start(file: &[u8]) -> Result<()> {
 /// The records that are not empty. What pads the last block after a module's end is ignored.
 fn records(file: &[u8]) -> Result<Vec<&[u8]>> {
     let mut records: Vec<&[u8]> = Vec::new();
-    let mut rest = Cursor::new(file);
-    while !rest.is_empty() {
-        let ended = records.last().map(|record| record[0]);
-        if matches!(ended, Some(END_OF_MODULE | END_OF_MODULE_WIDE))
-            && !matches!(
-                rest.remaining(),
-                [1..=255, 0, HEADER, 0, ..] | [0xFF, 0xFF, ..]
-            )
-        {
+    let mut at = 0;
+    while at < file.len() {
+        let starts_module = matches!(file[at..], [1..=255, 0, HEADER, 0, ..] | [0xFF, 0xFF, ..]);
+        if records.last().is_some_and(|last| ends_module(last)) && !starts_module {
             break;
         }
-        let padding = match rest.word()? {
-            0 => 0,
-            END_OF_BLOCK => (BLOCK - (file.len() - rest.remaining().len()) % BLOCK) % BLOCK,
-            count => {
-                records.push(rest.bytes(count.into())?);
-                usize::from(count % 2)
-            }
-        };
-        rest.bytes(padding.min(rest.remaining().len()))?;
+        let (record, next) = record_at(file, at).ok_or(ReadError::Truncated)?;
+        records.extend(record.filter(|record| !record.is_empty()));
+        at = next;
     }
     Ok(records)
+}
+
+fn ends_module(record: &[u8]) -> bool {
+    matches!(record, [END_OF_MODULE | END_OF_MODULE_WIDE, ..])
 }
 
 fn read_module(records: &[&[u8]], allowance: &mut Allowance) -> Result<Module> {
@@ -164,11 +155,11 @@ fn named_module(header: &[u8]) -> Result<Module> {
 
 fn read_end(record: &[u8], directory: &mut Directory) -> Result<()> {
     const ERRORS: u8 = 2;
-    let mut record = Cursor::new(record);
-    let kind = record.byte()?;
-    if !matches!(kind, END_OF_MODULE | END_OF_MODULE_WIDE) {
+    if !ends_module(record) {
         return Err(ReadError::Truncated);
     }
+    let mut record = Cursor::new(record);
+    let kind = record.byte()?;
     if record.byte()? >= ERRORS {
         return Err(ReadError::CompiledWithErrors(directory.module.name.clone()));
     }

@@ -1,17 +1,15 @@
 //! Text and relocation records: a program for a small stack machine that stores a module's bytes.
 //! What it cannot work out before link time becomes a relocation.
 
-use std::collections::BTreeMap;
-
 use rustc_hash::FxHashMap;
 
-use super::directory::{Directory, skip};
+use super::command::{Command, Source};
+use super::directory::Directory;
 use super::{Allowance, Cursor, ReadError, Result};
-use crate::object::{Operator, PsectId, Relocation, RelocationKind, SymbolId, Value};
+use crate::object::{Operator, Relocation, RelocationKind, Relocations, SymbolId, Value};
 
 /// What a relocation counts against the allowance: about the memory that it takes.
 const RELOCATION_COST: u64 = 256;
-const LARGEST_FIELD: u32 = 5;
 
 pub(super) fn run<'a>(
     records: impl Iterator<Item = Cursor<'a>>,
@@ -19,11 +17,11 @@ pub(super) fn run<'a>(
     allowance: &mut Allowance,
 ) -> Result<()> {
     let mut machine = Machine {
+        relocations: vec![Relocations::default(); directory.module.psects.len()],
         directory,
         allowance,
         stack: Vec::new(),
         location: Value::Absolute(0),
-        relocations: BTreeMap::new(),
         literals: FxHashMap::default(),
         locations: FxHashMap::default(),
     };
@@ -32,8 +30,9 @@ pub(super) fn run<'a>(
             machine.step(&mut record)?;
         }
     }
-    for ((psect, _), relocation) in machine.relocations {
-        directory.module.psects[psect].relocations.push(relocation);
+    let relocations = machine.relocations;
+    for (psect, relocations) in directory.module.psects.iter_mut().zip(relocations) {
+        psect.relocations = relocations.into_vec();
     }
     Ok(())
 }
@@ -44,59 +43,96 @@ struct Machine<'a> {
     stack: Vec<Value>,
     /// Where the next store goes. Stores in an absolute psect go nowhere.
     location: Value,
-    relocations: BTreeMap<(PsectId, u32), Relocation>,
+    /// For each psect.
+    relocations: Vec<Relocations>,
     literals: FxHashMap<u8, Value>,
     locations: FxHashMap<i32, Value>,
 }
 
 impl Machine<'_> {
     fn step(&mut self, record: &mut Cursor) -> Result<()> {
-        match record.byte()? {
-            command @ 0..=19 => {
-                let value = self.operand(command, record)?;
-                self.push(value)
+        match Command::decode(record.byte()?)? {
+            Command::Push(source) => self.fetch(source, record).and_then(|v| self.push(v))?,
+            Command::Store {
+                kind,
+                size,
+                repeated,
+            } => {
+                let count = if repeated { self.pop_number()? } else { 1 };
+                let value = self.pop()?;
+                self.store_value(kind, size, &value, count as u32)?;
             }
-            command @ 20..=42 => self.store_command(command, record),
-            command @ 50..=66 => self.operate(command, record),
-            command @ 80..=84 => self.control(command, record),
-            // The negated count of the bytes that follow.
-            count @ 128.. => self.store(record.bytes(count.wrapping_neg().into())?, 1),
-            command => Err(ReadError::damaged(format!(
-                "there is no linker command {command}"
-            ))),
+            Command::StoreBytes(length) => self.store(record.bytes(length.into())?, 1)?,
+            Command::RepeatBytes => {
+                let count = self.pop_number()?;
+                self.store(record.counted()?, count as u32)?;
+            }
+            Command::StoreBits => self.store_bits(record.byte()?, record.byte()?)?,
+            Command::StoreDistance => {
+                let distance = within_limit(self.pop_distance()?)?;
+                self.store_value(RelocationKind::Data, 4, &distance, 1)?;
+            }
+            Command::Nothing => {}
+            Command::Combine(operator) => {
+                let (right, left) = (self.pop()?, self.pop()?);
+                self.push(left.combine(operator, right))?;
+            }
+            Command::Negate => self.pop().and_then(|v| self.push(v.negated()))?,
+            Command::Complement => self.pop().and_then(|v| self.push(v.complemented()))?,
+            Command::Select => {
+                let (test, if_false, if_true) = (self.pop_number()?, self.pop()?, self.pop()?);
+                self.push(if test & 1 != 0 { if_true } else { if_false })?;
+            }
+            Command::Redefine => record.skip(0, 1)?,
+            Command::SaveLiteral => {
+                let value = self.pop()?;
+                self.literals.insert(record.byte()?, value);
+            }
+            Command::SetLocation => self.location = self.pop_place()?,
+            Command::Advance => self.advance(record.long()?),
+            Command::SaveLocation => {
+                let index = self.pop_number()?;
+                self.locations.insert(index, self.location.clone());
+            }
+            Command::RestoreLocation => {
+                self.location = self.fetch(Source::SavedLocation, record)?
+            }
         }
+        Ok(())
     }
 
-    fn operand(&mut self, command: u8, record: &mut Cursor) -> Result<Value> {
-        Ok(match command {
-            0 | 17 => {
-                let symbol = self.symbol(command == 17, record)?;
+    fn fetch(&mut self, source: Source, record: &mut Cursor) -> Result<Value> {
+        Ok(match source {
+            Source::Symbol { local } => {
+                let symbol = self.symbol(local, record)?;
                 let defined = self.directory.module.symbols[symbol].value.clone();
                 defined.unwrap_or(Value::External { symbol, offset: 0 })
             }
-            1..=3 => Value::Absolute(record.signed(1 << (command - 1))?),
-            4..=6 | 14..=16 => {
-                let psect = record.index(command >= 14)?;
-                self.directory
-                    .address(psect, record.signed(1 << (command % 10 - 4))?)?
+            Source::EntryMask { local } => {
+                let symbol = self.symbol(local, record)?;
+                match self.directory.module.symbols[symbol].entry_mask {
+                    Some(mask) => Value::Absolute(mask.into()),
+                    None => Value::EntryMask(symbol),
+                }
             }
-            7 => Value::Absolute(record.byte()?.into()),
-            8 => Value::Absolute(record.word()?.into()),
-            12 | 19 => {
-                let symbol = self.symbol(command == 19, record)?;
-                let mask = self.directory.module.symbols[symbol].entry_mask;
-                mask.map_or(Value::EntryMask(symbol), |mask| {
-                    Value::Absolute(mask.into())
-                })
+            Source::Signed(size) => Value::Absolute(record.signed(size)?),
+            Source::Byte => Value::Absolute(record.byte()?.into()),
+            Source::Word => Value::Absolute(record.word()?.into()),
+            Source::Address { wide, size } => {
+                let (psect, offset) = (record.index(wide)?, record.signed(size)?);
+                self.directory.address(psect, offset)?
             }
-            // Whether an argument is passed as its procedure expects. It is taken to be.
-            13 => {
-                skip(record, 0, 1)?;
-                skip(record, 2, 1)?;
+            // The check is taken to succeed.
+            Source::ArgumentCheck => {
+                record.skip(0, 1)?;
+                record.skip(2, 1)?;
                 Value::Absolute(1)
             }
-            18 => defined(self.literals.get(&record.byte()?))?,
-            _ => return Err(unsupported(command)),
+            Source::SavedLiteral => saved(self.literals.get(&record.byte()?))?,
+            Source::SavedLocation => {
+                let index = self.pop_number()?;
+                saved(self.locations.get(&index))?
+            }
         })
     }
 
@@ -105,40 +141,19 @@ impl Machine<'_> {
         Ok(self.directory.symbol((environment, record.name()?)))
     }
 
-    fn store_command(&mut self, command: u8, record: &mut Cursor) -> Result<()> {
-        use RelocationKind::{Data, Displacement, General, Literal, Signed};
-        let repeated = matches!(command, 29..=31 | 35 | 36 | 39..=41);
-        let count = if repeated {
-            self.pop_number()? as u32
-        } else {
-            1
-        };
-        let (kind, size) = match command {
-            20 | 29 => (Signed, 1),
-            21 | 30 => (Signed, 2),
-            22 | 27 | 31 => (Data, 4),
-            23 => (Displacement, 1),
-            24 => (Displacement, 2),
-            25 => (Displacement, 4),
-            26 => (Literal, 1),
-            28 => (General, 5),
-            33 | 35 | 37 | 39 => (Data, 1),
-            34 | 36 | 38 | 40 => (Data, 2),
-            32 => return self.store_bits(record.byte()?, record.byte()?),
-            42 => {
-                let distance = self.pop_distance()?;
-                self.push(distance)?;
-                (Data, 4)
-            }
-            41 => return self.store(record.counted()?, count),
-            _ => return Err(unsupported(command)),
-        };
-        let value = self.pop()?;
-        if let (Signed | Data | Literal, Value::Absolute(number)) = (kind, &value) {
+    fn store_value(
+        &mut self,
+        kind: RelocationKind,
+        size: u8,
+        value: &Value,
+        count: u32,
+    ) -> Result<()> {
+        use RelocationKind::{Data, Literal, Signed};
+        if let (Signed | Data | Literal, Value::Absolute(number)) = (kind, value) {
             return self.store(&number.to_le_bytes()[..size.into()], count);
         }
         self.allowance.spend(RELOCATION_COST * u64::from(count))?;
-        (0..count).try_for_each(|_| self.store_field(kind, size, &value))
+        (0..count).try_for_each(|_| self.store_field(kind, size, value))
     }
 
     /// An address less a base, for which -1 stands for the location. A constant stays as it is.
@@ -175,18 +190,14 @@ impl Machine<'_> {
 
     fn store_field(&mut self, kind: RelocationKind, size: u8, value: &Value) -> Result<()> {
         let start = self.location.clone();
-        self.store(&[0; LARGEST_FIELD as usize][..size.into()], 1)?;
+        self.store(&[0; Relocation::GENERAL_SIZE as usize][..size.into()], 1)?;
         if let Value::Relative { psect, offset } = start {
-            let (offset, value) = (offset as u32, value.clone());
-            self.relocations.insert(
-                (psect, offset),
-                Relocation {
-                    offset,
-                    size,
-                    kind,
-                    value,
-                },
-            );
+            self.relocations[psect].add(Relocation {
+                offset: offset as u32,
+                size,
+                kind,
+                value: value.clone(),
+            });
         }
         Ok(())
     }
@@ -203,64 +214,9 @@ impl Machine<'_> {
                 )));
             }
             target.store(start, &bytes.repeat(count as usize));
-            // A later store replaces a field that was waiting for the linker.
-            let near = (psect, start.saturating_sub(LARGEST_FIELD))..(psect, start + length as u32);
-            let overlaps =
-                |_: &_, field: &mut Relocation| field.offset + u32::from(field.size) > start;
-            self.relocations.extract_if(near, overlaps).for_each(drop);
+            self.relocations[psect].overwrite(start..start + length as u32);
         }
         self.advance(length as i32);
-        Ok(())
-    }
-
-    fn operate(&mut self, command: u8, record: &mut Cursor) -> Result<()> {
-        use Operator::{Add, And, Divide, Multiply, Or, Shift, Subtract, Xor};
-        let result = match command {
-            50 => return Ok(()),
-            51..=57 | 61 => {
-                let operators = [Add, Subtract, Multiply, Divide, And, Or, Xor];
-                let operator = operators.get(usize::from(command - 51)).unwrap_or(&Shift);
-                let right = self.pop()?;
-                self.pop()?.combine(*operator, right)
-            }
-            58 => Value::Absolute(0).combine(Subtract, self.pop()?),
-            59 => self.pop()?.combine(Xor, Value::Absolute(-1)),
-            64 => {
-                let (test, if_false, if_true) = (self.pop_number()?, self.pop()?, self.pop()?);
-                if test & 1 != 0 { if_true } else { if_false }
-            }
-            // `.TRANSFER`, which matters only to a shareable image.
-            65 => return skip(record, 0, 1),
-            66 => {
-                let value = self.pop()?;
-                self.literals.insert(record.byte()?, value);
-                return Ok(());
-            }
-            _ => return Err(unsupported(command)),
-        };
-        self.push(result)
-    }
-
-    fn control(&mut self, command: u8, record: &mut Cursor) -> Result<()> {
-        match command {
-            80 => match self.pop()? {
-                place @ (Value::Absolute(_) | Value::Relative { .. }) => self.location = place,
-                _ => return Err(ReadError::Unsupported("a store into another module".into())),
-            },
-            81 => self.advance(record.long()?),
-            82 => {
-                let index = self.pop_number()?;
-                self.locations.insert(index, self.location.clone());
-            }
-            _ => {
-                let index = self.pop_number()?;
-                let place = defined(self.locations.get(&index))?;
-                match command {
-                    83 => self.location = place,
-                    _ => self.push(place)?,
-                }
-            }
-        }
         Ok(())
     }
 
@@ -272,13 +228,7 @@ impl Machine<'_> {
     }
 
     fn push(&mut self, value: Value) -> Result<()> {
-        if value.terms() > Value::MAX_TERMS {
-            let limit = Value::MAX_TERMS;
-            return Err(ReadError::Unsupported(format!(
-                "an expression of over {limit} terms"
-            )));
-        }
-        self.stack.push(value);
+        self.stack.push(within_limit(value)?);
         Ok(())
     }
 
@@ -288,18 +238,29 @@ impl Machine<'_> {
             .ok_or_else(|| ReadError::damaged("a linker command has no operand"))
     }
 
+    fn pop_place(&mut self) -> Result<Value> {
+        match self.pop()? {
+            place @ (Value::Absolute(_) | Value::Relative { .. }) => Ok(place),
+            _ => Err(ReadError::Unsupported("a store into another module".into())),
+        }
+    }
+
     fn pop_number(&mut self) -> Result<i32> {
         let number = self.pop()?.absolute();
         number.ok_or_else(|| ReadError::Unsupported("a count that another module sets".into()))
     }
 }
 
-fn defined(value: Option<&Value>) -> Result<Value> {
+fn saved(value: Option<&Value>) -> Result<Value> {
     value
         .cloned()
         .ok_or_else(|| ReadError::damaged("it uses a value that it never saved"))
 }
 
-fn unsupported(command: u8) -> ReadError {
-    ReadError::Unsupported(format!("linker command {command}"))
+fn within_limit(value: Value) -> Result<Value> {
+    if value.terms() > Value::MAX_TERMS {
+        let what = format!("an expression of over {} terms", Value::MAX_TERMS);
+        return Err(ReadError::Unsupported(what));
+    }
+    Ok(value)
 }

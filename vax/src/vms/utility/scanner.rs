@@ -29,6 +29,11 @@ impl<'a> Scanner<'a> {
         })
     }
 
+    fn expected<T>(&self, what: &str) -> Result<T> {
+        let found = describe(self.rest.chars().next());
+        self.fail(format!("expected {what}, found {found}"))
+    }
+
     fn take(&mut self, wanted: impl Fn(char) -> bool) -> &'a str {
         let end = self.rest.find(|character| !wanted(character));
         let taken;
@@ -76,7 +81,7 @@ impl<'a> Scanner<'a> {
     pub fn expect(&mut self, wanted: char) -> Result<()> {
         match self.eat(wanted) {
             true => Ok(()),
-            false => self.fail(format!("expected {wanted:?}")),
+            false => self.expected(&describe(Some(wanted))),
         }
     }
 
@@ -86,8 +91,9 @@ impl<'a> Scanner<'a> {
         let word =
             self.take(|c| c.is_ascii_alphanumeric() || "$_".contains(c) || others.contains(c));
         match word.len() {
+            0 => self.expected("a name or a number"),
             1..=LONGEST_TEXT => Ok(word.to_ascii_uppercase()),
-            _ => self.fail("expected a name or a number"),
+            _ => self.fail(format!("a name is limited to {LONGEST_TEXT} characters")),
         }
     }
 
@@ -149,5 +155,15 @@ impl<'a> Scanner<'a> {
             [only] => Ok(only),
             _ => self.fail(format!("{word} is not one of {}", keywords.join(", "))),
         }
+    }
+}
+
+/// Each character stands for one byte of the file.
+fn describe(character: Option<char>) -> String {
+    match character {
+        None => "the end of the file".to_owned(),
+        Some('\n') => "the end of the line".to_owned(),
+        Some(printable @ ' '..='~') => format!("`{printable}`"),
+        Some(other) => format!("the byte ^X{:02X}", u32::from(other)),
     }
 }

@@ -6,7 +6,6 @@ use crate::cpu::arithmetic::integer::unsigned;
 use crate::cpu::arithmetic::{self, Bits, FUNCTIONS};
 use crate::cpu::fast::chain::{Context, Handler, handler};
 use crate::cpu::fast::op::{Addressing, Flow, Op};
-
 use crate::cpu::state::State;
 use crate::isa::{Access, Opcode};
 
@@ -18,7 +17,6 @@ pub enum Form {
     /// The first operand is the address itself.
     Address,
     LoadFirst,
-
     LoadSecond,
     Store,
     /// The second operand is loaded, and the result stored in its place.

@@ -2,7 +2,6 @@
 
 use super::{for_opcodes, opcode};
 use crate::cpu::arithmetic::{self, Bits, FUNCTIONS, Function};
-
 use crate::cpu::fast::chain::{Context, Handler, handler};
 use crate::cpu::fast::op::{Addressing, Flow, Op};
 use crate::cpu::state::{SP, State};
