@@ -3,21 +3,32 @@
 use std::fmt::Write;
 
 use serde::Serialize;
-use vaxeq_vax::cpu::{self, ExceptionKind, Machine, Stop};
-use vaxeq_vax::isa::{Operation, PC, REGISTER_NAMES, SP};
+use vaxeq_vax::cpu::{ExceptionKind, Machine, Stop};
+use vaxeq_vax::isa::{PC, REGISTER_NAMES};
 
-use super::program::{Program, SourceLine};
+use super::callers::callers;
+use super::places::SourceLine;
+use super::program::Program;
 
 /// The most places in a call stack, which after runaway recursion has millions.
 const MAX_CALLERS: usize = 32;
 
-/// How much of one procedure's stack is searched for the return addresses of subroutines.
-const MAX_SEARCH: u32 = 64 << 10;
+/// An access this far below the stack is taken for an overflow of it.
+const OVERFLOW_REACH: u32 = 64 << 10;
+
+#[derive(PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Outcome {
+    Returned,
+    Exited,
+    Exception,
+    Limit,
+}
 
 #[derive(Serialize)]
 pub struct Ending {
     version: u32,
-    outcome: &'static str,
+    outcome: Outcome,
     registers: [u32; 12],
     psw: u16,
     pub instructions: u64,
@@ -49,9 +60,11 @@ impl Ending {
     pub fn new(machine: &Machine, program: &Program, stop: Stop) -> Self {
         let pc = machine.registers()[usize::from(PC)];
         let (outcome, exception, stopped_at) = match stop {
-            Stop::Returned => ("returned", None, None),
-            Stop::Exception(exception) => ("exception", Some(exception.kind), Some(exception.pc)),
-            Stop::Limit | Stop::Gate { .. } => ("limit", None, Some(pc)),
+            Stop::Returned => (Outcome::Returned, None, None),
+            Stop::Exception(exception) => {
+                (Outcome::Exception, Some(exception.kind), Some(exception.pc))
+            }
+            Stop::Limit | Stop::Gate { .. } => (Outcome::Limit, None, Some(pc)),
         };
         let mut addresses: Vec<u32> = stopped_at
             .into_iter()
@@ -83,7 +96,7 @@ impl Ending {
 
     pub fn exited(machine: &Machine, program: &Program, status: u32) -> Self {
         Self {
-            outcome: "exited",
+            outcome: Outcome::Exited,
             status: Some(status),
             ..Self::new(machine, program, Stop::Returned)
         }
@@ -98,7 +111,7 @@ impl Ending {
     }
 
     pub fn returned(&self) -> bool {
-        self.outcome == "returned"
+        self.outcome == Outcome::Returned
     }
 
     pub fn succeeded(&self) -> bool {
@@ -131,13 +144,8 @@ impl Ending {
         for (n, location) in self.stack.iter().enumerate() {
             let lead = if n == 0 { "at" } else { "called from" };
             let _ = write!(text, "  {lead} {}", location.name);
-            if let Some(SourceLine {
-                file,
-                line,
-                text: statement,
-            }) = &location.source
-            {
-                let _ = write!(text, ", {file}:{line}: {statement}");
+            if let Some(source) = &location.source {
+                let _ = write!(text, ", {}:{}: {}", source.file, source.line, source.text);
             }
             text.push('\n');
         }
@@ -175,7 +183,7 @@ fn explain(exception: Option<ExceptionKind>, machine: &Machine, program: &Progra
             )
         }
         ExceptionKind::AccessViolation { address, .. }
-            if below_stack.wrapping_sub(address) < MAX_SEARCH =>
+            if below_stack.wrapping_sub(address) < OVERFLOW_REACH =>
         {
             format!(
                 "{exception} (the {} MiB stack has overflowed)",
@@ -184,36 +192,4 @@ fn explain(exception: Option<ExceptionKind>, machine: &Machine, program: &Progra
         }
         _ => exception.to_string(),
     }
-}
-
-/// The address of each call that is in progress, innermost first. Procedures have frames, but a
-/// subroutine leaves only its return address, so the stack between frames is searched for those.
-fn callers(machine: &Machine) -> impl Iterator<Item = u32> {
-    let mut top = machine.registers()[usize::from(SP)];
-    let frames = machine.frames().map(Some).chain([None]);
-    frames.flat_map(move |frame| {
-        let len = frame.map_or(MAX_SEARCH, |frame| frame.address.saturating_sub(top));
-        let longwords = machine
-            .readable(top, len.min(MAX_SEARCH))
-            .as_chunks()
-            .0
-            .iter();
-        let subroutines = longwords.filter_map(|&bytes| {
-            instruction_before(machine, u32::from_le_bytes(bytes), Operation::Subroutine)
-        });
-        top = frame.map_or(top, |frame| frame.end);
-        let call = frame
-            .and_then(|frame| instruction_before(machine, frame.return_address, Operation::Call));
-        subroutines.chain(call)
-    })
-}
-
-/// The address of an instruction of some kind that ends at `end`.
-fn instruction_before(machine: &Machine, end: u32, operation: Operation) -> Option<u32> {
-    const LONGEST_CALL: u32 = 13;
-    (2..=LONGEST_CALL).find_map(|len| {
-        let start = end.checked_sub(len)?;
-        let instruction = cpu::decode(start, machine.read(start, len).ok()?).ok()?;
-        (instruction.opcode.operation() == operation && instruction.next == end).then_some(start)
-    })
 }

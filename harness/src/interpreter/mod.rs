@@ -1,9 +1,12 @@
 //! Runs a linked program on the interpreter, with the VMS library and a host for it.
 
+mod callers;
 mod ending;
 mod host;
+mod places;
 mod process;
 mod program;
+mod signal;
 mod trace;
 
 pub use ending::Ending;

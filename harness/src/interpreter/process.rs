@@ -2,27 +2,18 @@
 //! and has it exit as VMS would.
 
 use anyhow::{Context, Result, ensure};
-use vaxeq_vax::cpu::{Exception, ExceptionKind, Machine, Observer, Protection, Stop};
-use vaxeq_vax::isa::{FP, PC, SP};
+use vaxeq_vax::cpu::{Exception, Machine, Observer, Protection, Stop};
+use vaxeq_vax::isa::SP;
 use vaxeq_vax::link::Image;
-use vaxeq_vax::starlet::system_symbol;
 use vaxeq_vax::vms::library;
 
 use super::ending::Ending;
 use super::host::{self, Host, Served, Surroundings};
 use super::program::{Entry, Program, late_library};
-use super::{STACK_SIZE, STACK_TOP, trace};
+use super::{STACK_SIZE, STACK_TOP, signal, trace};
 
-/// In a PSL: the current and previous modes.
-const USER_MODE: u32 = 0x03C0_0000;
 /// In a status: its message has been shown.
 const SHOWN: u32 = 1 << 28;
-/// The longwords that are pushed for an exception, of which the last two are its PC and PSL.
-const SIGNAL_BLOCK: usize = 6;
-/// The stack that the library needs to show a condition's message.
-const ROOM_TO_SIGNAL: u32 = 8 << 10;
-/// In a call frame.
-const SAVED_PC: u32 = 16;
 /// Some code looks a little way above its arguments, where VMS has frames of its own.
 const HEADROOM: u32 = 512;
 
@@ -96,16 +87,21 @@ impl<'a> Process<'a> {
 
     /// R0 is the status of a main program, but a mere result of any other routine.
     pub fn run(mut self, is_main: bool) -> Result<Ending> {
+        let ending = self.run_and_exit(is_main);
+        // What it has written is kept, however it ended.
+        let output = self.host.finish();
+        let mut ending = ending?;
+        ending.output = output.context("cannot write the program's output")?;
+        Ok(ending)
+    }
+
+    fn run_and_exit(&mut self, is_main: bool) -> Result<Ending> {
         let mut ending = self.run_call()?;
         if ending.returned() {
             let status = if is_main { ending.result() } else { 1 };
             (self.trace, self.limit) = (false, self.limit.saturating_add(ending.instructions));
             ending.then(self.exit(status)?);
         }
-        ending.output = self
-            .host
-            .finish()
-            .context("cannot write the program's output")?;
         Ok(ending)
     }
 
@@ -133,18 +129,22 @@ impl<'a> Process<'a> {
         self.late_library.get_or_insert_with(load).globals[name]
     }
 
+    fn run_to_stop(&mut self) -> Stop {
+        let left = self.limit.saturating_sub(self.machine.instructions());
+        match &mut self.observer {
+            Some(observer) => self.machine.run_observed(left, *observer),
+            None if self.trace => trace::run(&mut self.machine, self.program, self.limit),
+            None => self.machine.run(left),
+        }
+    }
+
     fn run_call(&mut self) -> Result<Ending> {
         let mut last = None;
         loop {
-            let left = self.limit.saturating_sub(self.machine.instructions());
-            let mut stop = match &mut self.observer {
-                Some(observer) => self.machine.run_observed(left, *observer),
-                None if self.trace => trace::run(&mut self.machine, self.program, self.limit),
-                None => self.machine.run(left),
-            };
+            let mut stop = self.run_to_stop();
             if let Stop::Gate { address, .. } = stop {
                 let served = match address {
-                    host::RESUME => self.resume().map(|()| Served::Continue),
+                    host::RESUME => signal::resume(&mut self.machine).map(|()| Served::Continue),
                     _ => self.host.serve(&mut self.machine, address),
                 };
                 match served {
@@ -163,52 +163,17 @@ impl<'a> Process<'a> {
                 psw: self.machine.psw(),
                 instructions: self.machine.instructions(),
             };
-            if self.raise(exception.kind).is_err() {
+            let search = self.library_entry(library::RAISE);
+            if signal::raise(&mut self.machine, exception.kind, search).is_err() {
                 return Ok(self.unhandled(raised));
             }
             last = Some(raised);
         }
     }
 
-    /// Pushes the signal array, and calls the library so that it returns to [`Self::resume`].
-    fn raise(&mut self, kind: ExceptionKind) -> Result<(), ExceptionKind> {
-        let raise = self.library_entry(library::RAISE);
-        let machine = &mut self.machine;
-        let [frame, stack, pc] =
-            [FP, SP, PC].map(|register| machine.registers()[usize::from(register)]);
-        machine.read_long(stack.wrapping_sub(ROOM_TO_SIGNAL))?;
-        let mut array = signal(kind);
-        array.extend([pc, USER_MODE | u32::from(machine.psw())]);
-        array.insert(0, array.len() as u32);
-        let start = stack.wrapping_sub(4 * array.len() as u32);
-        let block = array.into_iter().rev().chain(std::iter::repeat(0));
-        block
-            .take(SIGNAL_BLOCK)
-            .try_for_each(|longword| machine.push(longword))?;
-        machine.set_psw(0);
-        machine.start_call(raise, &[start, frame, 0])?;
-        machine.write_long(
-            machine.registers()[usize::from(FP)] + SAVED_PC,
-            host::RESUME,
-        )
-    }
-
-    /// Goes on at the signal array's PC and PSL, which a handler may have changed.
-    fn resume(&mut self) -> Result<(), ExceptionKind> {
-        let machine = &mut self.machine;
-        let end = machine.registers()[usize::from(SP)].wrapping_add(4 * SIGNAL_BLOCK as u32);
-        let (pc, psl) = (
-            machine.read_long(end.wrapping_sub(8))?,
-            machine.read_long(end.wrapping_sub(4))?,
-        );
-        machine.registers_mut()[usize::from(SP)] = end;
-        machine.registers_mut()[usize::from(PC)] = pc;
-        machine.set_psw(psl as u16 & 0xFF);
-        Ok(())
-    }
-
     fn exited(&mut self, status: u32, last: Option<Raised>) -> Ending {
-        match last.filter(|raised| status == signal(raised.exception.kind)[0] | SHOWN) {
+        let is_cause = |raised: &Raised| status == signal::condition(raised.exception.kind) | SHOWN;
+        match last.filter(is_cause) {
             Some(raised) => self.unhandled(raised),
             None => Ending::exited(&self.machine, self.program, status),
         }
@@ -226,29 +191,4 @@ impl<'a> Process<'a> {
         ending.instructions = raised.instructions;
         ending
     }
-}
-
-/// The condition value of an exception, and its arguments.
-fn signal(kind: ExceptionKind) -> Vec<u32> {
-    use ExceptionKind::*;
-    let (name, arguments) = match kind {
-        AccessViolation { address, write } => ("SS$_ACCVIO", vec![u32::from(write) << 2, address]),
-        ChangeMode { mode: 3, code } => ("SS$_CMODUSER", vec![code as u32]),
-        ChangeMode { code, .. } => ("SS$_CMODSUPR", vec![code as u32]),
-        ReservedOperand => ("SS$_ROPRAND", vec![]),
-        ReservedAddressingMode => ("SS$_RADRMOD", vec![]),
-        PrivilegedInstruction => ("SS$_OPCDEC", vec![]),
-        CustomerInstruction => ("SS$_OPCCUS", vec![]),
-        Breakpoint => ("SS$_BREAK", vec![]),
-        Trace => ("SS$_TBIT", vec![]),
-        IntegerOverflow => ("SS$_INTOVF", vec![]),
-        IntegerDivideByZero => ("SS$_INTDIV", vec![]),
-        DecimalOverflow => ("SS$_DECOVF", vec![]),
-        DecimalDivideByZero => ("SS$_FLTDIV", vec![]),
-        SubscriptRange => ("SS$_SUBRNG", vec![]),
-        FloatingOverflow => ("SS$_FLTOVF_F", vec![]),
-        FloatingUnderflow => ("SS$_FLTUND_F", vec![]),
-        FloatingDivideByZero => ("SS$_FLTDIV_F", vec![]),
-    };
-    system_symbol(name).into_iter().chain(arguments).collect()
 }

@@ -158,3 +158,12 @@ fn a_program_that_calls_no_library_routine_still_has_its_conditions_handled() {
     assert_eq!(outcome.status, 1);
     assert_contains(&(outcome.stdout + &outcome.stderr), "ABORT");
 }
+
+#[test]
+fn output_is_kept_when_a_program_returns_without_a_stack() {
+    let source = "TEXT: .ASCID /kept/\n.ENTRY GO,0\nPUSHAQ TEXT\nCALLS #1,G^LIB$PUT_OUTPUT\n\
+                  CLRL SP\nJMP @16(FP)\n.END GO\n";
+    let outcome = Project::new(&[("m.mar", source)]).run(&["run", "m.mar"]);
+    assert_eq!((outcome.status, outcome.stdout.as_str()), (2, "kept\n"));
+    assert_contains(&outcome.stderr, "its stack lost");
+}

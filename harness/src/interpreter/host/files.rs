@@ -98,14 +98,8 @@ pub fn list(folder: &Path) -> io::Result<Vec<u8>> {
     let mut names = Vec::new();
     for entry in fs::read_dir(Path::new(".").join(folder))? {
         let entry = entry?;
-        names.push((
-            entry.file_name().into_vec(),
-            if entry.path().is_dir() {
-                &b"/\0"[..]
-            } else {
-                b"\0"
-            },
-        ));
+        let end: &[u8] = if entry.path().is_dir() { b"/\0" } else { b"\0" };
+        names.push((entry.file_name().into_vec(), end));
     }
     names.sort();
     Ok(names
