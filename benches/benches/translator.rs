@@ -1,17 +1,26 @@
-//! Each stage of the translator in source lines a second, on modules of growing size.
+//! The translator in source lines a second, on modules of growing size: each stage, and the whole
+//! `vaxeq translate` command. This program runs itself as `vaxeq`.
 
-use criterion::{BenchmarkId, Criterion, Throughput, criterion_group, criterion_main};
-use vaxeq_translate::front::{self, Linkage};
+use std::hint::black_box;
+use std::path::Path;
+use std::process::{Command, ExitCode, Stdio};
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use criterion::measurement::WallTime;
+use criterion::{BenchmarkGroup, BenchmarkId, Criterion, SamplingMode, Throughput};
+use vaxeq_benches::children_seconds;
+use vaxeq_translate::front::{self, Linkage, flow};
 use vaxeq_translate::module::{self, Globals};
 use vaxeq_translate::rules::Edits;
-use vaxeq_translate::{Input, back, translate};
+use vaxeq_translate::{Input, back};
 use vaxeq_vax::asm::{self, Options};
 
-const SIZES: [usize; 3] = [1_000, 10_000, 100_000];
+const SIZES: [usize; 2] = [10_000, 100_000];
 
 /// A name, what starts the module, what is repeated to fill it, and what ends it.
 /// `@@` stands for a number that makes the names unique.
-const SHAPES: [(&str, &str, &str, &str); 3] = [
+const SHAPES: [(&str, &str, &str, &str); 4] = [
     ("routines", "", ROUTINE, ""),
     (
         "one routine",
@@ -20,6 +29,7 @@ const SHAPES: [(&str, &str, &str, &str); 3] = [
         "RET\n",
     ),
     ("data", "", DATA, ""),
+    ("skip returns", SKIPPERS, SKIPPED, ""),
 ];
 
 const ROUTINE: &str = "\
@@ -71,43 +81,100 @@ TEXT_@@: .ASCID /Message @@/
         .WORD   1,2,SIZE_@@
 ";
 
-fn translator(criterion: &mut Criterion) {
+const SKIPPERS: &str = "\
+        .PSECT  CODE,NOWRT
+SKIP:   TSTL    R2
+        BEQL    10$
+        ADDL2   #2,(SP)
+10$:    RSB
+INLINE: MOVL    (SP),R1
+        ADDL2   (R1)+,R0
+        MOVL    R1,(SP)
+        RSB
+";
+
+const SKIPPED: &str = "\
+        .ENTRY  TRY_@@,^M<R2>
+        MOVL    4(AP),R2
+        JSB     SKIP
+        BRB     10$
+        JSB     INLINE
+        .LONG   @@
+        INCL    R0
+        RET
+10$:    CLRL    R0
+        RET
+";
+
+fn main() -> Result<ExitCode> {
+    if std::env::args().nth(1).as_deref() == Some("translate") {
+        return Ok(vaxeq::cli::main());
+    }
+    let mut criterion = Criterion::default().configure_from_args();
     for (shape, start, unit, end) in SHAPES {
         let mut group = criterion.benchmark_group(format!("translator/{shape}"));
-        group.sample_size(10);
+        group.sample_size(10).sampling_mode(SamplingMode::Flat);
         for lines in SIZES {
             let copies =
                 (0..lines / unit.lines().count()).map(|copy| unit.replace("@@", &copy.to_string()));
             let text = format!("{start}{}{end}.END\n", copies.collect::<String>());
-            let assembly =
-                asm::assemble("bench.mar", text.as_bytes(), &Options::default()).unwrap();
-            let edits = Edits::default();
-            let linkage = Linkage::new(&[Input {
-                assembly: &assembly,
-                stem: "bench",
-                edits: &edits,
-            }]);
-            let globals = Globals::new(&linkage);
-
-            let tree = front::analyse(&assembly, &linkage, &edits).unwrap();
-            let unit = module::translate(&tree, "bench", &globals).unwrap();
-
             group.throughput(Throughput::Elements(lines as u64));
-            group.bench_function(BenchmarkId::new("front", lines), |b| {
-                b.iter(|| front::analyse(&assembly, &linkage, &edits))
-            });
-            group.bench_function(BenchmarkId::new("module", lines), |b| {
-                b.iter(|| module::translate(&tree, "bench", &globals))
-            });
-            group.bench_function(BenchmarkId::new("back", lines), |b| {
-                b.iter(|| [&unit.header, &unit.source].map(back::print))
-            });
-            group.bench_function(BenchmarkId::new("whole", lines), |b| {
-                b.iter(|| translate(&assembly, "bench"))
-            });
+            stages(&mut group, &text, lines)?;
+            command(&mut group, &text, lines)?;
         }
     }
+    criterion.final_summary();
+    Ok(ExitCode::SUCCESS)
 }
 
-criterion_group!(benches, translator);
-criterion_main!(benches);
+fn stages(group: &mut BenchmarkGroup<WallTime>, text: &str, lines: usize) -> Result<()> {
+    let inputs = [Input {
+        assembly: &asm::assemble("bench.mar", text.as_bytes(), &Options::default())?,
+        stem: "bench",
+        edits: &Edits::default(),
+    }];
+    let linkage = Linkage::new(&inputs);
+    let globals = Globals::new(&linkage);
+    let flow = flow::analyse_all(&inputs).remove(0).expect("it translates");
+    let tree = front::analyse(&flow, &linkage).expect("it translates");
+    let unit = module::translate(&tree, "bench", &globals).expect("it translates");
+
+    let mut time = |stage: &str, run: &dyn Fn()| {
+        group.bench_function(BenchmarkId::new(stage, lines), |b| b.iter(run));
+    };
+    time("flow", &|| _ = black_box(flow::analyse_all(&inputs)));
+    time("front", &|| _ = black_box(front::analyse(&flow, &linkage)));
+    time("module", &|| {
+        _ = black_box(module::translate(&tree, "bench", &globals))
+    });
+    time("back", &|| {
+        _ = black_box([&unit.header, &unit.source].map(back::print))
+    });
+    Ok(())
+}
+
+fn command(group: &mut BenchmarkGroup<WallTime>, text: &str, lines: usize) -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let source = folder.path().join("bench.mar");
+    std::fs::write(&source, text)?;
+    let run = |_| processor_time(&source).expect("the command runs");
+    group.bench_function(BenchmarkId::new("command", lines), |b| {
+        b.iter_custom(|runs| (0..runs).map(run).sum())
+    });
+    Ok(())
+}
+
+/// Of one `vaxeq translate` into an empty folder, the kernel's share included.
+fn processor_time(source: &Path) -> Result<Duration> {
+    let output = tempfile::tempdir()?;
+    let mut command = Command::new(std::env::current_exe()?);
+    command
+        .arg("translate")
+        .arg(source)
+        .arg("-o")
+        .arg(output.path());
+    command.stdout(Stdio::null()).stderr(Stdio::null());
+    let before = children_seconds()?;
+    ensure!(command.status()?.success(), "{command:?} failed");
+    Ok(Duration::from_secs_f64(children_seconds()? - before))
+}

@@ -1,5 +1,6 @@
 //! The checker and the `vaxeq` command.
 
+mod allocator;
 pub mod behaviour;
 pub mod build;
 pub mod cache;

@@ -7,6 +7,7 @@
 pub mod arguments;
 pub mod back;
 pub mod c;
+mod fortran;
 pub mod front;
 pub mod host;
 pub mod library;
@@ -20,6 +21,7 @@ use vaxeq_vax::asm::Assembly;
 use vaxeq_vax::diagnostic::Diagnostic;
 
 use front::Linkage;
+use front::flow::{self, Analysed, Flow};
 use module::Globals;
 use name_map::NameMap;
 use rules::Edits;
@@ -37,9 +39,12 @@ pub struct Translation {
     pub names: NameMap,
     /// Whether it has a `main`.
     pub is_program: bool,
-    /// What host code calls it through, once [`host::add_wrappers`] has seen it.
+    /// What host code calls it through, if it comes from [`host::translate`].
     pub wrappers: Option<host::Wrappers>,
 }
+
+/// A module's translation, or why it is refused.
+pub type Translated = Result<Translation, Vec<Diagnostic>>;
 
 /// A module to translate.
 #[derive(Clone, Copy)]
@@ -51,7 +56,7 @@ pub struct Input<'a> {
 }
 
 /// Translates a module on its own, with no rules.
-pub fn translate(assembly: &Assembly, stem: &str) -> Result<Translation, Vec<Diagnostic>> {
+pub fn translate(assembly: &Assembly, stem: &str) -> Translated {
     translate_all(&[Input {
         assembly,
         stem,
@@ -61,34 +66,29 @@ pub fn translate(assembly: &Assembly, stem: &str) -> Result<Translation, Vec<Dia
 }
 
 /// Translates modules that will be linked together, in this order.
-pub fn translate_all(modules: &[Input]) -> Vec<Result<Translation, Vec<Diagnostic>>> {
-    let linkage = Linkage::new(modules);
-    let globals = Globals::new(&linkage);
-    modules
-        .iter()
-        .map(|&module| translate_linked(module, &linkage, &globals))
-        .collect()
+pub fn translate_all(modules: &[Input]) -> Vec<Translated> {
+    translate_analysed(modules, &flow::analyse_all(modules))
 }
 
-fn translate_linked(
-    Input {
-        assembly,
-        stem,
-        edits,
-    }: Input,
-    linkage: &Linkage,
-    globals: &Globals,
-) -> Result<Translation, Vec<Diagnostic>> {
-    let stem = safe_stem(stem);
-    let tree = front::analyse(assembly, linkage, edits)?;
-    let unit = module::translate(&tree, &stem, globals)?;
+fn translate_analysed(modules: &[Input], flows: &[Analysed]) -> Vec<Translated> {
+    let linkage = Linkage::new(modules);
+    let globals = Globals::new(&linkage);
+    let translate = |(module, flow): (&Input, &Analysed)| {
+        let flow = flow.as_ref().map_err(Vec::clone)?;
+        translate_linked(flow, safe_stem(module.stem), &linkage, &globals)
+    };
+    modules.iter().zip(flows).map(translate).collect()
+}
+
+fn translate_linked(flow: &Flow, stem: String, linkage: &Linkage, globals: &Globals) -> Translated {
+    let unit = module::translate(&front::analyse(flow, linkage)?, &stem, globals)?;
     Ok(Translation {
         stem,
         source: back::print(&unit.source),
         header: back::print(&unit.header),
         runtime: runtime::files_for(&unit.includes),
         names: unit.names,
-        is_program: assembly.module.transfer.is_some(),
+        is_program: flow.layout.assembly.module.transfer.is_some(),
         wrappers: None,
     })
 }

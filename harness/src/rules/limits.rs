@@ -1,15 +1,15 @@
 //! Stops a script that takes too many steps, too much time or too much memory.
 //!
-//! Rhai bounds each value, but neither their sum nor what closures and nodes hold. So this counts
+//! Rhai bounds each value, but neither their sum nor what closures and nodes hold. So this watches
 //! what the script's thread allocates.
 
-use std::alloc::{GlobalAlloc, Layout, System};
-use std::cell::Cell;
 use std::time::Duration;
 
 use rhai::Engine;
 use rustix::time::{ClockId, clock_gettime};
 use vaxeq_vax::asm::Assembly;
+
+use crate::allocator::held;
 
 /// Each limit is so much, and so much more for each statement and symbol.
 struct Allowance(u64, u64);
@@ -63,10 +63,10 @@ impl Limits {
 
 fn watch(engine: &mut Engine, most_steps: u64, most_time: Duration, most_bytes: u64) {
     let deadline = processor_time() + most_time;
-    let ceiling = ALLOCATED.get().saturating_add_unsigned(most_bytes);
+    let ceiling = held().saturating_add_unsigned(most_bytes);
     engine.on_progress(move |steps| {
         let is_late = || steps.is_multiple_of(STEPS_BETWEEN_CLOCKS) && processor_time() > deadline;
-        if ALLOCATED.get() > ceiling {
+        if held() > ceiling {
             Some("the rule takes too much memory, and was stopped".into())
         } else {
             (steps > most_steps || is_late())
@@ -77,48 +77,6 @@ fn watch(engine: &mut Engine, most_steps: u64, most_time: Duration, most_bytes: 
 
 fn processor_time() -> Duration {
     Duration::try_from(clock_gettime(ClockId::ThreadCPUTime)).unwrap_or_default()
-}
-
-thread_local! {
-    /// The bytes that this thread has allocated, less those that it has freed.
-    static ALLOCATED: Cell<i64> = const { Cell::new(0) };
-}
-
-struct Counting;
-
-#[global_allocator]
-static ALLOCATOR: Counting = Counting;
-
-fn count(added: usize, freed: usize) {
-    ALLOCATED.set(
-        ALLOCATED
-            .get()
-            .wrapping_add(added as i64)
-            .wrapping_sub(freed as i64),
-    );
-}
-
-// SAFETY: each call goes to the system's allocator as it came, and counting allocates nothing.
-unsafe impl GlobalAlloc for Counting {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        count(layout.size(), 0);
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
-        count(layout.size(), 0);
-        unsafe { System.alloc_zeroed(layout) }
-    }
-
-    unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
-        count(size, layout.size());
-        unsafe { System.realloc(block, layout, size) }
-    }
-
-    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
-        count(0, layout.size());
-        unsafe { System.dealloc(block, layout) }
-    }
 }
 
 #[cfg(test)]

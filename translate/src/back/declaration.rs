@@ -22,8 +22,9 @@ impl Printer {
             _ = write!(self.out, "#ifndef {guard}\n#define {guard}\n");
             self.newline();
         }
-        for item in &file.items {
-            self.item(item);
+        for section in &file.sections {
+            self.blank();
+            section.iter().for_each(|item| self.item(item));
         }
         if file.guard.is_some() {
             self.blank();

@@ -6,7 +6,8 @@ use super::{AggregateKind, Expr, Name, Stmt, Type};
 pub struct File {
     /// The include guard of a header.
     pub guard: Option<Name>,
-    pub items: Vec<Item>,
+    /// An empty line sets each apart from the one before.
+    pub sections: Vec<Vec<Item>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

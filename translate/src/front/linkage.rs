@@ -7,10 +7,9 @@ use vaxeq_vax::asm::{Assembly, Statement, StatementKind};
 use vaxeq_vax::link::image_section;
 use vaxeq_vax::object::{Operator, Psect, PsectId, SymbolKind, Value};
 
-use super::flow::Conventions;
 use super::symbols::{Symbols, each_expression, place_of};
-use crate::Input;
 use crate::rules::Edits;
+use crate::{Input, fortran};
 
 /// What a global symbol turns out to be.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,6 +42,16 @@ pub struct SharedPsect<'a> {
     pub is_section: bool,
 }
 
+impl<'a> SharedPsect<'a> {
+    fn make_common_block(&mut self, definer: Option<&'a Assembly>) {
+        if !std::mem::replace(&mut self.is_common_block, true) {
+            self.initialiser = None;
+            self.alignment = self.alignment.max(fortran::COMMON_ALIGNMENT);
+        }
+        self.initialiser = self.initialiser.or(definer);
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Linkage<'a> {
     /// Every global and external symbol, in order of name.
@@ -51,16 +60,12 @@ pub struct Linkage<'a> {
     pub psects: BTreeMap<String, SharedPsect<'a>>,
     /// The names of those that are sections, in the order in which they lie.
     pub sections: Vec<String>,
-    pub conventions: Conventions,
 }
 
 impl<'a> Linkage<'a> {
     /// The modules are in link order.
     pub fn new(modules: &[Input<'a>]) -> Self {
-        let mut linkage = Self {
-            conventions: Conventions::of(modules),
-            ..Self::default()
-        };
+        let mut linkage = Self::default();
         for &Input {
             assembly, edits, ..
         } in modules
@@ -70,8 +75,36 @@ impl<'a> Linkage<'a> {
             linkage.add_psects(assembly, &contents);
         }
         linkage.choose_sections();
-        crate::host::share_common_blocks(&mut linkage, modules);
+        linkage.share_common_blocks(modules);
         linkage
+    }
+
+    /// Makes a COMMON block of each overlaid psect of the modules that Fortran calls.
+    ///
+    /// No module defines one, so that the linker gives it the greatest size that MACRO or Fortran
+    /// asks for. Only a module whose `::` labels in it are used by others must.
+    fn share_common_blocks(&mut self, modules: &[Input<'a>]) {
+        let called = modules.iter().filter(|input| input.edits.fortran);
+        let assemblies = called.map(|input| input.assembly);
+        let wanted: FxHashSet<&str> = (assemblies.clone())
+            .flat_map(|assembly| &assembly.module.symbols)
+            .filter(|symbol| symbol.kind == SymbolKind::External)
+            .map(|symbol| symbol.name.as_str())
+            .collect();
+        for assembly in assemblies {
+            let exporting: FxHashSet<PsectId> = (assembly.module.symbols.iter())
+                .filter(|symbol| symbol.global && wanted.contains(symbol.name.as_str()))
+                .filter_map(|symbol| Some(place_of(symbol.value.as_ref()?)?.psect))
+                .collect();
+            for (index, psect) in assembly.module.psects.iter().enumerate() {
+                if let Some(shared) = self.psects.get_mut(&psect.name)
+                    && shared.overlaid
+                    && fortran::is_name(&psect.name)
+                {
+                    shared.make_common_block(exporting.contains(&index).then_some(assembly));
+                }
+            }
+        }
     }
 
     /// A psect is a section if the modules build one table in it, or if it lies among anchored ones.

@@ -22,7 +22,7 @@ pub struct Tree<'a> {
     pub assembly: &'a Assembly,
     pub linkage: &'a Linkage<'a>,
     pub edits: &'a Edits,
-    pub flow: flow::Flow<'a>,
+    pub flow: &'a flow::Flow<'a>,
     pub symbols: symbols::Symbols<'a>,
     pub comments: comments::Comments<'a>,
     /// In the order of their psects and offsets.
@@ -52,16 +52,15 @@ impl Tree<'_> {
     }
 }
 
-/// The first stage of translation.
+/// The first stage of translation, after [`flow::analyse_all`].
 pub fn analyse<'a>(
-    assembly: &'a Assembly,
+    flow: &'a flow::Flow<'a>,
     linkage: &'a Linkage<'a>,
-    edits: &'a Edits,
 ) -> Result<Tree<'a>, Vec<Diagnostic>> {
-    let flow = flow::analyse(assembly, &linkage.conventions, edits)?;
+    let (assembly, edits) = (flow.layout.assembly, flow.layout.edits);
     let symbols = symbols::Symbols::new(assembly, edits);
-    let comments = comments::Comments::new(assembly, &flow, &symbols);
-    let mut objects = data::objects(assembly, &flow, &symbols, linkage)?;
+    let comments = comments::Comments::new(assembly, flow, &symbols);
+    let mut objects = data::objects(assembly, flow, &symbols, linkage)?;
     let records = records::recover(assembly, &symbols, &mut objects);
     Ok(Tree {
         assembly,

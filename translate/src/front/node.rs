@@ -168,7 +168,14 @@ fn overlay(fields: Vec<Node>, end: u32) -> Node {
 }
 
 fn padded(nodes: Vec<Node>, start: u32, end: u32) -> Vec<Node> {
-    let mut result = Vec::with_capacity(nodes.len());
+    let size: u32 = nodes.iter().map(|node| node.size).sum();
+    if nodes
+        .last()
+        .is_some_and(|last| last.end() == start + size && end <= last.end())
+    {
+        return nodes;
+    }
+    let mut result = Vec::with_capacity(2 * nodes.len() + 1);
     let mut next = start;
     for node in nodes {
         if node.offset > next {

@@ -1,118 +1,82 @@
 //! Puts the module's parts in order, as a header and a source file.
 
-use rustc_hash::FxHashMap;
-use vaxeq_vax::object::{SymbolId, SymbolKind};
+use vaxeq_vax::object::SymbolId;
 
 use super::code::Code;
 use super::constant::Needs;
 use super::declare::{Declarer, above};
+use super::describe::describe;
+use super::mentions::Mentions;
 use super::names::upper;
 use super::objects::Defines;
-use super::ruled::Declared;
 use super::scope::{NamedRecord, Scope};
 use super::{Unit, objects};
 use crate::c::{Expr, File, Function, Item, Name, Parameter, StmtKind, Storage, Type, Variable};
 use crate::front::records::{Record, naming};
-use crate::name_map::{EquateName, ExternalName, NameMap, ObjectName, Place, RecordName};
+use crate::name_map::{NameMap, Place};
 use crate::runtime;
-
-/// The names that the C refers to, and whether any reference to each is evaluated.
-#[derive(Default)]
-struct Mentions(FxHashMap<Name, bool>);
-
-impl Mentions {
-    fn add<'i>(&mut self, items: impl IntoIterator<Item = &'i Item>) {
-        for item in items {
-            item.each_name(&mut |name, evaluated| match self.0.get_mut(name) {
-                Some(known) => *known |= evaluated,
-                None => _ = self.0.insert(name.clone(), evaluated),
-            });
-        }
-    }
-
-    fn has_record(&self, named: &NamedRecord) -> bool {
-        self.has(&named.accessor) || self.has(&named.tag)
-    }
-
-    fn has(&self, name: &str) -> bool {
-        self.0.contains_key(name)
-    }
-}
 
 pub fn assemble(scope: &mut Scope, stem: &str, code: Code) -> Unit {
     let symbols = scope.named_symbols();
-    let mut names = NameMap::default();
-    let mut mentions = Mentions::default();
     let mut data = objects::translate(scope, stem, sized_defines(scope, &symbols));
-    let Declared {
-        header: ruled,
-        source: mut helpers,
-    } = scope.declared_by_rules();
-    mentions.add(
-        [
-            &code.exports,
-            &code.declarations,
-            &code.tables,
-            &code.definitions,
-            &data.header,
-            &data.source,
-            &helpers,
-        ]
-        .into_iter()
-        .flatten(),
-    );
-    let addresses = address_defines(scope, &symbols, &mut mentions);
-    let declarations = users_declarations(scope, &symbols, ruled, &mentions);
-    mentions.add(&declarations);
-    mark_unused(&mut data.source, &mentions);
-    mark_unused(&mut helpers, &mentions);
-
-    let mut header = vec![Item::Include(runtime::DATA_HEADER.to_owned()), Item::Blank];
-    header.extend(borrowed_declarations(scope, &symbols, &mentions));
-    for part in [declarations, data.header, code.exports] {
-        header.push(Item::Blank);
-        header.extend(part);
-    }
-
-    let includes = runtime::headers_for(mentions.0.keys().map(Name::as_str));
-    let mut source: Vec<Item> = scope
-        .tree
-        .comments
-        .banner()
-        .map(Item::Comment)
-        .into_iter()
-        .collect();
-    source.extend([Item::Include(format!("{stem}.h")), Item::Blank]);
-    source.extend(includes.iter().map(|&name| Item::Include(name.to_owned())));
-    let externals = externals(scope, &mentions, &mut names.externals);
-    for part in [
-        externals,
-        code.declarations,
-        data.source,
-        addresses,
-        helpers,
-        code.tables,
-        code.definitions,
+    let mut ruled = scope.declared_by_rules();
+    let mut mentions = Mentions::default();
+    for items in [
+        &code.exports,
+        &code.declarations,
+        &code.tables,
+        &code.definitions,
     ] {
-        source.push(Item::Blank);
-        source.extend(part);
+        mentions.add(items);
     }
+    mentions.add(data.header.iter().chain(&data.source).chain(&ruled.source));
+    let addresses = address_defines(scope, &symbols, &mut mentions);
+    let declarations = users_declarations(scope, &symbols, ruled.header, &mentions);
+    mentions.add(&declarations);
+    mentions.mark_unused(&mut data.source);
+    mentions.mark_unused(&mut ruled.source);
 
-    names.address_table = data.address_table.map(|name| name.to_string());
-    describe(scope, &symbols, &mentions, &mut names);
-    let guard = Some(scope.claim(&upper(&format!("{stem}_h_included"))));
+    let names = NameMap {
+        address_table: data.address_table.map(|name| name.to_string()),
+        ..describe(scope, &symbols, &mentions)
+    };
+    let includes = runtime::headers_for(mentions.names());
+    let header = File {
+        guard: Some(scope.claim(&upper(&format!("{stem}_h_included")))),
+        sections: vec![
+            vec![Item::Include(runtime::DATA_HEADER.to_owned())],
+            borrowed_declarations(scope, &symbols, &mentions),
+            declarations,
+            data.header,
+            code.exports,
+        ],
+    };
+    let source = File {
+        guard: None,
+        sections: vec![
+            opening(scope, stem),
+            Vec::from_iter(includes.iter().map(|&name| Item::Include(name.to_owned()))),
+            externals(scope, &mentions),
+            code.declarations,
+            data.source,
+            addresses,
+            ruled.source,
+            code.tables,
+            code.definitions,
+        ],
+    };
     Unit {
-        header: File {
-            guard,
-            items: header,
-        },
-        source: File {
-            guard: None,
-            items: source,
-        },
+        header,
+        source,
         includes,
         names,
     }
+}
+
+fn opening(scope: &Scope, stem: &str) -> Vec<Item> {
+    let banner = scope.tree.comments.banner().map(Item::Comment);
+    let header = Item::Include(format!("{stem}.h"));
+    banner.into_iter().chain([header]).collect()
 }
 
 /// For each object, the equates that take its size.
@@ -287,123 +251,24 @@ fn record(scope: &Scope, named: &NamedRecord, mentions: &Mentions, items: &mut V
     items.push(Item::Blank);
 }
 
-fn mark_unused(items: &mut [Item], mentions: &Mentions) {
-    for item in items {
-        if let Item::Variable(
-            Variable {
-                storage: Storage::Static,
-                name,
-                attributes,
-                ..
-            },
-            _,
-        )
-        | Item::Function(Function {
-            storage: Storage::Static,
-            name,
-            attributes,
-            ..
-        }) = item
-            && mentions.0.get(name) != Some(&true)
-            && !attributes.contains(&Expr::name("VAX_STARTUP"))
-        {
-            attributes.push(Expr::name("VAX_UNUSED"));
-        }
-    }
-}
-
-fn externals(scope: &Scope, mentions: &Mentions, names: &mut Vec<ExternalName>) -> Vec<Item> {
-    let mut declared = Vec::new();
-    for (id, symbol) in scope.tree.assembly.module.symbols.iter().enumerate() {
-        if symbol.kind != SymbolKind::External || scope.numbers[id].is_some() {
-            continue;
-        }
-        let called = scope.is_routine(id);
-        let (name, ty) = if called {
-            (scope.entry(id), Type::named("vax_code"))
-        } else {
-            (scope.label(id), Type::U8.array(None))
+/// The data first, and each kind in order of name.
+fn externals(scope: &Scope, mentions: &Mentions) -> Vec<Item> {
+    let mut used: Vec<_> = mentions.externals(scope).collect();
+    used.sort_by(|(a, a_name), (b, b_name)| {
+        (scope.is_routine(*a), a_name.as_str()).cmp(&(scope.is_routine(*b), b_name.as_str()))
+    });
+    let declare = |(symbol, name): (SymbolId, Name)| {
+        let ty = match scope.is_routine(symbol) {
+            true => Type::named("vax_code"),
+            false => Type::U8.array(None),
         };
-        if mentions.has(&name) {
-            names.push(ExternalName {
-                symbol: symbol.name.clone(),
-                c_name: name.to_string(),
-                called,
-            });
-            let attributes = symbol
-                .weak
-                .then(|| Expr::name("VAX_WEAK"))
-                .into_iter()
-                .collect();
-            declared.push((
-                called,
-                Variable {
-                    storage: Storage::Extern,
-                    attributes,
-                    ty,
-                    name,
-                    value: None,
-                },
-            ));
-        }
-    }
-    declared.sort_by(|(a_called, a), (b_called, b)| {
-        (a_called, a.name.as_str()).cmp(&(b_called, b.name.as_str()))
-    });
-    declared
-        .into_iter()
-        .map(|(_, variable)| Item::Variable(variable, None))
-        .collect()
-}
-
-fn describe(scope: &mut Scope, symbols: &[SymbolId], mentions: &Mentions, names: &mut NameMap) {
-    let tree = scope.tree;
-    names.entries = std::mem::take(&mut scope.entries);
-    let globals = tree
-        .flow
-        .routines
-        .iter()
-        .flat_map(|routine| &routine.exposure.globals);
-    names.globals = globals
-        .map(|&id| {
-            (
-                tree.symbols.name(id).to_owned(),
-                scope.entry(id).to_string(),
-            )
-        })
-        .collect();
-    let objects = scope.objects.iter().map(|named| ObjectName {
-        c_name: named.name.to_string(),
-        place: Place {
-            psect: named.object.psect,
-            offset: named.part.offset,
-        },
-        size: named.part.size,
-        members: named.part.member_names(tree),
-    });
-    names.objects = objects.collect();
-    let records = scope
-        .records
-        .iter()
-        .filter(|named| named.record.is_users || mentions.has_record(named));
-    names.records = records
-        .map(|named| RecordName {
-            tag: named.tag.to_string(),
-            members: named.part.member_names(tree),
-        })
-        .collect();
-    for &symbol in symbols {
-        let name = scope.label(symbol);
-        let is_number = tree.assembly.module.symbols[symbol]
-            .value
-            .as_ref()
-            .is_some_and(|value| value.absolute().is_some());
-        let is_own = tree.symbols.is_users(symbol) || scope.is_exported(symbol);
-        if is_number && (is_own || mentions.has(&name)) {
-            names.equates.push(EquateName {
-                symbol: tree.symbols.name(symbol).to_owned(),
-                c_name: name.to_string(),
-            });
-        }
-    }
+        let is_weak = scope.tree.assembly.module.symbols[symbol].weak;
+        let variable = Variable {
+            storage: Storage::Extern,
+            attributes: Vec::from_iter(is_weak.then(|| Expr::name("VAX_WEAK"))),
+            ..Variable::new(ty, name, None)
+        };
+        Item::Variable(variable, None)
+    };
+    used.into_iter().map(declare).collect()
 }

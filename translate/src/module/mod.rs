@@ -4,12 +4,15 @@
 //! translates the routines. `objects` defines the data, and `files` puts the pieces in order.
 
 mod access;
-pub mod code;
+mod builder;
+mod code;
 mod constant;
 mod declare;
+mod describe;
 mod equates;
 mod files;
 mod initial;
+mod mentions;
 pub(crate) mod names;
 mod objects;
 mod part;
@@ -24,7 +27,7 @@ use crate::c::File;
 use crate::front::Tree;
 use crate::name_map::{NameMap, Place};
 pub use names::Globals;
-pub use scope::{Scope, Typed};
+use scope::{Scope, Typed};
 
 /// One module as C trees.
 #[derive(Clone, Debug)]
@@ -39,7 +42,7 @@ pub struct Unit {
 /// The second stage of translation. The files will be `stem.c` and `stem.h`.
 pub fn translate(tree: &Tree, stem: &str, globals: &Globals) -> Result<Unit, Vec<Diagnostic>> {
     let mut scope = Scope::new(tree, stem, globals);
-    let code = code::translate(&tree.flow, &mut scope);
+    let code = code::translate(tree.flow, &mut scope);
     let unit = files::assemble(&mut scope, stem, code);
     let mut unaddressable = scope.unaddressable.take();
     unaddressable.sort_unstable();

@@ -8,8 +8,8 @@ use std::sync::LazyLock;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::c::Name;
+use crate::fortran;
 use crate::front::Linkage;
-use crate::host::fortran_name;
 
 /// Keywords, and macros in lower case, which not even a member can be called.
 const KEYWORDS: &str = "alignas alignof and asm auto bool break case char complex const constexpr \
@@ -214,7 +214,12 @@ impl Globals {
             .partition(|(_, psect)| psect.is_common_block);
         let mut psects: FxHashMap<_, _> = blocks
             .into_iter()
-            .map(|(name, _)| (name.clone(), namespace.claim_numbered(fortran_name(name))))
+            .map(|(name, _)| {
+                (
+                    name.clone(),
+                    namespace.claim_numbered(fortran::link_name(name)),
+                )
+            })
             .collect();
         let addresses = linkage
             .globals

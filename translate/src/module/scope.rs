@@ -5,9 +5,10 @@ use std::cell::RefCell;
 use rustc_hash::FxHashMap;
 use vaxeq_vax::object::{SymbolId, SymbolKind};
 
+use super::builder::{Builder, declared_structure};
 use super::constant::Term;
 use super::names::{Globals, Namespace, entry_of, lower, tag_of, upper};
-use super::part::{Builder, Form, Part, declared_structure, main_label};
+use super::part::{Form, Part, main_label};
 use crate::c::{Expr, Name, Type};
 use crate::front::Tree;
 use crate::front::data::{Object, Sharing};

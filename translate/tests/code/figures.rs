@@ -7,7 +7,7 @@ use std::collections::HashSet;
 use std::fs;
 use std::path::PathBuf;
 
-use vaxeq_translate::front::flow::{self, Conventions, Flow};
+use vaxeq_translate::front::flow::{self, Flow};
 use vaxeq_translate::rules::Edits;
 use vaxeq_translate::{Input, library::translate_with_library};
 use vaxeq_vax::asm::{self, Assembly, File, Options, StatementKind};
@@ -133,7 +133,7 @@ fn the_c_is_mostly_plain() {
             edits: &edits,
         };
         if let (Ok(flow), Ok(translation)) = (
-            flow::analyse(&assembly, &Conventions::default(), &edits),
+            flow::analyse_all(&[input]).remove(0),
             translate_with_library(&[input]).0.remove(0),
         ) {
             figures.modules += 1;

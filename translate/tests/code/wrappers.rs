@@ -1,8 +1,8 @@
 //! What the wrappers for host code infer from a routine, and what they ask instead.
 
-use vaxeq_translate::host::{self, Descriptions, Subject, Wrappers};
+use vaxeq_translate::Input;
+use vaxeq_translate::host::{self, Descriptions, Wrappers};
 use vaxeq_translate::rules::Edits;
-use vaxeq_translate::{Input, translate_all};
 
 use crate::assemble;
 
@@ -19,14 +19,8 @@ fn wrappers(body: &str, fortran: bool) -> Wrappers {
         stem: "m",
         edits: &edits,
     };
-    let mut translation = translate_all(&[input]).remove(0).unwrap();
-    let subject = Subject {
-        input,
-        translation: &mut translation,
-        descriptions: Descriptions::new(),
-    };
-    host::add_wrappers(&mut [subject]).unwrap();
-    translation.wrappers.unwrap()
+    let (mut own, _) = host::translate(&[input], &[Descriptions::new()]).unwrap();
+    own.remove(0).unwrap().wrappers.unwrap()
 }
 
 /// The bounds of each buffer, with no casts.
@@ -267,4 +261,19 @@ fn what_the_code_does_not_show_is_asked() {
         let questions = format!("{:?}", wrappers(body, fortran).questions);
         assert!(questions.contains(reason), "{body}: {questions}");
     }
+}
+
+#[test]
+fn code_that_is_too_long_to_follow_is_asked_about_from_its_start() {
+    let long = "INCL R0|".repeat(21_000);
+    let found = wrappers(
+        &format!("MOVQ 4(AP),R2|BSBB 1$|RET|1$: ADDL2 R2,(R3)|{long}RSB"),
+        false,
+    );
+    let question = &found.questions[0];
+    assert!(
+        question.reasons[0].contains("too much code"),
+        "{question:?}"
+    );
+    assert_eq!(question.arguments.as_deref().unwrap(), ["?", "?"]);
 }

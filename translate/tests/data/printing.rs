@@ -53,7 +53,10 @@ fn strings_keep_their_bytes() {
 fn comments_cannot_end_nest_or_splice() {
     let items = vec![Item::Comment("a */ b /* c ??/\nd \\".to_owned())];
     assert_eq!(
-        print(&File { guard: None, items }),
+        print(&File {
+            guard: None,
+            sections: vec![items]
+        }),
         "/*\n * a * / b / * c ?? /\n * d \\ .\n */\n"
     );
 }

@@ -5,8 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use rayon::prelude::*;
-use vaxeq_translate::host::{self, Description, Subject};
-use vaxeq_translate::library::translate_with_library;
+use vaxeq_translate::host::{self, Description};
 use vaxeq_translate::makefile::Target;
 use vaxeq_translate::rules::Edits;
 use vaxeq_translate::{Input, Translation, safe_stem};
@@ -47,21 +46,11 @@ pub fn translate(cases: &[Case], fortran: bool) -> Result<(Vec<Result<Module>>, 
                     stem,
                     edits,
                 },
-                case,
+                descriptions(case),
             ))
         });
-    let (inputs, sound): (Vec<Input>, Vec<&Case>) = inputs.unzip();
-    let (mut translations, library) = translate_with_library(&inputs);
-    let subjects = translations.iter_mut().zip(inputs).zip(sound).filter_map(
-        |((translation, input), case)| {
-            Some(Subject {
-                input,
-                translation: translation.as_mut().ok()?,
-                descriptions: descriptions(case),
-            })
-        },
-    );
-    host::add_wrappers(&mut subjects.collect::<Vec<_>>())?;
+    let (inputs, descriptions): (Vec<_>, Vec<_>) = inputs.unzip();
+    let (translations, library) = host::translate(&inputs, &descriptions)?;
 
     let mut translations = translations.into_iter();
     let outcomes = cases.iter().zip(prepared).map(|(case, prepared)| {

@@ -8,7 +8,7 @@ use vaxeq_vax::object::{SymbolId, SymbolKind};
 
 use super::clobbers::RESULTS;
 use super::order::Worklist;
-use super::{Control, Flow, Layout, Set, Step, Target, Traits};
+use super::{Analysed, Control, Flow, Layout, Set, Step, Target, Traits};
 use crate::Input;
 
 /// What a routine's callers must allow for.
@@ -34,33 +34,62 @@ impl Convention {
     }
 }
 
-#[derive(Clone, Debug, Default)]
-pub struct Conventions {
+pub(super) struct Conventions {
     /// By global name.
     routines: FxHashMap<String, Convention>,
     /// The traps that may be enabled as control passes between modules other than by a CALL.
-    pub(super) enables: u16,
+    pub enables: u16,
     /// Whether any module outside the VMS library sets a condition handler.
-    pub(super) has_handlers: bool,
+    pub has_handlers: bool,
+}
+
+/// The modules that refer to each external symbol.
+type Users<'a> = FxHashMap<&'a str, Vec<usize>>;
+
+/// The flow of each module. It starts from routines that do nothing, and analyses a module again
+/// whenever more is learnt of those that it uses.
+pub fn analyse_all<'a>(modules: &[Input<'a>]) -> Vec<Analysed<'a>> {
+    let users = users(modules);
+    let mut known = Conventions::idle(modules, &users);
+    let mut flows: Vec<Analysed> = modules.iter().map(|_| Err(Vec::new())).collect();
+    let mut work = Worklist::full(modules.len());
+    while let Some(index) = work.take() {
+        flows[index] = super::analyse(modules[index].assembly, &known, modules[index].edits);
+        let (Ok(flow), false) = (&flows[index], known.routines.is_empty()) else {
+            continue;
+        };
+        let enables = known.enables;
+        for name in known.learn(flow) {
+            users[name].iter().for_each(|&user| work.add(user));
+        }
+        if known.enables != enables {
+            (0..modules.len()).for_each(|module| work.add(module));
+        }
+    }
+    flows
+}
+
+fn users<'a>(modules: &[Input<'a>]) -> Users<'a> {
+    let mut users = Users::default();
+    for (index, Input { assembly, .. }) in modules.iter().enumerate() {
+        let symbols = assembly.module.symbols.iter();
+        for symbol in symbols.filter(|symbol| symbol.kind == SymbolKind::External) {
+            users.entry(&symbol.name).or_default().push(index);
+        }
+    }
+    users
 }
 
 impl Conventions {
-    /// Starts from routines that do nothing, and analyses each module until nothing more is learnt.
-    pub fn of(modules: &[Input]) -> Self {
-        let mut users: FxHashMap<&str, Vec<usize>> = FxHashMap::default();
-        for (index, Input { assembly, .. }) in modules.iter().enumerate() {
-            let symbols = assembly.module.symbols.iter();
-            for symbol in symbols.filter(|symbol| symbol.kind == SymbolKind::External) {
-                users.entry(&symbol.name).or_default().push(index);
-            }
-        }
+    /// As if each routine that one module has of another did nothing.
+    fn idle(modules: &[Input], users: &Users) -> Self {
         let symbols = modules
             .iter()
             .flat_map(|input| &input.assembly.module.symbols);
         let shared = symbols.filter(|symbol| {
             symbol.global && symbol.value.is_some() && users.contains_key(symbol.name.as_str())
         });
-        let mut known = Self {
+        Self {
             routines: shared
                 .map(|symbol| (symbol.name.clone(), Convention::default()))
                 .collect(),
@@ -68,27 +97,7 @@ impl Conventions {
             has_handlers: modules
                 .iter()
                 .any(|input| !input.edits.is_library && super::sets_handler(input.assembly)),
-        };
-        let mut work = Worklist::full(if known.routines.is_empty() {
-            0
-        } else {
-            modules.len()
-        });
-        while let Some(index) = work.take() {
-            // A module that is refused says so when its own turn comes.
-            let Ok(flow) = super::analyse(modules[index].assembly, &known, modules[index].edits)
-            else {
-                continue;
-            };
-            let enables = known.enables;
-            for name in known.learn(&flow) {
-                users[name].iter().for_each(|&user| work.add(user));
-            }
-            if known.enables != enables {
-                (0..modules.len()).for_each(|module| work.add(module));
-            }
         }
-        known
     }
 
     /// Takes in a module's routines, and names those of which that tells something new.
@@ -123,7 +132,7 @@ impl Conventions {
     }
 
     /// Those that a module names.
-    pub(super) fn used_by(&self, layout: &Layout) -> FxHashMap<SymbolId, Convention> {
+    pub fn used_by(&self, layout: &Layout) -> FxHashMap<SymbolId, Convention> {
         let symbols = layout.assembly.module.symbols.iter().enumerate();
         symbols
             .filter(|(_, symbol)| symbol.kind == SymbolKind::External)

@@ -140,8 +140,8 @@ pub struct Graph<'a, 'i> {
 impl<'a, 'i> Graph<'a, 'i> {
     pub fn new(layout: Layout<'a>, returns: &'i Returns) -> Self {
         Self {
+            nodes: Vec::with_capacity(layout.assembly.statements.len()),
             layout,
-            nodes: Vec::new(),
             exposures: BTreeMap::new(),
             resumptions: Vec::new(),
             images: FxHashSet::default(),

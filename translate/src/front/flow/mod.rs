@@ -1,6 +1,6 @@
 //! The flow graph: which bytes are code, which routines they form, and what each one needs.
 //!
-//! [`analyse`] lists the stages in order. Each later one fills in more of [`Step`] and [`Routine`].
+//! `analyse` lists the stages in order. Each later one fills in more of [`Step`] and [`Routine`].
 
 mod clobbers;
 mod conditions;
@@ -33,7 +33,8 @@ use vaxeq_vax::diagnostic::Diagnostic;
 use vaxeq_vax::object::{PsectId, SymbolId};
 
 pub use conditions::branch_test;
-pub use conventions::Conventions;
+use conventions::Conventions;
+pub use conventions::analyse_all;
 pub use decode::is_allowed;
 pub use effects::{Effects, flags_written, registers_written};
 pub use graph::{Control, Exposure, Fault, Node, Target, goes_on};
@@ -50,6 +51,8 @@ use crate::rules::Edits;
 
 pub type StepId = usize;
 pub type RoutineId = usize;
+/// A module's flow, or why it is refused.
+pub type Analysed<'a> = Result<Flow<'a>, Vec<Diagnostic>>;
 
 pub struct Flow<'a> {
     pub layout: Layout<'a>,
@@ -136,11 +139,11 @@ impl Routine {
 }
 
 /// Finds the routines of a module. The only code that it refuses is code that is written to.
-pub fn analyse<'a>(
+fn analyse<'a>(
     assembly: &'a Assembly,
     conventions: &Conventions,
     edits: &'a Edits,
-) -> Result<Flow<'a>, Vec<Diagnostic>> {
+) -> Analysed<'a> {
     let mut layout = Layout::new(assembly, edits);
     let siblings = conventions.used_by(&layout);
     let mut returns = returns::Returns::new(&siblings);

@@ -28,7 +28,8 @@ pub fn into_routines<'a>(mut graph: Graph<'a, '_>) -> Flow<'a> {
         copied,
         routine_at: vec![NONE; nodes.len()],
         step_at: vec![NONE; nodes.len()],
-        steps: Vec::with_capacity(nodes.len()),
+        // Tail calls and copied endings are steps too.
+        steps: Vec::with_capacity(2 * nodes.len()),
     };
     for (routine, &head) in heads.iter().enumerate() {
         builder.routine_at[head] = routine;

@@ -41,7 +41,7 @@ pub struct Traits {
     pub moves_return: bool,
 }
 
-pub fn infer(flow: &mut Flow, conventions: &Conventions) {
+pub(super) fn infer(flow: &mut Flow, conventions: &Conventions) {
     find_subroutines(flow);
     find_enables(flow, conventions.enables);
     for id in 0..flow.routines.len() {

@@ -3,10 +3,11 @@
 use vaxeq_vax::asm::Instruction;
 use vaxeq_vax::isa::{AP, FP, Opcode, SP};
 
+use super::cells::Cell;
 use super::linear::Linear;
 use super::memory::Location;
 use super::paths::Exits;
-use super::state::{Cell, State, Tag, Value};
+use super::state::{State, Tag, Value};
 use super::{Event, Point, Tracer, Use};
 use crate::front::flow::{Control, Target};
 
@@ -143,7 +144,9 @@ impl<'p> Tracer<'p> {
         }
         let exits = self.enter(callee, state);
         let mut state = State::join(exits.ret, &mut self.locals)?;
-        state.cells.extend(saved);
+        for (cell, value) in saved {
+            state.cells.insert(cell, value);
+        }
         Some(state)
     }
 }

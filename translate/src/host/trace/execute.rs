@@ -5,9 +5,10 @@ use std::rc::Rc;
 use vaxeq_vax::asm::{Instruction, Operand};
 use vaxeq_vax::isa::{Access, DataType, Opcode, Operation, SP};
 
+use super::cells::Cell;
 use super::linear::Linear;
 use super::memory::Location;
-use super::state::{Cell, Flags, State, Tag, Value};
+use super::state::{Flags, State, Tag, Value};
 use super::{Event, Tracer, Use};
 use crate::front::flow::operand::is_written;
 use crate::front::flow::{flags_written, registers_written};
@@ -51,7 +52,7 @@ fn floats_kept(instruction: &Instruction, found: &[Found]) -> Vec<Tag> {
         .iter()
         .take(2)
         .filter(|_| is_change)
-        .flat_map(|operand| &operand.values[0].tags);
+        .flat_map(|operand| operand.values[0].tags.iter());
     tags.copied()
         .filter(|tag| matches!(tag, Tag::Float(_)))
         .collect()
@@ -74,10 +75,10 @@ impl Tracer<'_> {
                 _ => vec![self.unknown(Tag::Integer)],
             };
             if let Location::Register(number) = at
-                && let Some(value) = state.cells.get_mut(&Cell::Register(number))
+                && let Some(value) = state.cells.get_mut(Cell::Register(number))
                 && value.tags.contains(&Tag::Unread)
             {
-                Rc::make_mut(value).tags.remove(&Tag::Unread);
+                Rc::make_mut(value).tags.retain(|&tag| tag != Tag::Unread);
             }
             Found { at, values }
         };
@@ -110,7 +111,7 @@ impl Tracer<'_> {
         for (operand, Found { at, .. }) in instruction.operands.iter().zip(&found) {
             if matches!(operand.kind.access, Access::Write | Access::Modify) {
                 let mut values = self.of_type(result.take(), operand.kind.data);
-                values[0].tags.extend(&kept);
+                values[0].tags.extend(kept.iter().copied());
                 let size = operand.kind.data.size();
                 self.set_flags(instruction, &found, &values[0], size, state);
                 self.write(state, at, size, usage(instruction, operand), values);

@@ -1,6 +1,5 @@
 //! Sums of symbols, which is how a trace knows addresses and lengths.
 
-use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::{Add, Mul, Sub};
 use std::rc::Rc;
@@ -154,8 +153,9 @@ impl Linear {
 
     pub fn replaced(&self, local: usize, value: &Self) -> Self {
         let symbol = Symbol::Local(local);
-        let factor = self.factor(&symbol);
-        self.clone() + (value.clone() - Self::from(symbol)) * factor
+        let mut rest = self.clone();
+        rest.terms.retain(|(each, _)| *each != symbol);
+        rest + value.clone() * self.factor(&symbol)
     }
 
     /// Whether it is an address in the stack or the modules' own data.
@@ -254,17 +254,13 @@ impl<T: Into<Linear>> Add<T> for Linear {
     fn add(mut self, other: T) -> Self {
         let other = other.into();
         self.constant = self.constant.wrapping_add(other.constant);
-        if !other.terms.is_empty() {
-            let mut terms = BTreeMap::from_iter(self.terms);
-            for (symbol, factor) in other.terms {
-                let sum = terms.entry(symbol).or_default();
-                *sum = sum.wrapping_add(factor);
+        for (symbol, factor) in other.terms {
+            match self.terms.binary_search_by(|(each, _)| each.cmp(&symbol)) {
+                Ok(at) => self.terms[at].1 = self.terms[at].1.wrapping_add(factor),
+                Err(at) => self.terms.insert(at, (symbol, factor)),
             }
-            self.terms = terms
-                .into_iter()
-                .filter(|&(_, factor)| factor != 0)
-                .collect();
         }
+        self.terms.retain(|(_, factor)| *factor != 0);
         self
     }
 }

@@ -1,9 +1,12 @@
 //! What is known of the numbers that a routine computes, and the bounds that follow from it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::borrow::Cow;
 use std::rc::Rc;
 
+use smallvec::SmallVec;
+
 use super::linear::{Input, Linear, Symbol};
+use super::small_set::SmallSet;
 
 /// How many eliminations one bound may take.
 const EFFORT: usize = 100;
@@ -19,7 +22,7 @@ pub enum Root {
     Fetched(Input, Option<i64>),
 }
 
-pub type Roots = BTreeSet<Root>;
+pub type Roots = SmallSet<Root>;
 
 /// What the branches that lead to a place have shown.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -45,13 +48,19 @@ pub struct Local {
     pub is_fresh: bool,
     /// Where it was read, if it is a byte of memory.
     pub address: Option<Linear>,
+    /// If it is a choice among addresses, how many there are in the end. `add` works it out.
+    pub choices: usize,
 }
 
 #[derive(Default)]
 pub struct Locals(pub Vec<Local>);
 
 impl Locals {
-    pub fn add(&mut self, local: Local) -> Linear {
+    pub fn add(&mut self, mut local: Local) -> Linear {
+        if !local.roots.is_empty() {
+            let each = local.cases.iter().map(|(case, _)| self.count_choices(case));
+            local.choices = each.fold(0, usize::saturating_add);
+        }
         self.0.push(local);
         Symbol::Local(self.0.len() - 1).into()
     }
@@ -99,13 +108,13 @@ impl Locals {
 
     /// Those that a sum adds more often than it subtracts.
     pub fn roots(&self, sum: &Linear) -> Roots {
-        let mut counts = BTreeMap::<Root, i64>::new();
+        let mut counts = SmallVec::<[(Root, i64); 4]>::new();
         let terms = sum
             .terms
             .iter()
             .filter(|(_, factor)| factor.abs() == 1 && !sum.is_own());
         for (symbol, factor) in terms {
-            let mut count = |root| *counts.entry(root).or_default() += factor;
+            let mut count = |root| counts.push((root, *factor));
             match symbol {
                 Symbol::Part(part) if part.size == 4 && part.input != Input::Count => {
                     count(match part.offset {
@@ -117,34 +126,43 @@ impl Locals {
                 _ => {}
             }
         }
-        counts
-            .into_iter()
-            .filter(|&(_, count)| count > 0)
-            .map(|(root, _)| root)
+        counts.sort_unstable();
+        (counts.chunk_by(|a, b| a.0 == b.0))
+            .filter(|same| same.iter().map(|&(_, factor)| factor).sum::<i64>() > 0)
+            .map(|same| same[0].0)
             .collect()
+    }
+
+    /// The terms of an address that are choices.
+    fn choices_in(&self, address: &Linear) -> impl Iterator<Item = usize> {
+        address.terms.iter().filter_map(|term| match *term {
+            (Symbol::Local(id), 1) if self.0[id].choices > 0 => Some(id),
+            _ => None,
+        })
+    }
+
+    fn count_choices(&self, address: &Linear) -> usize {
+        let each = self.choices_in(address).map(|id| self.0[id].choices);
+        each.fold(1, usize::saturating_mul)
     }
 
     /// What an address may be, where it was chosen among several that come from inputs.
     pub fn choices(&self, address: &Linear, facts: &Facts) -> Vec<(Linear, Facts)> {
-        let whole = (address.clone(), facts.clone());
-        let (mut pending, mut found) = (vec![whole.clone()], Vec::new());
+        let whole = || vec![(address.clone(), facts.clone())];
+        let (mut pending, mut found) = (whole(), Vec::new());
         while let Some((address, facts)) = pending.pop() {
-            let choice = address.terms.iter().find_map(|term| match *term {
-                (Symbol::Local(id), 1) => {
-                    let Local { roots, cases, .. } = &self.0[id];
-                    (!roots.is_empty() && !cases.is_empty()).then_some((id, cases))
-                }
-                _ => None,
-            });
-            match choice {
-                _ if found.len() + pending.len() >= MOST_CHOICES => return vec![whole],
-                Some((id, cases)) => pending.extend(
-                    cases
-                        .iter()
-                        .map(|(case, more)| (address.replaced(id, case), both(&facts, more))),
-                ),
-                None => found.push((address, facts)),
+            if self.count_choices(&address)
+                > MOST_CHOICES.saturating_sub(found.len() + pending.len())
+            {
+                return whole();
             }
+            let Some(id) = self.choices_in(&address).next() else {
+                found.push((address, facts));
+                continue;
+            };
+            let cases = self.0[id].cases.iter();
+            pending
+                .extend(cases.map(|(case, more)| (address.replaced(id, case), both(&facts, more))));
         }
         found
     }
@@ -202,19 +220,21 @@ impl Eliminator<'_> {
         self.effort = self.effort.checked_sub(1)?;
         let local = &self.locals.0[id];
         let shown = facts.iter().rev().filter_map(|fact| match &**fact {
-            Fact::NotNegative(sum) => Some(sum.clone()),
+            Fact::NotNegative(sum) => Some(Cow::Borrowed(sum)),
             Fact::NotZero(sum) => {
                 let is_guard = |guard: &Linear| guard == sum || guard.clone() * -1 == *sum;
                 let (_, room) = local.stops.iter().find(|(guard, _)| is_guard(guard))?;
-                Some(room.clone() - 1)
+                Some(Cow::Owned(room.clone() - 1))
             }
         });
-        let opposes = |limit: &Linear| {
+        let opposes = |limit: &Cow<Linear>| {
             limit
                 .newest()
                 .is_some_and(|(other, times)| other == id && times.signum() != factor.signum())
         };
-        let mut limits = shown.chain(local.axioms.iter().cloned()).filter(opposes);
+        let mut limits = shown
+            .chain(local.axioms.iter().map(Cow::Borrowed))
+            .filter(opposes);
         limits
             .find_map(|limit| self.within(sum, &limit, facts))
             .or_else(|| {

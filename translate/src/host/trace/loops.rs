@@ -7,9 +7,10 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::rc::Rc;
 
+use super::cells::Cell;
 use super::linear::{Input, Linear, Symbol};
 use super::locals::{Fact, Local, Locals, Root, Roots};
-use super::state::{Cell, State, Tags, Value};
+use super::state::{State, Tags, Value};
 use crate::arguments::Expression;
 
 /// A cell whose step has been corrected this often has none.
@@ -81,7 +82,7 @@ impl Plan {
     pub fn correct(&mut self, mut head: Head, again: &State, locals: &mut Locals) -> bool {
         head.limit_turns(again, locals);
         let mut is_changed = false;
-        for (&cell, after) in &again.cells {
+        for &(cell, ref after) in again.cells.all() {
             let before = head.state.get(cell, locals);
             let old = self.changes.get(&cell).cloned();
             if old.is_none() && before == *after {
@@ -101,7 +102,7 @@ impl Plan {
             });
             new.allow(least.zip(most));
             new.width = new.width.min(after.width);
-            new.tags.extend(&after.tags);
+            new.tags = &new.tags | &after.tags;
             if new.step.is_none() {
                 new.roots.extend(locals.roots(&after.sum));
             }
@@ -171,7 +172,7 @@ impl Head {
             .newest()
             .filter(|_| tested.sole().is_some() && tested.constant == 0)?;
         let start = locals.0[id].address.clone()? - Symbol::Local(self.turns);
-        let Root::Input(input) = locals.roots(&start).pop_first()? else {
+        let Root::Input(input) = *locals.roots(&start).first()? else {
             return None;
         };
         let length = Symbol::Formula(Rc::new(Expression::Length(Box::new(input.expression()))));

@@ -5,9 +5,10 @@ use std::rc::Rc;
 
 use vaxeq_vax::asm::{Expr, Expression, Mode, Operand};
 
+use super::cells::Cell;
 use super::linear::{Label, Linear, Part, Symbol};
 use super::locals::{Local, Root, Roots};
-use super::state::{Cell, State, Tag, Tags, Value, listed, stack_offset};
+use super::state::{State, Tag, Tags, Value, listed, stack_offset};
 use super::{Access, Event, Tracer, Use};
 use crate::arguments::extend;
 use crate::front::flow::operand::{base, is_immediate, is_indirect, place_of, stepping};
@@ -119,7 +120,7 @@ impl Tracer<'_> {
     }
 
     pub(super) fn consume(&mut self, value: &Value, usage: Use) {
-        for &tag in &value.tags {
+        for &tag in value.tags.iter() {
             if matches!(tag, Tag::Input(_) | Tag::Read(_) | Tag::Spilled) {
                 self.note(Event::Used(tag, usage));
             }

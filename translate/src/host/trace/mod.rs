@@ -1,17 +1,21 @@
 //! Follows a routine with symbols for its inputs, and records all that it does with them.
 //!
-//! Values are [`Linear`] sums. `paths` walks the flow graph, with `loops` to sum up each cycle and
-//! `calls` and `services` for other routines. `execute` and `strings` give instructions their meaning,
-//! through the operands of `memory` and `stack`. Sums of lengths are taken not to overflow.
+//! Values are [`Linear`] sums. `paths` walks a `region` of the flow graph, with `loops` to sum up
+//! each cycle and `calls` and `services` for other routines. `execute` and `strings` give
+//! instructions their meaning, through the operands of `memory` and `stack`. Sums of lengths are
+//! taken not to overflow.
 
 mod calls;
+mod cells;
 mod execute;
 mod linear;
 mod locals;
 mod loops;
 mod memory;
 mod paths;
+mod region;
 mod services;
+mod small_set;
 mod stack;
 mod state;
 mod strings;
@@ -23,20 +27,25 @@ use vaxeq_vax::asm::Instruction;
 use vaxeq_vax::isa::{AP, DataType, FP, SP};
 
 use crate::front::flow::{Control, Flow, Node};
+use cells::Cell;
 pub use linear::{Input, Label, Linear, Symbol};
 pub use locals::{Facts, Locals, Root, Roots};
-use state::{Cell, State};
+use state::State;
 pub use state::{Tag, Tags, Value};
 
 /// How many instructions traces may follow: all of a program's together, and each at least and at most.
 const FUEL: usize = 1_000_000;
 const FUEL_EACH: (usize, usize) = (2_000, 20_000);
+/// The same for traces that meet code which they cannot get to the end of. They look at its start
+/// only to find what to ask about.
+const GLANCE: usize = 100_000;
+const LEAST_GLANCE: usize = 32;
 /// Where the stack is when a routine starts, from its argument list.
 const FIRST_DEPTH: i64 = -64;
 
 /// The modules that are translated together.
 pub struct Program<'a> {
-    pub flows: Vec<Flow<'a>>,
+    pub flows: Vec<&'a Flow<'a>>,
     /// Where each global routine starts.
     routines: FxHashMap<&'a str, Point>,
 }
@@ -118,7 +127,7 @@ struct Tracer<'p> {
 }
 
 impl<'a> Program<'a> {
-    pub fn new(flows: Vec<Flow<'a>>) -> Self {
+    pub fn new(flows: Vec<&'a Flow<'a>>) -> Self {
         let mut routines = FxHashMap::default();
         for (module, flow) in flows.iter().enumerate() {
             let symbols = &flow.layout.assembly.module.symbols;
@@ -162,6 +171,10 @@ impl<'a> Program<'a> {
             .flat_map(|node| &node.instruction)
             .flat_map(|instruction| &instruction.operands);
         operands.any(|operand| operand.kind.data.is_float())
+    }
+
+    fn glance(&self) -> usize {
+        (GLANCE / self.routines.len()).max(LEAST_GLANCE)
     }
 
     pub fn trace(&self, start: Point) -> Trace {
@@ -220,7 +233,11 @@ impl Tracer<'_> {
     /// An input that ends in another register is used, though no instruction looked at it.
     fn results(&mut self, state: &State) -> [Value; 2] {
         for number in 0..AP {
-            for &tag in &state.get(Cell::Register(number), &mut self.locals).tags {
+            for &tag in state
+                .get(Cell::Register(number), &mut self.locals)
+                .tags
+                .iter()
+            {
                 if matches!(tag, Tag::Input(input) if input != Input::Register(number)) {
                     self.note(Event::Used(tag, Use::Copy));
                 }

@@ -2,15 +2,16 @@
 
 use std::rc::Rc;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use vaxeq_vax::isa::{Opcode, Operation};
 
 use super::linear::{Linear, Symbol};
 use super::locals::{Fact, Root};
 use super::loops::{Head, Plan};
+use super::region::Region;
 use super::state::{Flags, State};
 use super::{Event, Point, Tracer};
-use crate::front::flow::{Control, postorder};
+use crate::front::flow::Control;
 
 /// The states in which code leaves, by the instruction that it leaves with.
 #[derive(Default)]
@@ -19,17 +20,13 @@ pub struct Exits {
     pub rsb: Vec<State>,
 }
 
-/// The nodes that a start leads to, each before all that it leads to, loops aside.
-struct Region {
-    module: usize,
-    order: Vec<usize>,
-    rank: FxHashMap<usize, usize>,
-    heads: FxHashSet<usize>,
-}
-
 impl Tracer<'_> {
     pub(super) fn run(&mut self, start: Point, state: State) -> Exits {
-        let region = self.region(start);
+        let nodes = &self.program.flows[start.module].nodes;
+        let region = Region::whole(nodes, start.node, self.fuel).unwrap_or_else(|| {
+            self.fuel = self.fuel.min(self.program.glance());
+            Region::nearest(nodes, start.node, self.fuel)
+        });
         let mut plans: FxHashMap<usize, Plan> = FxHashMap::default();
         let noted = self.events.len();
         loop {
@@ -37,7 +34,7 @@ impl Tracer<'_> {
             let mut is_changed = false;
             // Inner loops come first, since an outer one's steps may depend on their turns.
             for (node, head, again) in self
-                .sweep(&region, state.clone(), &mut plans, &mut exits)
+                .sweep(start.module, &region, state.clone(), &mut plans, &mut exits)
                 .into_iter()
                 .rev()
             {
@@ -49,6 +46,9 @@ impl Tracer<'_> {
                             .correct(head, &again, &mut self.locals);
                 }
             }
+            if !region.is_whole {
+                self.fuel = 0;
+            }
             if self.fuel == 0 {
                 self.note(Event::Lost("there is too much code to follow"));
             }
@@ -59,31 +59,10 @@ impl Tracer<'_> {
         }
     }
 
-    fn region(&self, start: Point) -> Region {
-        let nodes = &self.program.flows[start.module].nodes;
-        let mut order = postorder(nodes.len(), [start.node], |node| {
-            nodes[node].next.iter().rev().copied()
-        });
-        order.reverse();
-        let rank: FxHashMap<usize, usize> = order.iter().copied().zip(0..).collect();
-        let edges = order
-            .iter()
-            .flat_map(|from| nodes[*from].next.iter().map(move |to| (from, to)));
-        let heads = edges
-            .filter(|(from, to)| rank[*to] <= rank[*from])
-            .map(|(_, &to)| to)
-            .collect();
-        Region {
-            module: start.module,
-            order,
-            rank,
-            heads,
-        }
-    }
-
     /// Goes through a region once. Gives each loop's head, and the states that come back to it.
     fn sweep(
         &mut self,
+        module: usize,
         region: &Region,
         first: State,
         plans: &mut FxHashMap<usize, Plan>,
@@ -101,39 +80,35 @@ impl Tracer<'_> {
             let Some(fuel) = self.fuel.checked_sub(1) else {
                 break;
             };
-            if region.heads.contains(&node) {
+            if region.is_head[rank] {
                 let head = plans
                     .entry(node)
                     .or_default()
                     .enter(state, &mut self.locals);
                 state = head.state.clone();
-                heads.push((node, head));
+                heads.push((rank, head));
             }
-            let point = Point {
-                module: region.module,
-                node,
-            };
+            let point = Point { module, node };
             (self.point, self.accesses, self.fuel) = (point, 0, fuel);
             let Some(state) = self.step(state, exits) else {
                 continue;
             };
             self.point = point;
             let next = &self.program.node(point).next;
-            for (way, (to, mut state)) in next
+            for (way, (&to, mut state)) in next
                 .iter()
                 .zip(std::iter::repeat_n(state, next.len()))
                 .enumerate()
             {
                 self.learn(&mut state, way == 1);
-                arriving[region.rank[to]].push(state);
+                if let Some(to) = region.rank(to) {
+                    arriving[to].push(state);
+                }
             }
         }
-        let again = |(node, head)| {
-            (
-                node,
-                head,
-                std::mem::take(&mut arriving[region.rank[&node]]),
-            )
+        let again = |(rank, head): (usize, _)| {
+            let states = std::mem::take(&mut arriving[rank]);
+            (region.order[rank], head, states)
         };
         heads.into_iter().map(again).collect()
     }

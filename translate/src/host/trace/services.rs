@@ -5,9 +5,10 @@ use std::sync::LazyLock;
 use rustc_hash::FxHashMap;
 use vaxeq_vax::isa::{AP, DataType};
 
+use super::cells::Cell;
 use super::linear::{Linear, Symbol};
 use super::memory::Location;
-use super::state::{Cell, State, Tag, Value, stack_offset};
+use super::state::{State, Tag, Value, stack_offset};
 use super::{Event, Tracer, Use};
 
 static SERVICES: LazyLock<FxHashMap<&str, Vec<&str>>> = LazyLock::new(|| {

@@ -5,8 +5,9 @@ use std::rc::Rc;
 
 use vaxeq_vax::isa::{FP, SP};
 
+use super::cells::Cell;
 use super::memory::Location;
-use super::state::{Cell, State, Tag, Value, stack_offset};
+use super::state::{State, Tag, Value, stack_offset};
 use super::{Event, Tracer, Use};
 
 impl Tracer<'_> {
@@ -27,8 +28,10 @@ impl Tracer<'_> {
                 .unwrap_or(0),
             end => end,
         };
-        let cells = state.cells.range(Cell::Stack(offsets.start - 3)..);
-        let cells = cells.map_while(|(cell, value)| match *cell {
+        let cells = state
+            .cells
+            .starting_at(Cell::Stack(offsets.start.saturating_sub(3)));
+        let cells = cells.iter().map_while(|(cell, value)| match *cell {
             Cell::Stack(offset) if offset < end => Some((offset, value.clone())),
             _ => None,
         });

@@ -1,13 +1,15 @@
 //! The registers and stack at one point of a trace, and what they are where paths meet.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::rc::Rc;
 
 use vaxeq_vax::isa::{DataType, SP};
 
+use super::cells::{Cell, Cells};
 use super::linear::{Input, Linear, Symbol};
-use super::locals::{Fact, Facts, Local, Locals};
+use super::locals::{Fact, Facts, Local, Locals, Roots};
+use super::small_set::SmallSet;
 
 /// Older ones are forgotten.
 const MOST_FACTS: usize = 32;
@@ -33,7 +35,7 @@ pub enum Tag {
     High,
 }
 
-pub type Tags = BTreeSet<Tag>;
+pub type Tags = SmallSet<Tag>;
 
 /// At most a longword.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -42,13 +44,6 @@ pub struct Value {
     /// How many of its low bytes `sum` gives.
     pub width: u32,
     pub tags: Tags,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Cell {
-    Register(u8),
-    /// At this distance from the argument list.
-    Stack(i64),
 }
 
 /// The last comparison, or the last result and zero.
@@ -61,7 +56,7 @@ pub struct Flags {
 
 #[derive(Clone, Debug, Default)]
 pub struct State {
-    pub cells: BTreeMap<Cell, Rc<Value>>,
+    pub cells: Cells,
     pub flags: Option<Flags>,
     pub facts: Facts,
     /// The offsets from each input that may have been written.
@@ -73,7 +68,7 @@ impl Value {
         Self {
             sum: sum.into(),
             width: 4,
-            tags: [tag].into(),
+            tags: Tags::of(tag),
         }
     }
 
@@ -108,7 +103,7 @@ pub fn stack_offset(address: &Linear) -> Option<i64> {
 
 impl State {
     pub fn get(&self, cell: Cell, locals: &mut Locals) -> Rc<Value> {
-        self.cells.get(&cell).cloned().unwrap_or_else(|| {
+        self.cells.get(cell).cloned().unwrap_or_else(|| {
             Rc::new(match cell {
                 Cell::Stack(offset)
                     if offset % 4 == 0
@@ -116,7 +111,7 @@ impl State {
                 {
                     Value::input(input)
                 }
-                _ => Value::new(locals.unknown(BTreeSet::new()), Tag::Spilled),
+                _ => Value::new(locals.unknown(Roots::new()), Tag::Spilled),
             })
         })
     }
@@ -127,7 +122,7 @@ impl State {
 
     /// Where a register points in the stack, if that is fixed.
     pub fn depth(&self, register: u8) -> Option<i64> {
-        stack_offset(&self.cells.get(&Cell::Register(register))?.sum)
+        stack_offset(&self.cells.get(Cell::Register(register))?.sum)
     }
 
     pub fn learn(&mut self, fact: Fact) {
@@ -150,8 +145,7 @@ impl State {
 
     pub fn drop_dead_stack(&mut self) {
         if let Some(top) = self.depth(SP) {
-            self.cells
-                .retain(|&cell, _| !matches!(cell, Cell::Stack(offset) if offset < top));
+            self.cells.drop_stack_below(top);
         }
     }
 
@@ -161,11 +155,7 @@ impl State {
             return states.pop();
         }
         let mut joined = states[0].clone();
-        let cells: BTreeSet<Cell> = states
-            .iter()
-            .flat_map(|state| state.cells.keys().copied())
-            .collect();
-        for cell in cells {
+        for cell in differing(&states) {
             let values: Vec<_> = states.iter().map(|state| state.get(cell, locals)).collect();
             let is_same = values.iter().all(|value| *value == values[0]);
             let value = if is_same {
@@ -187,6 +177,21 @@ impl State {
         joined.drop_dead_stack();
         Some(joined)
     }
+}
+
+/// The cells that do not hold one and the same value in all the states, in order.
+fn differing(states: &[State]) -> Vec<Cell> {
+    let mut differing = Vec::new();
+    for other in &states[1..] {
+        for (one, two) in [(&states[0], other), (other, &states[0])] {
+            let cells = one.cells.all().iter();
+            let unmatched = cells.filter(|(cell, value)| two.cells.get(*cell) != Some(value));
+            differing.extend(unmatched.map(|&(cell, _)| cell));
+        }
+    }
+    differing.sort_unstable();
+    differing.dedup();
+    differing
 }
 
 fn one_of(values: &[Rc<Value>], states: &[State], locals: &mut Locals) -> Value {

@@ -3,10 +3,11 @@
 use vaxeq_vax::asm::Instruction;
 use vaxeq_vax::isa::{Opcode, Operation};
 
+use super::cells::Cell;
 use super::execute::Found;
 use super::linear::Linear;
 use super::locals::Roots;
-use super::state::{Cell, Flags, State, Tag, Value, stack_offset};
+use super::state::{Flags, State, Tag, Tags, Value, stack_offset};
 use super::{Event, Tracer, Use};
 use crate::front::flow::operand::is_written;
 
@@ -169,7 +170,7 @@ impl Tracer<'_> {
         is_written: bool,
     ) {
         if is_written {
-            return self.overwrite(state, address, size, usage, [Tag::Unset].into());
+            return self.overwrite(state, address, size, usage, Tags::of(Tag::Unset));
         }
         if let (Use::Copy, Some(start), Some(size)) = (usage, stack_offset(address), size.number())
         {

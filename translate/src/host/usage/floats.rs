@@ -9,7 +9,7 @@ use vaxeq_vax::isa::DataType;
 
 use super::places::{Owner, Placed, Places};
 use super::statics::Statics;
-use crate::host::trace::{Event, Locals, Point, Tag, Trace, Use};
+use crate::host::trace::{Event, Locals, Point, Tag, Tags, Trace, Use};
 
 /// A chain of copies longer than this is not followed.
 const MOST_ROUNDS: usize = 8;
@@ -137,7 +137,7 @@ impl Floats {
         let tags = access
             .stored
             .clone()
-            .unwrap_or([Tag::Read(access.identity)].into());
+            .unwrap_or(Tags::of(Tag::Read(access.identity)));
         let by_place = || {
             let row = Row::of(placed, 4, locals);
             let runs = self.runs.get(&placed.owner).into_iter().flatten().copied();

@@ -131,8 +131,7 @@ impl Reader<'_> {
             let Event::Compared(difference) = event else {
                 continue;
             };
-            let sides = [1, -1]
-                .map(|sign| Vec::from_iter(self.trace.locals.roots(&(difference.clone() * sign))));
+            let sides = [1, -1].map(|sign| self.trace.locals.roots(&(difference.clone() * sign)));
             let ([Root::Input(a)], [Root::Input(b)]) = (&sides[0][..], &sides[1][..]) else {
                 continue;
             };

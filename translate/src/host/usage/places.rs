@@ -1,7 +1,5 @@
 //! Says which inputs are addresses, and which of them each access of a trace is through.
 
-use std::collections::BTreeSet;
-
 use super::Stated;
 use super::pointer::TEXT;
 use crate::arguments::Form;
@@ -46,8 +44,8 @@ impl<'t> Places<'t> {
         let (mut addresses, mut texts) = (Vec::new(), Roots::new());
         for (point, event) in &trace.events {
             match event {
-                Event::Number(root) => _ = places.numbers.insert(*root),
-                Event::Word(input) => _ = texts.insert(Root::Fetched(*input, Some(TEXT))),
+                Event::Number(root) => places.numbers.insert(*root),
+                Event::Word(input) => texts.insert(Root::Fetched(*input, Some(TEXT))),
                 Event::Outside => places.looks_elsewhere = true,
                 Event::Access(access) if access.size.number() != Some(0) => {
                     let choices = trace.locals.choices(&access.address, &access.facts);
@@ -88,15 +86,15 @@ impl<'t> Places<'t> {
 
     /// Gives the inputs that are said not to be addresses.
     fn take_stated(&mut self, stated: &Stated) -> Roots {
-        let mut values = BTreeSet::new();
+        let mut values = Roots::new();
         for (&input, form) in stated {
             match form {
-                Form::Inferred => false,
+                Form::Inferred => {}
                 Form::Value | Form::Quad | Form::Float(_) => values.insert(Root::Input(input)),
                 _ => self.pointers.insert(Root::Input(input)),
-            };
+            }
         }
-        self.numbers.extend(&values);
+        self.numbers = &self.numbers | &values;
         values
     }
 

@@ -69,14 +69,9 @@ impl Reader<'_> {
             }
             _ => {
                 let is_static = matches!(sum.terms.first(), Some((Symbol::Static(_), 1)));
-                let added = locals
-                    .roots(sum)
-                    .intersection(&self.places.pointers)
-                    .count();
-                let is_distance = !locals
-                    .roots(&(sum.clone() * -1))
-                    .is_disjoint(&self.places.pointers);
-                ((is_static || added > 0) && !is_distance).then_some(1)
+                let has_pointer = |sum| !(&locals.roots(sum) & &self.places.pointers).is_empty();
+                let negated = sum.clone() * -1;
+                ((is_static || has_pointer(sum)) && !has_pointer(&negated)).then_some(1)
             }
         }
     }

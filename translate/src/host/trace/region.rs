@@ -1,0 +1,94 @@
+//! The part of a flow graph that a start leads to, found in time that does not depend on the rest.
+
+use rustc_hash::FxHashMap;
+
+use crate::front::flow::{Node, postorder};
+
+pub struct Region {
+    /// Its nodes, each before all that it leads to, loops aside.
+    pub order: Vec<usize>,
+    /// For each of those, whether a loop comes back to it.
+    pub is_head: Vec<bool>,
+    pub is_whole: bool,
+    ranks: FxHashMap<usize, usize>,
+}
+
+/// The nodes nearest to a start, which is the first, and the index of each among them.
+struct Nearest {
+    found: Vec<usize>,
+    indexes: FxHashMap<usize, usize>,
+    is_whole: bool,
+}
+
+impl Nearest {
+    /// Stops at `most` nodes beyond the start.
+    fn to(nodes: &[Node], start: usize, most: usize) -> Self {
+        let mut nearest = Self {
+            found: vec![start],
+            indexes: FxHashMap::from_iter([(start, 0)]),
+            is_whole: false,
+        };
+        let mut done = 0;
+        while let Some(&node) = nearest.found.get(done) {
+            for &next in &nodes[node].next {
+                if nearest.indexes.contains_key(&next) {
+                    continue;
+                } else if nearest.found.len() > most {
+                    return nearest;
+                }
+                nearest.indexes.insert(next, nearest.found.len());
+                nearest.found.push(next);
+            }
+            done += 1;
+        }
+        nearest.is_whole = true;
+        nearest
+    }
+}
+
+impl Region {
+    /// `None` if the start leads to more than `most` nodes.
+    pub fn whole(nodes: &[Node], start: usize, most: usize) -> Option<Self> {
+        let nearest = Nearest::to(nodes, start, most);
+        nearest.is_whole.then(|| Self::ordered(nodes, nearest))
+    }
+
+    /// The start, and the nearest `most` that it leads to.
+    pub fn nearest(nodes: &[Node], start: usize, most: usize) -> Self {
+        Self::ordered(nodes, Nearest::to(nodes, start, most))
+    }
+
+    fn ordered(
+        nodes: &[Node],
+        Nearest {
+            found,
+            mut indexes,
+            is_whole,
+        }: Nearest,
+    ) -> Self {
+        let mut order = postorder(found.len(), [0], |index| {
+            let next = nodes[found[index]].next.iter().rev();
+            next.filter_map(|node| indexes.get(node).copied())
+        });
+        order.reverse();
+        order.iter_mut().for_each(|index| *index = found[*index]);
+        indexes.extend(order.iter().copied().zip(0..));
+        let mut is_head = vec![false; order.len()];
+        for (from, &node) in order.iter().enumerate() {
+            for &to in nodes[node].next.iter().filter_map(|next| indexes.get(next)) {
+                is_head[to] |= to <= from;
+            }
+        }
+        Self {
+            order,
+            is_head,
+            is_whole,
+            ranks: indexes,
+        }
+    }
+
+    /// A node's index in `order`.
+    pub fn rank(&self, node: usize) -> Option<usize> {
+        self.ranks.get(&node).copied()
+    }
+}
