@@ -7,15 +7,15 @@ use vaxeq_vax::object::MAX_IMAGE_SIZE;
 use super::wrapper::{Probe, Question, Wrapper};
 use super::{Survey, dependencies};
 use crate::inspect::{
-    Constant, Debug, Entry, Extern, Function, Object, ObjectFile, Program, RENAMED_MAIN, Symbol,
-    TypeId, TypeKind, TypeReader, Unit,
+    Constant, DebugInfo, Entry, Extern, Function, Object, ObjectFile, Program, RENAMED_MAIN,
+    Symbol, TypeId, TypeKind, TypeReader, Unit,
 };
 
 /// Adds a unit to `program`, and gives the global symbols that it defines.
 pub fn add_unit(program: &mut Program, survey: &Survey, wrapper: &Wrapper) -> Result<Vec<String>> {
     let bytes = std::fs::read(&wrapper.object)?;
     let object = ObjectFile::parse(&bytes)?;
-    let debug = Debug::read(&object, &survey.files)?;
+    let debug = DebugInfo::read(&object, &survey.files)?;
     let mut answers = Answers::new(
         &object,
         &debug,
@@ -51,6 +51,7 @@ pub fn add_unit(program: &mut Program, survey: &Survey, wrapper: &Wrapper) -> Re
             ty,
         });
     }
+    program.measures.extend(survey.measures.iter().cloned());
     let mut inputs = dependencies::read(&wrapper.object)?;
     inputs.retain(|input| *input != wrapper.object.with_extension("c"));
     program.units.push(Unit {
@@ -65,7 +66,7 @@ pub fn add_unit(program: &mut Program, survey: &Survey, wrapper: &Wrapper) -> Re
 
 struct Answers<'a> {
     object: &'a ObjectFile<'a>,
-    debug: &'a Debug,
+    debug: &'a DebugInfo,
     types: TypeReader<'a>,
     unit: usize,
     /// Variables and functions by name: a definition where there is one, and file scope first.
@@ -75,7 +76,7 @@ struct Answers<'a> {
 impl<'a> Answers<'a> {
     fn new(
         object: &'a ObjectFile<'a>,
-        debug: &'a Debug,
+        debug: &'a DebugInfo,
         types: TypeReader<'a>,
         unit: usize,
     ) -> Self {

@@ -1,6 +1,6 @@
 //! Finds names in C text that are worth asking the compiler about. Nothing here is trusted.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 #[derive(Debug, Default)]
 pub struct Names {
@@ -10,6 +10,52 @@ pub struct Names {
     pub in_directives: FxHashSet<String>,
     /// The macros whose text could be an expression, each with its line.
     pub macros: Vec<(String, u32)>,
+    /// Each macro, or name before `=`, with an identifier in the text that gives its value.
+    pub uses: Vec<(String, String)>,
+}
+
+impl Names {
+    fn define(&mut self, name: &[u8], value: &[&[u8]]) {
+        self.uses
+            .extend(identifiers(value).map(|used| (text_of(name), used)));
+    }
+
+    fn add_assignments(&mut self, tokens: &[&[u8]]) {
+        for clause in tokens.split(|token| matches!(*token, b"," | b";")) {
+            if let Some(at) = clause.iter().position(|&token| token == b"=")
+                && let Some(name) = clause[..at].iter().rfind(|&&token| token != b" ")
+            {
+                self.define(name, &clause[at..]);
+            }
+        }
+    }
+}
+
+/// The names whose values come, by way of `uses`, from the size of a type or the offset of a member.
+pub fn measures(uses: &[(String, String)]) -> FxHashSet<String> {
+    let mut users: FxHashMap<&str, Vec<&str>> = FxHashMap::default();
+    for (name, used) in uses {
+        users.entry(used).or_default().push(name);
+    }
+    let mut pending = vec!["sizeof", "offsetof", "__builtin_offsetof"];
+    let mut measures = FxHashSet::default();
+    while let Some(name) = pending.pop() {
+        pending.extend(users.remove(name).into_iter().flatten());
+        measures.insert(name.to_owned());
+    }
+    measures
+}
+
+fn identifiers(tokens: &[&[u8]]) -> impl Iterator<Item = String> {
+    let is_identifier = |token: &&&[u8]| is_word(token[0]) && !token[0].is_ascii_digit();
+    tokens
+        .iter()
+        .filter(is_identifier)
+        .map(|token| text_of(token))
+}
+
+fn text_of(token: &[u8]) -> String {
+    String::from_utf8_lossy(token).into_owned()
 }
 
 pub fn scan(text: &[u8]) -> Names {
@@ -17,12 +63,16 @@ pub fn scan(text: &[u8]) -> Names {
     let mut lexer = Lexer { text, line: 1 };
     while !lexer.text.is_empty() {
         let (line, tokens) = lexer.logical_line();
-        if let [b"#", b"define", name, b" ", body @ ..] = without_leading_blanks(&tokens).as_slice()
-            && could_be_expression(body)
-        {
-            names
-                .macros
-                .push((String::from_utf8_lossy(name).into_owned(), line));
+        match without_leading_blanks(&tokens).as_slice() {
+            [b"#", b"define", name, rest @ ..] => {
+                names.define(name, rest);
+                if let [b" ", body @ ..] = rest
+                    && could_be_expression(body)
+                {
+                    names.macros.push((text_of(name), line));
+                }
+            }
+            _ => names.add_assignments(&tokens),
         }
         let is_directive = tokens
             .iter()
@@ -33,10 +83,7 @@ pub fn scan(text: &[u8]) -> Names {
         } else {
             &mut names.identifiers
         };
-        let identifiers = tokens
-            .iter()
-            .filter(|token| is_word(token[0]) && !token[0].is_ascii_digit());
-        set.extend(identifiers.map(|token| String::from_utf8_lossy(token).into_owned()));
+        set.extend(identifiers(&tokens));
     }
     names
 }

@@ -9,7 +9,7 @@ use vaxeq_translate::name_map::NameMap;
 
 use super::dependencies::{self, Headers};
 use super::{Build, as_argument, scan};
-use crate::inspect::{Debug, ObjectFile, Place};
+use crate::inspect::{DebugInfo, ObjectFile, Place};
 
 /// The names of one C file that the wrapper may probe.
 #[derive(Debug, Default)]
@@ -26,6 +26,8 @@ pub struct Survey {
     pub(super) local_statics: BTreeMap<String, String>,
     pub(super) externs: BTreeSet<String>,
     pub(super) macros: BTreeMap<String, Option<Place>>,
+    /// As for [`Program::measures`](crate::inspect::Program::measures).
+    pub(super) measures: FxHashSet<String>,
 }
 
 impl Survey {
@@ -55,9 +57,10 @@ impl Survey {
         }
     }
 
-    /// Lists the macros, and gives the identifiers outside and inside directives.
+    /// Lists the macros and measures, and gives the identifiers outside and inside directives.
     fn scan_files(&mut self) -> Result<[FxHashSet<String>; 2]> {
         let [mut outside, mut inside] = [FxHashSet::default(), FxHashSet::default()];
+        let mut uses = Vec::new();
         for file in &self.files {
             let names = scan::scan(
                 &std::fs::read(file).with_context(|| format!("cannot read {}", file.display()))?,
@@ -76,12 +79,14 @@ impl Survey {
             );
             outside.extend(names.identifiers);
             inside.extend(names.in_directives);
+            uses.extend(names.uses);
         }
+        self.measures = scan::measures(&uses);
         Ok([outside, inside])
     }
 
     fn read_object(&mut self, object: &ObjectFile) -> Result<()> {
-        let debug = Debug::read(object, &self.files)?;
+        let debug = DebugInfo::read(object, &self.files)?;
         let [mut identifiers, in_directives] = self.scan_files()?;
         for entry in debug.file_scope().filter(|entry| !entry.name.is_empty()) {
             let symbol = object

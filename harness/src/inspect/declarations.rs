@@ -3,13 +3,13 @@
 use rustc_hash::FxHashMap;
 
 use super::{
-    Bits, Constant, Debug, Entry, Member, Parameter, Record, Signature, Type, TypeId, TypeKind,
+    Bits, Constant, DebugInfo, Entry, Member, Parameter, Record, Signature, Type, TypeId, TypeKind,
     Types,
 };
 
 /// Adds one unit's types to a program's, each once.
 pub struct TypeReader<'a> {
-    debug: &'a Debug,
+    debug: &'a DebugInfo,
     types: &'a mut Types,
     known: FxHashMap<Option<usize>, TypeId>,
     typedef_names: FxHashMap<usize, Vec<String>>,
@@ -17,7 +17,7 @@ pub struct TypeReader<'a> {
 
 impl<'a> TypeReader<'a> {
     /// Also reads every record in the user's files: one that nothing uses can still pair.
-    pub fn new(debug: &'a Debug, types: &'a mut Types) -> Self {
+    pub fn new(debug: &'a DebugInfo, types: &'a mut Types) -> Self {
         let mut typedef_names: FxHashMap<_, Vec<_>> = FxHashMap::default();
         for entry in &debug.entries {
             if let (gimli::DW_TAG_typedef, Some(target)) = (entry.tag, entry.ty) {
@@ -188,15 +188,10 @@ impl<'a> TypeReader<'a> {
         let entry = &self.debug.entries[index];
         let is_union = entry.tag == gimli::DW_TAG_union_type;
         let mut names = self.typedef_names.remove(&index).unwrap_or_default();
-        let name = match names.first() {
-            Some(typedef) if entry.name.is_empty() => typedef.clone(),
-            _ => format!(
-                "{} {}",
-                if is_union { "union" } else { "struct" },
-                entry.name
-            )
-            .trim_end()
-            .to_owned(),
+        let keyword = if is_union { "union" } else { "struct" };
+        let name = match entry.name.as_str() {
+            "" => names.first().map_or(keyword, String::as_str).to_owned(),
+            tag => format!("{keyword} {tag}"),
         };
         names.extend((!entry.name.is_empty()).then(|| entry.name.clone()));
         // It is known before its members are read, because they may point back to it.

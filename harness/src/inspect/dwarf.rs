@@ -13,7 +13,7 @@ type Unit<'a> = gimli::UnitRef<'a, Reader<'a>>;
 
 /// The debugging entries of one compilation unit. The first is the unit itself.
 #[derive(Debug, Default)]
-pub struct Debug {
+pub struct DebugInfo {
     pub(super) entries: Vec<Entry>,
     pub(super) address_size: u32,
     /// The name to show for each file number that is one of the user's files.
@@ -42,7 +42,7 @@ pub struct Entry {
     line: u32,
 }
 
-impl Debug {
+impl DebugInfo {
     /// Only entries declared in `user_files` have a place.
     pub fn read(object: &ObjectFile, user_files: &[PathBuf]) -> Result<Self> {
         let sections = gimli::DwarfSections::load(|id| object.debug_section(id.name()))?;
@@ -111,6 +111,25 @@ impl Debug {
 }
 
 impl Entry {
+    fn new(tag: DwTag) -> Self {
+        Self {
+            name: String::new(),
+            tag,
+            children: Vec::new(),
+            ty: None,
+            size: None,
+            encoding: None,
+            bit_offset: 0,
+            bit_size: None,
+            value: 0,
+            declaration: false,
+            prototyped: false,
+            has_address: false,
+            file: None,
+            line: 0,
+        }
+    }
+
     pub fn is_function(&self) -> bool {
         self.tag == gimli::DW_TAG_subprogram
     }
@@ -146,22 +165,7 @@ fn read_entry<'a>(
     unit: Unit<'a>,
     raw: &gimli::DebuggingInformationEntry<Reader<'a>>,
 ) -> gimli::Result<Entry> {
-    let mut entry = Entry {
-        name: String::new(),
-        tag: raw.tag(),
-        children: Vec::new(),
-        ty: None,
-        size: None,
-        encoding: None,
-        bit_offset: 0,
-        bit_size: None,
-        value: 0,
-        declaration: false,
-        prototyped: false,
-        has_address: false,
-        file: None,
-        line: 0,
-    };
+    let mut entry = Entry::new(raw.tag());
     let mut from_top_bit = None;
     let mut attributes = raw.attrs();
     while let Some(attribute) = attributes.next()? {

@@ -7,7 +7,7 @@ mod program;
 mod types;
 
 pub use declarations::TypeReader;
-pub use dwarf::{Debug, Entry};
+pub use dwarf::{DebugInfo, Entry};
 pub use elf::{ObjectFile, Symbol};
 pub use program::*;
 pub use types::*;

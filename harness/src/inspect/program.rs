@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use rustc_hash::FxHashSet;
+
 use super::{Place, Signature, TypeId, Types};
 
 /// The compiled C of one case. Things refer to each other by their index in these lists.
@@ -14,6 +16,8 @@ pub struct Program {
     /// Every symbol that some unit uses and none defines, those of libc too.
     pub externs: Vec<Extern>,
     pub constants: Vec<Constant>,
+    /// The names that the C defines in terms of `sizeof` or `offsetof`.
+    pub measures: FxHashSet<String>,
     /// Objects of the translator's run-time, when the C needs it. Link them with the units.
     pub runtime: Vec<PathBuf>,
     /// The folder with the run-time's headers, when the C needs it.

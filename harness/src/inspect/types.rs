@@ -66,6 +66,16 @@ pub struct Member {
     pub place: Option<Place>,
 }
 
+impl Member {
+    /// Its path, from that of its struct. An anonymous member adds nothing.
+    pub fn path_from(&self, outer: &str) -> String {
+        match self.name.as_str() {
+            "" => outer.to_owned(),
+            name => format!("{outer}.{name}"),
+        }
+    }
+}
+
 /// Where a bit field lies, from bit 0 of the byte at its member's offset.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Bits {
@@ -154,9 +164,7 @@ impl Types {
                 let Some(member) = record.members.iter().find(holds) else {
                     return format!("+{offset}");
                 };
-                let dot = if member.name.is_empty() { "" } else { "." };
-                let rest = self.path_at(member.ty, offset - member.offset);
-                format!("{dot}{}{rest}", member.name)
+                member.path_from("") + &self.path_at(member.ty, offset - member.offset)
             }
             _ => String::new(),
         }

@@ -1,13 +1,12 @@
 //! Compares the initial values of paired data.
 
 use rustc_hash::FxHashSet;
-use vaxeq_vax::cpu::float;
 
 use super::addresses::{Addresses, Agreement};
-use super::equates::{number, radix_slip};
-use super::{Findings, Sides, member_of};
+use super::numbers::{number, radix_slip};
+use super::{Findings, Sides, floats, member_of};
 use crate::outline::Content;
-use crate::pair::{Element, Field, FloatFormat, Location, integer};
+use crate::pair::{Element, Field, Location, integer};
 use crate::report::{Finding, Kind, Value, count};
 
 /// How many bytes of a string are shown on each side of its first difference.
@@ -25,31 +24,7 @@ pub fn compare(sides: &Sides, found: &mut Findings) {
     let addresses = Addresses::new(sides);
     let mut reported = FxHashSet::default();
     for field in &sides.paired.pairing.fields {
-        let mut misdirected = Vec::new();
-        for (at, c_offset, agreement) in addresses.in_field(field) {
-            if !matches!(agreement, Agreement::Unknown(_)) {
-                found.pointed_to.extend(addresses.target_of(at));
-            }
-            match agreement {
-                Agreement::Same => {}
-                Agreement::Different { vax, c } => misdirected.push(Difference {
-                    at,
-                    c_offset,
-                    vax: vax.into(),
-                    c: c.into(),
-                }),
-                // Our start-up code stores such values, and the trials compare them.
-                Agreement::Unknown(_) if sides.paired.pairing.ours => {}
-                Agreement::Unknown(why) => {
-                    let name = sides.outline.name_of(at);
-                    found.notes.push(Finding::new(
-                        Kind::Data,
-                        &name,
-                        format!("The initial value of {name} is not compared: {why}."),
-                    ));
-                }
-            }
-        }
+        let misdirected = misdirected(sides, &addresses, field, found);
         let mut differences = misdirected
             .into_iter()
             .chain(plain_differences(sides, &addresses, field));
@@ -61,6 +36,38 @@ pub fn compare(sides: &Sides, found: &mut Findings) {
                 .push(finding(sides, field, first, differences.count()));
         }
     }
+}
+
+/// The addresses in a field that differ. Those that cannot be compared become notes.
+fn misdirected(
+    sides: &Sides,
+    addresses: &Addresses,
+    field: &Field,
+    found: &mut Findings,
+) -> Vec<Difference> {
+    let mut differences = Vec::new();
+    for (at, c_offset, agreement) in addresses.in_field(field) {
+        if !matches!(agreement, Agreement::Unknown(_)) {
+            found.pointed_to.extend(addresses.target_of(at));
+        }
+        match agreement {
+            Agreement::Same => {}
+            Agreement::Different { vax, c } => differences.push(Difference {
+                at,
+                c_offset,
+                vax: vax.into(),
+                c: c.into(),
+            }),
+            // Our start-up code stores such values, and the trials compare them.
+            Agreement::Unknown(_) if sides.paired.pairing.ours => {}
+            Agreement::Unknown(why) => {
+                let name = sides.outline.name_of(at);
+                let message = format!("The initial value of {name} is not compared: {why}.");
+                found.notes.push(Finding::new(Kind::Data, name, message));
+            }
+        }
+    }
+    differences
 }
 
 /// The elements that hold no address on either side, and differ.
@@ -79,10 +86,7 @@ fn plain_differences<'a>(
         .zip(c.chunks(field.c_size as usize))
         .zip(0..if is_same { 0 } else { field.count });
     elements.filter_map(move |((vax, c), index)| {
-        let at = Location {
-            offset: field.at.offset + index * field.vax_size,
-            ..field.at
-        };
+        let at = field.at.after(index * field.vax_size);
         let c_offset = field.c_offset + index * field.c_size;
         let (vax, c) = differing_values(field.element, vax, c)?;
         // Another module may give an overlaid psect its value.
@@ -100,7 +104,7 @@ fn plain_differences<'a>(
 
 fn differing_values(element: Element, vax: &[u8], c: &[u8]) -> Option<(Value, Value)> {
     if let Element::Float(format) = element {
-        return differing_floats(format, vax, c);
+        return floats::differing(format, vax, c);
     }
     let signed = element == Element::Integer { signed: true };
     let c_value = integer(c, signed);
@@ -111,45 +115,6 @@ fn differing_values(element: Element, vax: &[u8], c: &[u8]) -> Option<(Value, Va
         i64::try_from(value).map_or_else(|_| format!("{value:#X}").into(), Value::Number)
     };
     (!same).then(|| (value(integer(vax, signed)), value(c_value)))
-}
-
-/// Each side has rounded the same decimal text, so they may differ in the last place of the coarser.
-fn differing_floats(format: FloatFormat, vax: &[u8], c: &[u8]) -> Option<(Value, Value)> {
-    let c_value = match c.len() {
-        4 => f32::from_le_bytes(*c.first_chunk()?).into(),
-        8 => f64::from_le_bytes(*c.first_chunk()?),
-        _ => long_double(c),
-    };
-    let epsilon = if vax.len().min(c.len()) == 4 {
-        f32::EPSILON.into()
-    } else {
-        f64::EPSILON
-    };
-    match float::to_f64(format.data_type(), integer(vax, false).cast_unsigned()) {
-        Some(value) if (value - c_value).abs() <= epsilon * value.abs() => None,
-        value => Some((
-            value
-                .map_or("a reserved operand".into(), |value| format!("{value:?}"))
-                .into(),
-            format!("{c_value:?}").into(),
-        )),
-    }
-}
-
-/// The x87's 80 bits leave the rest of their storage zero; any other is IEEE's 128-bit format.
-fn long_double(bytes: &[u8]) -> f64 {
-    let bits = integer(bytes, false).cast_unsigned();
-    let (head, significand) = match bits >> 80 {
-        0 => ((bits >> 64) as u16, bits as u64),
-        _ => ((bits >> 112) as u16, (bits >> 49) as u64 | 1 << 63),
-    };
-    let magnitude =
-        significand as f64 / 2f64.powi(63) * 2f64.powi(i32::from(head & 0x7FFF) - 16383);
-    if head >= 0x8000 {
-        -magnitude
-    } else {
-        magnitude
-    }
 }
 
 fn finding(sides: &Sides, field: &Field, difference: Difference, others: usize) -> Finding {

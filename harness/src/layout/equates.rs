@@ -1,60 +1,67 @@
 //! Compares equates with the C's constants and bit fields.
 
-use super::shapes::Causes;
+use super::causes::Causes;
+use super::numbers::{number, radix_slip};
 use super::{Findings, Sides};
 use crate::outline::Equate;
-use crate::pair::{Basis, BitField, Location, PairedEquate, Shape};
+use crate::pair::{Basis, BitField, PairedEquate, Row, Shape};
 use crate::report::{Finding, Kind};
 
 /// `causes` has one entry for each shape.
 pub fn compare(sides: &Sides, causes: &[Causes], found: &mut Findings) {
+    let shapes = sides.paired.shapes.iter().zip(causes);
+    let differing: Vec<_> = shapes
+        .filter(|(_, causes)| causes.wide_pointers || !causes.phrases.is_empty())
+        .collect();
     for paired in &sides.paired.equates {
-        let equate = &sides.outline.equates[paired.equate];
-        let (vax, c) = (as_c_reads_it(equate.value, paired.value), paired.value);
-        if vax == c {
-            continue;
-        }
-        let shapes = sides
-            .paired
-            .shapes
-            .iter()
-            .zip(causes)
-            .filter(|(_, causes)| causes.wide_pointers || !causes.phrases.is_empty());
-        let cause = shapes
-            .filter_map(|(shape, causes)| Some((relation(equate, paired, shape)?, causes)))
-            .min_by_key(|&(relation, _)| relation);
-        let only_pointers = cause.is_some_and(|(relation, causes)| {
-            relation == Relation::Gives && causes.phrases.is_empty()
-        });
-        let why = match cause {
-            Some((_, causes)) if only_pointers || !causes.phrases.is_empty() => {
-                format!(", because of {}.", causes.listed())
-            }
-            _ => format!(".{}", radix_slip(vax.into(), c.into())),
-        };
-        let c_name = if paired.c_name == equate.name {
-            String::new()
-        } else {
-            format!("`{}` is ", paired.c_name)
-        };
-        let message = format!(
-            "{} is {} on the VAX, and {c_name}{} in the C{why}",
-            equate.name,
-            number(vax.into()),
-            number(c.into())
-        );
-        let finding = Finding::new(Kind::Equate, &equate.name, message).values(vax, c);
-        found.add(
-            finding.places(
-                sides.outline.place_of(equate.statement),
-                paired.place.clone(),
-            ),
-            !only_pointers,
-        );
+        compare_constant(sides, paired, &differing, found);
     }
     for field in &sides.paired.bit_fields {
         compare_bit_field(field, found);
     }
+}
+
+/// `differing` are the shapes that could explain a difference.
+fn compare_constant(
+    sides: &Sides,
+    paired: &PairedEquate,
+    differing: &[(&Shape, &Causes)],
+    found: &mut Findings,
+) {
+    let equate = &sides.outline.equates[paired.equate];
+    let (vax, c) = (as_c_reads_it(equate.value, paired.value), paired.value);
+    if vax == c {
+        return;
+    }
+    let is_measured = sides.program.measures.contains(&paired.c_name);
+    let cause = differing
+        .iter()
+        .filter_map(|&(shape, causes)| Some((relation(equate, c, is_measured, shape)?, causes)))
+        .min_by_key(|&(relation, _)| relation);
+    let only_pointers = cause
+        .is_some_and(|(relation, causes)| relation == Relation::Gives && causes.phrases.is_empty());
+    let why = match cause {
+        Some((_, causes)) if only_pointers || !causes.phrases.is_empty() => {
+            format!(", because of {}.", causes.listed())
+        }
+        _ => format!(".{}", radix_slip(vax.into(), c.into())),
+    };
+    let c_name = match paired.c_name == equate.name {
+        true => String::new(),
+        false => format!("`{}` is ", paired.c_name),
+    };
+    let [vax_shown, c_shown] = [vax, c].map(|value| number(value.into()));
+    let message = format!(
+        "{} is {vax_shown} on the VAX, and {c_name}{c_shown} in the C{why}",
+        equate.name
+    );
+    let finding = Finding::new(Kind::Equate, &equate.name, message)
+        .values(vax, c)
+        .places(
+            sides.outline.place_of(equate.statement),
+            paired.place.clone(),
+        );
+    found.add(finding, !only_pointers);
 }
 
 /// A longword has no sign, so the C may have either reading of it.
@@ -75,32 +82,28 @@ enum Relation {
     Mentions,
 }
 
-fn relation(equate: &Equate, paired: &PairedEquate, shape: &Shape) -> Option<Relation> {
-    let (vax, c) = (i64::from(equate.value), paired.value);
+/// Numbers can agree by chance, so the equate must also name the shape, or else its partner, whose
+/// value is `c`, must be measured by `sizeof` or `offsetof`.
+fn relation(equate: &Equate, c: i64, is_measured: bool, shape: &Shape) -> Option<Relation> {
+    let vax = i64::from(equate.value);
     let (vax_size, c_size) = (i64::from(shape.vax_size).max(1), i64::from(shape.c_size));
     let is_size = vax > 0 && vax % vax_size == 0 && c == vax / vax_size * c_size;
-    let is_offset = shape
-        .rows
-        .iter()
-        .any(|row| (vax, c) == (row.vax.offset.into(), row.c.offset.into()));
-    let gives = (is_size || is_offset).then_some(Relation::Gives);
-    match shape.basis {
+    let is_offset = |row: &Row| (vax, c) == (row.vax.offset.into(), row.c.offset.into());
+    let gives = is_size || shape.rows.iter().any(is_offset);
+    let mentions = match shape.basis {
         Basis::Storage { at, .. } => {
-            let inside = |label: &Location| {
-                label.psect == at.psect
-                    && (at.offset..at.offset + shape.vax_size).contains(&label.offset)
-            };
-            equate
-                .measures
-                .iter()
-                .any(inside)
-                .then(|| gives.unwrap_or(Relation::Mentions))
+            let extent = at..at.after(shape.vax_size);
+            equate.measures.iter().any(|label| extent.contains(label))
         }
         Basis::Offsets { .. } => {
-            let is_named = equate.name.starts_with(&shape.vax_name)
-                || shape.rows.iter().any(|row| row.vax_name == equate.name);
-            gives.filter(|_| is_named || is_size)
+            let is_length =
+                shape.size_is_stated && vax == vax_size && equate.name.starts_with(&shape.vax_name);
+            gives && (is_length || shape.rows.iter().any(|row| row.vax_name == equate.name))
         }
+    };
+    match gives && (mentions || is_measured) {
+        true => Some(Relation::Gives),
+        false => mentions.then_some(Relation::Mentions),
     }
 }
 
@@ -131,34 +134,4 @@ fn compare_bit_field(field: &BitField, found: &mut Findings) {
             field.exposed,
         );
     }
-}
-
-/// Large numbers are mostly masks and status codes, which people know in hexadecimal.
-pub fn number(value: i128) -> String {
-    if value > 0xFFFF {
-        format!("{value} ({value:#X})")
-    } else {
-        value.to_string()
-    }
-}
-
-/// A sentence, if the C has the VAX's digits in another radix.
-pub fn radix_slip(vax: i128, c: i128) -> String {
-    let spellings = |value: i128| {
-        [
-            ("decimal", value.to_string()),
-            ("octal", format!("{value:o}")),
-            ("hexadecimal", format!("{value:x}")),
-        ]
-    };
-    let pairs = spellings(vax)
-        .into_iter()
-        .flat_map(|meant| spellings(c).map(|read| (meant.clone(), read)));
-    let mut slips = pairs
-        .filter(|(meant, read)| meant.1 == read.1 && (meant.0 == "decimal" || read.0 == "decimal"));
-    slips
-        .next()
-        .map_or_else(String::new, |((meant, digits), (read, _))| {
-            format!(" The C may have read {meant} {digits} as {read}.")
-        })
 }

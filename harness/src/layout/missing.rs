@@ -2,84 +2,66 @@
 
 use rustc_hash::FxHashSet;
 
-use super::{Findings, Sides};
+use super::{Findings, Sides, listing};
+use crate::inspect::Object;
 use crate::outline::Label;
 use crate::pair::{Basis, Linkage, Routine, key};
 use crate::report::{Finding, Kind, toml_key, toml_string};
 
-/// How many names one note lists.
-const NAMES_LISTED: usize = 12;
 /// A hint suggests a partner only when the C has at most this many names to spare.
 const NAMES_SEARCHED: usize = 200;
 
 pub fn list(sides: &Sides, found: &mut Findings) {
     let Sides {
-        outline,
-        program,
-        paired,
-        ..
+        outline, paired, ..
     } = sides;
-    let taken: FxHashSet<_> = paired
-        .pairing
-        .routines
-        .iter()
-        .filter_map(|routine| routine.function)
-        .collect();
-    let functions = program
-        .functions
-        .iter()
-        .enumerate()
-        .filter(|(index, each)| each.global && !taken.contains(index));
-    let functions: Vec<_> = functions
-        .map(|(_, function)| function.name.as_str())
-        .collect();
+    let (functions, objects) = (spare_functions(sides), spare_objects(sides));
     for each in &paired.pairing.routines {
         routine(sides, each, &functions, found);
     }
-    let objects = program
-        .objects
-        .iter()
-        .enumerate()
-        .filter(|(index, object)| {
-            !paired.objects.contains(index)
-                && !paired
-                    .pairing
-                    .registers
-                    .iter()
-                    .any(|register| register.name == object.name)
-        });
-    let objects: Vec<_> = objects.map(|(_, object)| object).collect();
-    data(
-        sides,
-        &objects
-            .iter()
-            .map(|object| object.name.as_str())
-            .collect::<Vec<_>>(),
-        found,
-    );
+    let names: Vec<_> = objects.iter().map(|object| object.name.as_str()).collect();
+    restructured(sides, found);
+    data(sides, &names, found);
     equates(sides, found);
     if !paired.pairing.ours {
-        let globals = objects
-            .iter()
-            .filter(|object| object.global)
-            .map(|object| object.name.as_str());
+        let globals = objects.iter().filter(|object| object.global);
+        let globals = functions
+            .into_iter()
+            .chain(globals.map(|object| object.name.as_str()));
         found.notes.extend(listing(
             "These globals of the C have no partner in the MACRO",
-            functions.into_iter().chain(globals),
+            globals,
         ));
     }
-    let named = outline
-        .labels
-        .iter()
-        .map(|label| &label.name)
-        .chain(outline.equates.iter().map(|equate| &equate.name));
-    let dropped = named
-        .map(String::as_str)
-        .filter(|name| sides.guide.names.is_dropped(name));
+    let labels = outline.labels.iter().map(|label| label.name.as_str());
+    let names = labels.chain(outline.equates.iter().map(|equate| equate.name.as_str()));
     found.notes.extend(listing(
         "vaxeq.toml says that these have no partner, so they are not compared",
-        dropped,
+        names.filter(|name| sides.guide.names.is_dropped(name)),
     ));
+}
+
+/// The global functions that stand for no routine.
+fn spare_functions<'a>(sides: &Sides<'a>) -> Vec<&'a str> {
+    let routines = sides.paired.pairing.routines.iter();
+    let taken: FxHashSet<_> = routines.filter_map(|routine| routine.function).collect();
+    let functions = sides.program.functions.iter().enumerate();
+    let spare = functions.filter(|(index, function)| function.global && !taken.contains(index));
+    spare.map(|(_, function)| function.name.as_str()).collect()
+}
+
+/// The objects that stand for no data, equate or register.
+fn spare_objects<'a>(sides: &Sides<'a>) -> Vec<&'a Object> {
+    let registers = &sides.paired.pairing.registers;
+    let is_register = |object: &Object| {
+        registers
+            .iter()
+            .any(|register| register.name == object.name)
+    };
+    let objects = sides.program.objects.iter().enumerate();
+    let spare = objects
+        .filter(|(index, object)| !sides.paired.objects.contains(index) && !is_register(object));
+    spare.map(|(_, object)| object).collect()
 }
 
 fn routine(sides: &Sides, routine: &Routine, spare: &[&str], found: &mut Findings) {
@@ -99,14 +81,8 @@ fn routine(sides: &Sides, routine: &Routine, spare: &[&str], found: &mut Finding
             .findings
             .push(unpaired(sides, name, message, spare).places(place, None));
     };
-    if !function.global
-        && sides
-            .outline
-            .assembly
-            .module
-            .symbol(name)
-            .is_some_and(|symbol| symbol.global)
-    {
+    let symbol = || sides.outline.assembly.module.symbol(name);
+    if !function.global && symbol().is_some_and(|symbol| symbol.global) {
         let message = format!(
             "{name} is global, and `{}` is static: other modules cannot call it.",
             function.name
@@ -117,25 +93,25 @@ fn routine(sides: &Sides, routine: &Routine, spare: &[&str], found: &mut Finding
     }
 }
 
+fn restructured(sides: &Sides, found: &mut Findings) {
+    for (label, c_name) in &sides.paired.restructured {
+        let label = &sides.outline.labels[*label];
+        let name = &label.name;
+        let message = format!(
+            "`{c_name}` keeps the data of {name} in another form, so it is compared only through what the routines do with it."
+        );
+        let finding = Finding::new(Kind::Missing, name, message);
+        found.add(
+            finding.places(sides.outline.place_of(label.statement), None),
+            label.global,
+        );
+    }
+}
+
 fn data(sides: &Sides, spare: &[&str], found: &mut Findings) {
     let Sides {
         outline, paired, ..
     } = sides;
-    for (label, c_name) in &paired.restructured {
-        let Label {
-            name,
-            global,
-            statement,
-            ..
-        } = &outline.labels[*label];
-        let message = format!(
-            "`{c_name}` keeps the data of {name} in another form, so it is compared only through what the routines do with it."
-        );
-        found.add(
-            Finding::new(Kind::Missing, name, message).places(outline.place_of(*statement), None),
-            *global,
-        );
-    }
     let local_starts = paired.shapes.iter().filter_map(|shape| match shape.basis {
         Basis::Storage { at, global: false } => Some(at),
         _ => None,
@@ -244,20 +220,4 @@ fn unpaired(sides: &Sides, name: &str, mut message: String, spare: &[&str]) -> F
         hint: Some(hint),
         ..Finding::new(Kind::Missing, name, message)
     }
-}
-
-fn listing<'a>(what: &str, names: impl IntoIterator<Item = &'a str>) -> Option<Finding> {
-    let names: Vec<_> = names.into_iter().collect();
-    let shown = names[..names.len().min(NAMES_LISTED)].join(", ");
-    let rest = names.len().saturating_sub(NAMES_LISTED);
-    let more = if rest == 0 {
-        String::new()
-    } else {
-        format!(" and {rest} more")
-    };
-    Some(Finding::new(
-        Kind::Missing,
-        *names.first()?,
-        format!("{what}: {shown}{more}."),
-    ))
 }

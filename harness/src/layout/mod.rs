@@ -3,17 +3,27 @@
 //! Findings come in the order in which a porter should read them: a cause before what it shifts.
 
 mod addresses;
+mod causes;
 mod data;
 mod equates;
+mod floats;
 mod missing;
+mod numbers;
 mod shapes;
 mod slots;
 mod tables;
+mod targets;
+mod text;
+
+use rustc_hash::FxHashSet;
 
 use crate::inspect::Program;
 use crate::outline::Outline;
 use crate::pair::{Guide, Location, Paired};
-use crate::report::{Finding, Layout};
+use crate::report::{Finding, Kind, Layout};
+
+/// How many names one note lists.
+const NAMES_LISTED: usize = 12;
 
 /// The two sides of one case, paired.
 pub struct Sides<'a> {
@@ -31,7 +41,7 @@ pub struct Findings {
     /// Differences that do no harm, and what was not compared.
     pub notes: Vec<Finding>,
     /// The targets of the addresses that were compared, which for a string compares its text.
-    pointed_to: rustc_hash::FxHashSet<Location>,
+    pointed_to: FxHashSet<Location>,
 }
 
 impl Findings {
@@ -58,10 +68,27 @@ pub fn compare(sides: &Sides) -> (Findings, Layout) {
     missing::list(sides, &mut found);
     // A struct in a header is seen once for each file that includes it.
     for list in [&mut found.findings, &mut found.notes] {
-        let mut seen = rustc_hash::FxHashSet::default();
+        let mut seen = FxHashSet::default();
         list.retain(|finding| seen.insert(finding.message.clone()));
     }
     (found, tables::make(sides))
+}
+
+/// A note that lists some names, if there are any.
+fn listing<'a>(what: &str, names: impl IntoIterator<Item = &'a str>) -> Option<Finding> {
+    let names: Vec<_> = names.into_iter().collect();
+    let shown = names[..names.len().min(NAMES_LISTED)].join(", ");
+    let rest = names.len().saturating_sub(NAMES_LISTED);
+    let more = if rest == 0 {
+        String::new()
+    } else {
+        format!(" and {rest} more")
+    };
+    Some(Finding::new(
+        Kind::Missing,
+        *names.first()?,
+        format!("{what}: {shown}{more}."),
+    ))
 }
 
 /// `1 byte`, `2 bytes`.

@@ -2,47 +2,15 @@
 
 use rustc_hash::FxHashSet;
 
-use super::{Findings, Sides, bytes, member_of};
-use crate::inspect::{Type, TypeId, TypeKind, Types};
+use super::causes::{Cause, Causes, size_cause};
+use super::{Findings, Sides, bytes, listing, member_of};
+use crate::inspect::{TypeId, TypeKind, Types};
 use crate::pair::{Basis, Row, Shape};
 use crate::report::{Finding, Kind, toml_string};
 
 /// How many members are listed as shifted by causes that are already reported.
 const SHIFTS_LISTED: usize = 4;
-/// How many causes one message names.
-const CAUSES_LISTED: usize = 5;
-
 const PACK: &str = "Pack the struct, with __attribute__((packed)) or #pragma pack(1).";
-
-/// Why the two sides of a shape differ.
-#[derive(Debug, Default)]
-pub struct Causes {
-    /// Such as "2 bytes of padding before `line.baud`".
-    pub phrases: Vec<String>,
-    /// The C has pointers of more than 4 bytes, so its offsets cannot be the VAX's.
-    pub wide_pointers: bool,
-}
-
-impl Causes {
-    pub fn listed(&self) -> String {
-        match self.phrases.split_last() {
-            None => "the host's wider pointers".into(),
-            Some((only, [])) => only.clone(),
-            Some((_, others)) if others.len() >= CAUSES_LISTED => {
-                format!("{} and more", others[..CAUSES_LISTED].join(", "))
-            }
-            Some((last, others)) => format!("{} and {last}", others.join(", ")),
-        }
-    }
-}
-
-/// Why a member has the wrong size.
-struct Cause {
-    phrase: String,
-    advice: String,
-    /// Nothing can tell, as long as the member is a static variable on its own.
-    harmless_alone: bool,
-}
 
 pub fn compare(sides: &Sides, shape: &Shape, found: &mut Findings) -> Causes {
     let wide_pointers = shape
@@ -67,6 +35,7 @@ pub fn compare(sides: &Sides, shape: &Shape, found: &mut Findings) -> Causes {
         comparer.size(row);
     }
     comparer.whole();
+    comparer.left_out();
     comparer.causes
 }
 
@@ -120,15 +89,16 @@ impl Comparer<'_> {
         if row.vax.offset == row.c.offset || row.vax.count == 0 {
             return;
         }
+        // Each member of a union counts from its start.
+        let overlays = before.is_some_and(|before| row.c.offset < rows[before].c.end());
+        let before = before.filter(|_| !overlays);
         let (vax_end, c_end) = before.map_or((0, 0), |before| {
             (rows[before].vax.end(), rows[before].c.end())
         });
-        let (vax_gap, c_gap) = (
-            row.vax.offset.saturating_sub(vax_end),
-            row.c.offset.saturating_sub(c_end),
-        );
-        let gap_counts =
-            !self.causes.wide_pointers && !before.is_some_and(|before| out_of_order[before]);
+        let vax_gap = row.vax.offset.saturating_sub(vax_end);
+        let c_gap = row.c.offset.saturating_sub(c_end);
+        let follows_moved = before.is_some_and(|before| out_of_order[before]);
+        let gap_counts = overlays || !(self.causes.wide_pointers || follows_moved);
         let (name, gap) = (&row.c_name, bytes(c_gap.abs_diff(vax_gap)));
         let shift = if vax_end == c_end {
             String::new()
@@ -181,8 +151,10 @@ impl Comparer<'_> {
     fn size(&mut self, row: &Row) {
         let narrowed = narrowed(self.sides, row);
         let (vax, c) = (row.vax.bytes(), row.c.bytes());
+        // Wide pointers can fill the bytes of the elements that the C lacks.
+        let same_bytes = vax == c && (narrowed == row.c.size || row.vax.count == row.c.count);
         if vax == narrowed * row.c.count
-            || vax == c
+            || same_bytes
             || !self.reported.insert((Kind::Size, member_of(&row.c_name)))
         {
             return;
@@ -201,29 +173,30 @@ impl Comparer<'_> {
         } else {
             (&row.vax_name, title(row))
         };
+        let Cause { phrase, advice, .. } = cause;
+        let (whole, c_name) = (&self.shape.vax_name, &row.c_name);
         let message = match vax {
             0 => format!(
-                "`{}` takes {} in the C, and nothing in {} stands for it. {}",
-                row.c_name,
-                bytes(c),
-                self.shape.vax_name,
-                cause.advice
+                "`{c_name}` takes {} in the C, and nothing in {whole} stands for it. {advice}",
+                bytes(c)
             ),
             _ => format!(
-                "{title} takes {} on the VAX, and `{}` takes {c} in the C: {}",
-                bytes(vax),
-                row.c_name,
-                cause.advice
+                "{title} takes {} on the VAX, and `{c_name}` takes {c} in the C: {advice}",
+                bytes(vax)
             ),
         };
         let mut finding = Finding::new(Kind::Size, symbol, message)
             .values(vax, c)
             .places(row.vax_place.clone(), row.c_place.clone());
-        finding.hint = (alone && !harmless).then(|| {
-            format!("[[{}.accept]]\nsymbol = {}\nvax = {vax}\nc = {c}\nreason = \"why the size does not matter\"", self.sides.table, toml_string(symbol))
-        });
-        self.found.add(finding, self.counts() && !harmless);
-        self.causes.phrases.push(cause.phrase);
+        finding.hint = (alone && !harmless).then(|| accept_hint(self.sides.table, symbol, vax, c));
+        // An inner struct may have said as much of itself.
+        let is_same = |last: &Finding| {
+            (last.kind, &last.symbol, &last.vax) == (Kind::Size, symbol, &finding.vax)
+        };
+        if !self.found.findings.last().is_some_and(is_same) {
+            self.found.add(finding, self.counts() && !harmless);
+        }
+        self.causes.phrases.push(phrase);
     }
 
     fn whole(&mut self) {
@@ -270,6 +243,42 @@ impl Comparer<'_> {
             counts && self.counts(),
         );
     }
+
+    /// Padding in the C can stand where the MACRO has something, with every offset and size right.
+    fn left_out(&mut self) {
+        let Shape {
+            c_name, left_out, ..
+        } = self.shape;
+        let Some(first) = left_out.first().filter(|_| self.causes.phrases.is_empty()) else {
+            return;
+        };
+        match self.shape.basis {
+            Basis::Storage { .. } => {
+                let message = format!(
+                    "{first} starts with a value on the VAX, and `{c_name}` has no member for it."
+                );
+                let places = (self.shape.vax_place.clone(), self.shape.c_place.clone());
+                self.found
+                    .findings
+                    .push(Finding::new(Kind::Data, first, message).places(places.0, places.1));
+            }
+            Basis::Offsets { exposed: true } => {
+                let what =
+                    format!("These offsets have no member in `{c_name}`, so they are not compared");
+                self.found
+                    .notes
+                    .extend(listing(&what, left_out.iter().map(String::as_str)));
+            }
+            Basis::Offsets { exposed: false } => {}
+        }
+    }
+}
+
+fn accept_hint(table: &str, symbol: &str, vax: u32, c: u32) -> String {
+    let symbol = toml_string(symbol);
+    format!(
+        "[[{table}.accept]]\nsymbol = {symbol}\nvax = {vax}\nc = {c}\nreason = \"why the size does not matter\""
+    )
 }
 
 /// What to call a row's VAX side at the start of a sentence.
@@ -278,74 +287,5 @@ fn title(row: &Row) -> String {
         _ if row.by_name => row.vax_name.clone(),
         "" => format!("The field at {}", row.vax_name),
         directive => format!("The {directive} at {}", row.vax_name),
-    }
-}
-
-fn size_cause(row: &Row, ty: Option<&Type>, narrowed: u32) -> Cause {
-    let (name, vax, c) = (&row.c_name, row.vax, row.c);
-    let source = if row.directive.is_empty() {
-        "the MACRO"
-    } else {
-        row.directive
-    };
-    let cause = |phrase, advice, harmless_alone| Cause {
-        phrase,
-        advice,
-        harmless_alone,
-    };
-    if vax.count == 0 {
-        return cause(
-            format!("the extra member `{name}`"),
-            "Remove it, or keep it outside the struct.".into(),
-            false,
-        );
-    }
-    if let Some(ty) = ty.filter(|_| vax.size != narrowed) {
-        let wide = format!("{}-byte `{}`", c.size, ty.name);
-        let article = if c.size == 8 { "an" } else { "a" };
-        let advice = format!(
-            "it uses {article} {wide} where {source} gives {}.{}",
-            bytes(vax.size),
-            replacement(ty, vax.size)
-        );
-        return cause(
-            format!("the {wide} of `{name}`"),
-            advice,
-            matches!(ty.kind, TypeKind::Float) && vax.count == c.count,
-        );
-    }
-    if c.count == vax.count + 1 && ty.is_some_and(|ty| ty.name.ends_with("char")) {
-        let advice = format!(
-            "it has room for the string's terminator (NUL), which {source} does not have. Give it {} elements.",
-            vax.count
-        );
-        return cause(
-            format!("the string's terminator (NUL) in `{name}`"),
-            advice,
-            true,
-        );
-    }
-    let advice = match ty {
-        Some(_) => format!(
-            "it has {} elements where the MACRO has {}.",
-            c.count, vax.count
-        ),
-        None => "its bit fields or elements fill another number of bytes.".to_owned(),
-    };
-    cause(format!("the length of `{name}`"), advice, false)
-}
-
-fn replacement(ty: &Type, size: u32) -> String {
-    match (&ty.kind, size) {
-        (TypeKind::Integer { signed } | TypeKind::Enum { signed, .. }, 1 | 2 | 4 | 8) => {
-            format!(
-                " Use `{}int{}_t`.",
-                if *signed { "" } else { "u" },
-                8 * size
-            )
-        }
-        (TypeKind::Float, 4) => " Use `float`.".into(),
-        (TypeKind::Float, 8) => " Use `double`.".into(),
-        _ => String::new(),
     }
 }

@@ -10,7 +10,7 @@ pub struct Slots<'a> {
     program: &'a Program,
     objects: FxHashMap<&'a str, Vec<usize>>,
     /// By object and offset.
-    pub targets: BTreeMap<(usize, u32), Target>,
+    pub by_place: BTreeMap<(usize, u32), Target>,
 }
 
 impl<'a> Slots<'a> {
@@ -19,20 +19,20 @@ impl<'a> Slots<'a> {
         let mut slots = Self {
             program,
             objects: FxHashMap::default(),
-            targets: BTreeMap::new(),
+            by_place: BTreeMap::new(),
         };
         for (index, object) in program.objects.iter().enumerate() {
             slots.objects.entry(&object.name).or_default().push(index);
             let own = object.slots.iter();
             slots
-                .targets
+                .by_place
                 .extend(own.map(|slot| ((index, slot.offset), slot.target.clone())));
         }
         if let Some(found) = table.and_then(|name| slots.objects.get(name)) {
             let table = &program.objects[found[0]];
             for [slot, target] in table.slots.as_chunks().0 {
                 slots
-                    .targets
+                    .by_place
                     .extend(slots.applied(&slot.target, &target.target, table.unit));
             }
         }

@@ -1,10 +1,11 @@
 //! Finds where the checker enters the module: its global routines, and code that none reaches.
 
 use rustc_hash::FxHashSet;
-use vaxeq_vax::asm::{Instruction, Mode, StatementKind};
-use vaxeq_vax::isa::{Access, Opcode, Operation};
+use vaxeq_vax::asm::StatementKind;
+use vaxeq_vax::isa::Operation;
 
-use super::{Content, Item, Label, Location, Outline, each_symbol};
+use super::flow::Flow;
+use super::{Content, Item, Label, Location, Outline, Storage};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Linkage {
@@ -87,14 +88,23 @@ fn candidates(outline: &Outline) -> Vec<Entry> {
                 psect,
                 offset: item.offset,
             };
-            // The jumps of a transfer vector only give a shareable image its fixed addresses.
-        let kind = item.statement.map(|index| &outline.assembly.statements[index].kind);
-        let is_vector = matches!(kind, Some(StatementKind::Instruction(jump)) if jump.opcode.operation() == Operation::Jump)
-            && item.offset.checked_sub(2).and_then(|mask| storage.item_at(mask)).is_some_and(|mask| !mask.is_code());
-        (storage.next_label(item.offset) != item.offset && !is_vector)
+            (!storage.is_labelled(item.offset) && !is_transfer_vector(outline, storage, item))
                 .then(|| entry(&outline.name_of(at), at, item, false))
         });
     labelled.chain(unlabelled).collect()
+}
+
+/// Its jumps, each after a mask, only give a shareable image its fixed addresses.
+fn is_transfer_vector(outline: &Outline, storage: &Storage, first: &Item) -> bool {
+    let mask = first
+        .offset
+        .checked_sub(2)
+        .and_then(|offset| storage.item_at(offset));
+    let jumps = matches!(
+        outline.statement_of(first),
+        Some(StatementKind::Instruction(jump)) if jump.opcode.operation() == Operation::Jump
+    );
+    jumps && mask.is_some_and(|mask| !mask.is_code())
 }
 
 /// A label that ends a table can stand at the same address as the `.ENTRY` that follows.
@@ -102,7 +112,7 @@ fn starts_code(outline: &Outline, label: &Label, item: &Item) -> bool {
     let statements = &outline.assembly.statements;
     let is_alias = |index: usize| matches!(statements[index].kind, StatementKind::Equate { .. });
     item.offset == label.at.offset
-        && match item.statement.map(|index| &statements[index].kind) {
+        && match outline.statement_of(item) {
             Some(StatementKind::Entry { .. })
                 if item
                     .statement
@@ -113,109 +123,4 @@ fn starts_code(outline: &Outline, label: &Label, item: &Item) -> bool {
             Some(StatementKind::Data { .. }) => item.content == Content::EntryMask,
             _ => item.is_code() && label.statement.is_some(),
         }
-}
-
-/// Where control can go, erring towards more.
-struct Flow<'a> {
-    outline: &'a Outline<'a>,
-    /// Some transfer has a computed target, so any code whose address is taken may be reached.
-    computes_targets: bool,
-}
-
-impl<'a> Flow<'a> {
-    fn new(outline: &'a Outline<'a>) -> Self {
-        let computes_targets = outline
-            .assembly
-            .statements
-            .iter()
-            .any(|statement| match &statement.kind {
-                StatementKind::Instruction(instruction) if transfers(instruction) => {
-                    instruction.operands.last().is_some_and(|target| {
-                        let fixed = matches!(
-                            target.mode,
-                            Mode::Branch
-                                | Mode::Absolute
-                                | Mode::General
-                                | Mode::Relative {
-                                    deferred: false,
-                                    ..
-                                }
-                        );
-                        !fixed || target.index.is_some()
-                    })
-                }
-                _ => false,
-            });
-        Self {
-            outline,
-            computes_targets,
-        }
-    }
-
-    fn reach(&self, start: Location, reached: &mut FxHashSet<Location>) {
-        let mut pending = vec![start];
-        while let Some(at) = pending.pop() {
-            if reached.insert(at) {
-                pending.extend(self.successors(at));
-            }
-        }
-    }
-
-    fn successors(&self, at: Location) -> Vec<Location> {
-        let Some(item) = self.outline.item_at(at) else {
-            return Vec::new();
-        };
-        let after = Location {
-            offset: item.end,
-            ..at
-        };
-        let labelled = self.outline.storage[at.psect].next_label(item.end) == item.end;
-        // Data that code runs into goes on to the code after it, and a table to its next line.
-        let mut goes_on = item.is_code() || item.content == Content::Alignment || !labelled;
-        let mut next = Vec::new();
-        match item
-            .statement
-            .map(|index| &self.outline.assembly.statements[index].kind)
-        {
-            Some(StatementKind::Instruction(instruction)) => {
-                let count = instruction.operands.len();
-                for (index, operand) in instruction.operands.iter().enumerate() {
-                    let is_target = operand.kind.access == Access::Branch
-                        || (transfers(instruction) && index + 1 == count);
-                    let expression = operand
-                        .expression
-                        .as_ref()
-                        .filter(|_| is_target || self.computes_targets);
-                    next.extend(expression.and_then(|expression| Location::of(&expression.value)));
-                }
-                let operation = instruction.opcode.operation();
-                goes_on = !matches!(
-                    operation,
-                    Operation::Jump | Operation::Ret | Operation::Rsb | Operation::Rei
-                ) && instruction.opcode != Opcode::HALT;
-            }
-            Some(StatementKind::Data { items, .. }) => {
-                for item in items {
-                    each_symbol(&item.value, &mut |_, value| {
-                        next.extend(Location::of(value))
-                    });
-                }
-            }
-            _ => {}
-        }
-        // Nothing runs on into a procedure: a call before its mask does not return.
-        let into_mask = self
-            .outline
-            .item_at(after)
-            .is_some_and(|item| item.content == Content::EntryMask);
-        next.extend((goes_on && !into_mask).then_some(after));
-        next
-    }
-}
-
-fn transfers(instruction: &Instruction) -> bool {
-    matches!(
-        instruction.opcode.operation(),
-        Operation::Call | Operation::Subroutine | Operation::Jump
-    )
 }

@@ -2,11 +2,11 @@
 
 use rustc_hash::FxHashMap;
 use vaxeq_translate::front::comments::{Marker, find_marker};
-use vaxeq_vax::asm::{Assembly, Expr, Mode, StatementKind};
+use vaxeq_vax::asm::{Assembly, Expr, Mode, Statement, StatementKind};
 use vaxeq_vax::isa::AP;
 use vaxeq_vax::object::{Operator, SymbolId, SymbolKind, Value};
 
-use super::{Location, each_symbol, is_system};
+use super::{Location, each_symbol, is_system, operands};
 
 /// A symbol with one absolute value: an equate, a label in an absolute psect, or a system constant.
 #[derive(Debug)]
@@ -20,6 +20,8 @@ pub struct Equate {
     pub is_offset: bool,
     /// It is used only as a displacement from AP, FP or SP, which means nothing in C.
     pub is_frame_offset: bool,
+    /// For a label in an absolute psect, the size of the one scalar that is reserved there.
+    pub reserves: Option<u32>,
     /// The addresses that its expression names.
     pub measures: Vec<Location>,
     pub statement: Option<usize>,
@@ -64,6 +66,9 @@ pub(super) fn list(assembly: &Assembly, definitions: &FxHashMap<SymbolId, usize>
                     || statement.is_some_and(|index| is_system(assembly, index)),
                 is_offset: uses[id].record || symbol.kind == SymbolKind::Label,
                 is_frame_offset: uses[id].frame && !uses[id].record && !uses[id].other,
+                reserves: statement
+                    .filter(|_| symbol.kind == SymbolKind::Label)
+                    .and_then(|index| reserves(&assembly.statements[index..])),
                 measures,
                 statement,
             })
@@ -73,28 +78,38 @@ pub(super) fn list(assembly: &Assembly, definitions: &FxHashMap<SymbolId, usize>
     equates
 }
 
+/// What the first statement's label reserves, if it shares that with no other label.
+fn reserves(statements: &[Statement]) -> Option<u32> {
+    let mut labels = 0;
+    for statement in statements {
+        labels += statement.labels.len();
+        match statement.kind {
+            _ if labels > 1 || statement.offset != statements[0].offset => break,
+            StatementKind::Block { unit, .. } => {
+                return (statement.size == unit.size()).then_some(unit.size());
+            }
+            _ if statement.size == 0 => {}
+            _ => break,
+        }
+    }
+    None
+}
+
 fn uses(assembly: &Assembly) -> Vec<Uses> {
     let mut uses = vec![Uses::default(); assembly.module.symbols.len()];
-    for statement in &assembly.statements {
-        let StatementKind::Instruction(instruction) = &statement.kind else {
+    for operand in operands(assembly) {
+        let Some(expression) = &operand.expression else {
             continue;
         };
-        for operand in &instruction.operands {
-            let Some(expression) = &operand.expression else {
-                continue;
-            };
-            let base = match operand.mode {
-                Mode::Deferred(register) | Mode::Displacement { register, .. } => Some(register),
-                _ => None,
-            };
-            each_symbol(expression, &mut |symbol, _| match base {
-                Some(AP..) => uses[symbol].frame = true,
-                Some(_) if matches!(expression.tree, Expr::Symbol(..)) => {
-                    uses[symbol].record = true
-                }
-                _ => uses[symbol].other = true,
-            });
-        }
+        let base = match operand.mode {
+            Mode::Deferred(register) | Mode::Displacement { register, .. } => Some(register),
+            _ => None,
+        };
+        each_symbol(expression, &mut |symbol, _| match base {
+            Some(AP..) => uses[symbol].frame = true,
+            Some(_) if matches!(expression.tree, Expr::Symbol(..)) => uses[symbol].record = true,
+            _ => uses[symbol].other = true,
+        });
     }
     uses
 }

@@ -1,11 +1,13 @@
 //! The original module as the checker sees it: storage, labels, equates and entry points.
 
+mod divide;
 mod entries;
 mod equates;
+mod flow;
 mod storage;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use vaxeq_vax::asm::{Assembly, Expr, Expression, StatementKind};
+use vaxeq_vax::asm::{Assembly, Expr, Expression, Instruction, Operand, StatementKind};
 use vaxeq_vax::object::{SymbolId, SymbolKind, Value};
 
 pub use entries::{Entry, Linkage};
@@ -49,7 +51,7 @@ impl<'a> Outline<'a> {
         let labels = labels(assembly, &definitions);
         let mut outline = Self {
             assembly,
-            storage: storage::of_module(assembly, &labels),
+            storage: divide::psects(assembly, &labels),
             equates: equates::list(assembly, &definitions),
             stated_ends: equates::stated_ends(assembly),
             entries: Vec::new(),
@@ -63,8 +65,36 @@ impl<'a> Outline<'a> {
         self.storage[at.psect].item_at(at.offset)
     }
 
+    fn statement_of(&self, item: &Item) -> Option<&StatementKind> {
+        item.statement
+            .map(|index| &self.assembly.statements[index].kind)
+    }
+
     pub fn is_data(&self, at: Location) -> bool {
         self.item_at(at).is_some_and(|item| !item.is_code())
+    }
+
+    /// The first byte from `start` up to offset `end` that is given a value other than zero.
+    /// It stops at labelled text, which the C may keep as a literal.
+    pub fn first_value(&self, start: Location, end: u32) -> Option<Location> {
+        let bytes = &self.assembly.module.psects[start.psect].bytes;
+        let storage = &self.storage[start.psect];
+        let is_literal =
+            |item: &Item| item.content == Content::Text && storage.is_labelled(item.offset);
+        let items = storage
+            .between(start.offset, end)
+            .iter()
+            .take_while(|item| !is_literal(item));
+        let mut values = items.filter(|item| item.is_stored() && !item.blank);
+        let offset = values.find_map(|item| {
+            let mut offsets = item.offset.max(start.offset)..item.end.min(end);
+            offsets.find(|&offset| item.content == Content::Address || bytes[offset as usize] != 0)
+        })?;
+        Some(Location { offset, ..start })
+    }
+
+    pub fn operands(&self) -> impl Iterator<Item = &Operand> {
+        operands(self.assembly)
     }
 
     /// The indices of the labels from `start` up to, and not including, offset `end`.
@@ -106,6 +136,13 @@ impl<'a> Outline<'a> {
 }
 
 impl Location {
+    pub fn after(self, bytes: u32) -> Self {
+        Self {
+            offset: self.offset + bytes,
+            ..self
+        }
+    }
+
     /// The place that a value stands for, if it is an address in the module.
     pub fn of(value: &Value) -> Option<Self> {
         match *value {
@@ -116,6 +153,20 @@ impl Location {
             _ => None,
         }
     }
+}
+
+fn operands(assembly: &Assembly) -> impl Iterator<Item = &Operand> {
+    instructions(assembly).flat_map(|instruction| &instruction.operands)
+}
+
+fn instructions(assembly: &Assembly) -> impl Iterator<Item = &Instruction> {
+    assembly
+        .statements
+        .iter()
+        .filter_map(|statement| match &statement.kind {
+            StatementKind::Instruction(instruction) => Some(instruction),
+            _ => None,
+        })
 }
 
 /// The statement that last defines each symbol.

@@ -12,6 +12,7 @@ use crate::outline::{Content, Item, Storage};
 /// How many partial stories the search keeps.
 const BEAM: usize = 8;
 
+/// What each departure from the C adds to the cost of a story.
 const SKIPPED: u32 = 1;
 const RESIZED: u32 = 2;
 const MISFIT: u32 = 3;
@@ -50,8 +51,24 @@ impl Room<'_> {
             .min(self.end)
     }
 
-    fn ends_cleanly(&self, offset: u32) -> bool {
-        self.storage.is_spare(offset, self.label_end(offset))
+    /// Whether a port may leave out all that lies between its last leaf and the next label.
+    /// It may not if that is more elements of an array, or zeros that end a list.
+    pub fn ends_cleanly(&self, leaf: &Leaf, run: Run) -> bool {
+        let (start, end) = (run.end(), self.label_end(run.end()));
+        let rest = self.storage.between(start, end);
+        if end <= start + leaf.padding && rest.iter().all(|item| item.blank) {
+            return true;
+        }
+        let stored: u32 = rest
+            .iter()
+            .filter(|item| item.is_stored())
+            .map(Item::size)
+            .sum();
+        let goes_on = |next: &Item| {
+            (leaf.is_array && next.is_typed() && next.unit == run.size)
+                || (leaf.in_array && next.is_stored())
+        };
+        self.storage.is_spare(start, end) && stored < 4 && !rest.first().is_some_and(goes_on)
     }
 
     fn as_planned(&self, leaves: &[Leaf]) -> Option<Vec<Run>> {
@@ -72,17 +89,8 @@ impl Room<'_> {
             end = run.end();
             runs.push(run);
         }
-        // The padding at the end of the last struct of an array is inside the array's storage.
-        let padded =
-            leaves.last()?.path.contains('[') && self.label_end(end) - end < 8 && end > self.start;
-        (self.ends_cleanly(end)
-            || (padded
-                && self
-                    .storage
-                    .between(end, self.label_end(end))
-                    .iter()
-                    .all(|item| item.blank)))
-        .then_some(runs)
+        self.ends_cleanly(leaves.last()?, *runs.last()?)
+            .then_some(runs)
     }
 
     /// The size that one element should have at `offset`: a C float takes that of the VAX's.
@@ -109,7 +117,7 @@ impl Room<'_> {
         // One byte more is a string's terminator, and not the next variable.
         leaf.is_array
             && run.end() > label + 1
-            && self.ends_cleanly(run.end())
+            && self.storage.is_spare(run.end(), self.label_end(run.end()))
             && (run.size == 1 || self.agrees(run))
     }
 
@@ -125,46 +133,29 @@ impl Room<'_> {
         })
     }
 
+    /// The cheapest story. Only with `resize` may a leaf have another size than the C gives it.
     fn search(&self, leaves: &[Leaf], resize: bool) -> Option<Vec<Run>> {
-        let origin = Step {
-            run: Run {
-                offset: self.start,
-                size: 0,
-                count: 0,
-            },
+        let origin = Run {
+            offset: self.start,
+            size: 0,
+            count: 0,
+        };
+        let mut levels = vec![vec![Step {
+            run: origin,
             cost: 0,
             previous: 0,
-        };
-        let mut levels = vec![vec![origin]];
-        for (index, leaf) in leaves.iter().enumerate() {
-            let padding = index.checked_sub(1).map_or(0, |before| {
-                leaf.c.offset.saturating_sub(leaves[before].c.end())
-            });
-            let mut steps = Vec::new();
-            for (previous, before) in levels[index].iter().enumerate() {
-                for (offset, skip) in self.starts(before.run.end(), padding, leaf) {
-                    let runs = self.runs(leaf, offset, resize).into_iter();
-                    steps.extend(runs.map(|(run, cost)| Step {
-                        run,
-                        cost: before.cost + skip + cost,
-                        previous,
-                    }));
-                }
-            }
-            steps.sort_by_key(|step| (step.run.end(), step.cost));
-            steps.dedup_by_key(|step| step.run.end());
-            steps.sort_by_key(|step| step.cost);
-            steps.truncate(BEAM);
-            levels.push(steps);
+        }]];
+        let mut c_end = leaves.first()?.c.offset;
+        for leaf in leaves {
+            let padding = leaf.c.offset.saturating_sub(c_end);
+            levels.push(self.steps(levels.last()?, padding, leaf, resize));
+            c_end = leaf.c.end();
         }
-        let endings = levels
-            .last()?
-            .iter()
-            .enumerate()
-            .filter_map(|(index, step)| match self.ends_cleanly(step.run.end()) {
-                true => Some((step.cost, index)),
-                false => resize.then_some((step.cost + MISFIT, index)),
-            });
+        let (last, steps) = (leaves.last()?, levels.last()?.iter().enumerate());
+        let endings = steps.filter_map(|(index, step)| match self.ends_cleanly(last, step.run) {
+            true => Some((step.cost, index)),
+            false => resize.then_some((step.cost + MISFIT, index)),
+        });
         let (_, mut index) = endings.min()?;
         let mut runs = Vec::with_capacity(leaves.len());
         for level in levels[1..].iter().rev() {
@@ -175,11 +166,36 @@ impl Room<'_> {
         Some(runs)
     }
 
+    /// The cheapest ways to go on from the steps `before` with one more leaf.
+    fn steps(&self, before: &[Step], c_padding: u32, leaf: &Leaf, resize: bool) -> Vec<Step> {
+        let mut steps = Vec::new();
+        for (previous, before) in before.iter().enumerate() {
+            for (offset, skip) in self.starts(before.run.end(), c_padding, leaf) {
+                let runs = self.runs(leaf, offset, resize).into_iter();
+                steps.extend(runs.map(|(run, cost)| Step {
+                    run,
+                    cost: before.cost + skip + cost,
+                    previous,
+                }));
+            }
+        }
+        steps.sort_by_key(|step| (step.run.end(), step.cost));
+        steps.dedup_by_key(|step| step.run.end());
+        steps.sort_by_key(|step| step.cost);
+        steps.truncate(BEAM);
+        steps
+    }
+
     /// Where a leaf can start when the one before ends at `end`, and what skipping to there costs.
     fn starts(&self, end: u32, c_padding: u32, leaf: &Leaf) -> Vec<(u32, u32)> {
         let aligned =
             self.start + (end - self.start).next_multiple_of(leaf.planned.size.clamp(1, 4));
-        let item_end = self.storage.item_at(end).map_or(end, |item| item.end);
+        // In an array, a zero that is skipped would pass for padding what is a further element.
+        let item = self
+            .storage
+            .item_at(end)
+            .filter(|item| !(leaf.in_array && item.is_stored()));
+        let item_end = item.map_or(end, |item| item.end);
         let skips = [
             (end + c_padding, 0),
             (aligned, SKIPPED),
@@ -206,72 +222,58 @@ impl Room<'_> {
         };
         let mut runs = Vec::new();
         if self.fits(leaf, declared) {
+            let misfits = resize && !self.agrees(declared);
+            runs.push((declared, if misfits { MISFIT } else { 0 }));
+        }
+        if resize {
             runs.push((
-                declared,
-                if !resize || self.agrees(declared) {
-                    0
-                } else {
-                    MISFIT
-                },
-            ));
-        }
-        if !resize {
-            return runs;
-        }
-        runs.push((
-            Run {
-                count: 0,
-                ..declared
-            },
-            ABSENT,
-        ));
-        let Some(item) = self.storage.item_at(offset).filter(|_| offset < self.end) else {
-            return runs;
-        };
-        let label_end = self.storage.next_label(offset + 1).min(self.end);
-        let ends = [item.end.min(label_end), label_end];
-        let unit = if item.is_typed() {
-            item.unit
-        } else {
-            declared.size
-        };
-        let mut others = vec![
-            (unit, declared.count, RESIZED),
-            (item.unit, declared.count, MISFIT),
-        ];
-        for length in ends.map(|end| end - offset) {
-            match leaf.is_array {
-                true => others.extend([
-                    (declared.size, length / declared.size, RESIZED),
-                    (unit, length / unit, MISFIT),
-                ]),
-                false if length <= 8 && length.is_power_of_two() => {
-                    others.push((length, 1, MISFIT))
-                }
-                false => {}
-            }
-            if leaf.is_array
-                && !item.is_typed()
-                && length % declared.count == 0
-                && matches!(length / declared.count, 2 | 4 | 8)
-                && declared.size > 1
-            {
-                others.push((length / declared.count, declared.count, RESIZED));
-            }
-        }
-        let others = others.into_iter().map(|(size, count, cost)| {
-            (
                 Run {
+                    count: 0,
+                    ..declared
+                },
+                ABSENT,
+            ));
+            for (size, count, cost) in self.other_forms(leaf, declared) {
+                let run = Run {
                     offset,
                     size,
                     count,
-                },
-                cost,
-            )
-        });
-        let others =
-            others.filter(|&(run, _)| run != declared && run.count > 0 && self.fits(leaf, run));
-        runs.extend(others.map(|(run, cost)| (run, cost + u32::from(!self.agrees(run)))));
+                };
+                if run != declared && count > 0 && self.fits(leaf, run) {
+                    runs.push((run, cost + u32::from(!self.agrees(run))));
+                }
+            }
+        }
         runs
+    }
+
+    /// The sizes and counts that the directives suggest for a leaf, each with its cost.
+    fn other_forms(&self, leaf: &Leaf, declared: Run) -> Vec<(u32, u32, u32)> {
+        let Run {
+            offset,
+            size,
+            count,
+        } = declared;
+        let Some(item) = self.storage.item_at(offset).filter(|_| offset < self.end) else {
+            return Vec::new();
+        };
+        let unit = if item.is_typed() { item.unit } else { size };
+        let mut forms = vec![(unit, count, RESIZED), (item.unit, count, MISFIT)];
+        let label_end = self.storage.next_label(offset + 1).min(self.end);
+        for length in [item.end.min(label_end), label_end].map(|end| end - offset) {
+            if leaf.is_array {
+                forms.extend([
+                    (size, length / size, RESIZED),
+                    (unit, length / unit, MISFIT),
+                ]);
+                let divides = length % count == 0 && matches!(length / count, 2 | 4 | 8);
+                if divides && !item.is_typed() && size > 1 {
+                    forms.push((length / count, count, RESIZED));
+                }
+            } else if matches!(length, 1 | 2 | 4 | 8) {
+                forms.push((length, 1, MISFIT));
+            }
+        }
+        forms
     }
 }

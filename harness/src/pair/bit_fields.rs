@@ -1,10 +1,10 @@
 //! Pairs bit fields with the `V`, `S` and `M` equates of their names.
 
+use super::described::Described;
 use super::key;
 use super::leaves::Part;
-use super::offsets::{Group, Symbol};
-use crate::inspect::{Place, Record, TypeId, Types};
-use crate::outline::Outline;
+use super::offsets::Symbol;
+use crate::inspect::Place;
 
 /// A C bit field beside an equate that gives its position, size or mask.
 #[derive(Debug)]
@@ -23,29 +23,17 @@ pub struct BitField {
     pub c_place: Option<Place>,
 }
 
-/// A struct, with the equates that describe it.
-pub struct Placed<'a> {
-    pub outline: &'a Outline<'a>,
-    pub types: &'a Types,
-    pub ty: TypeId,
-    pub group: &'a Group<'a>,
-    pub exposed: bool,
-}
-
-impl Placed<'_> {
-    /// Those of one part of the struct, which lies at `vax_offset` on the VAX.
-    pub fn bit_fields(&self, record: &Record, part: &Part, vax_offset: u32) -> Vec<BitField> {
+impl Described<'_> {
+    /// Those of one part of the struct, which lies at `offset` in it on the VAX.
+    pub fn bit_fields(&self, part: &Part, offset: u32) -> Vec<BitField> {
+        let base = self.base.unwrap_or(0);
+        let vax_offset = base + offset;
         // An equate counts bits from the start of the record, or of a field that holds them.
-        let starts = self
-            .group
-            .fields
-            .iter()
-            .map(Symbol::offset)
-            .filter(|&start| start >= vax_offset);
-        let bases = [vax_offset].into_iter().chain(starts).chain([0]);
-        let owner = self.types[self.ty].name.trim_start_matches("struct ");
+        let starts = self.group.fields.iter().map(Symbol::offset);
+        let starts = starts.filter(|&start| start >= vax_offset);
+        let bases = [vax_offset].into_iter().chain(starts).chain([base, 0]);
         let mut paired = Vec::new();
-        for member in &record.members[part.members.clone()] {
+        for member in &self.record.members[part.members.clone()] {
             let Some(bits) = member.bits else { continue };
             let bit = 8 * (vax_offset + member.offset - part.offset) + bits.position;
             let mut positions: Vec<_> = bases
@@ -57,7 +45,7 @@ impl Placed<'_> {
                 equate: symbol.equate.name.clone(),
                 code: symbol.code.to_owned(),
                 value: symbol.offset(),
-                c_name: format!("{owner}.{}", member.name),
+                c_name: self.path_of(member),
                 positions: positions.clone(),
                 width: bits.width,
                 exposed: self.exposed,

@@ -1,16 +1,18 @@
 //! Pairs the members of each piece of the C with the module's storage.
 
+use std::ops::Range;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 use vaxeq_translate::name_map::ObjectName;
-use vaxeq_vax::asm::StatementKind;
 use vaxeq_vax::isa::DataType;
 
 use super::align::Room;
 use super::leaves::{Leaf, flatten};
-use super::pieces::{CValue, Piece};
-use super::{Basis, Element, Field, FloatFormat, Guide, Location, Paired, Row, Run, Shape};
-use crate::inspect::{Program, TypeKind, Types};
-use crate::outline::{Content, Outline};
+use super::pieces::Piece;
+use super::placed::Placed;
+use super::{FloatFormat, Guide, Paired, Run};
+use crate::inspect::{Program, Types};
+use crate::outline::Outline;
 
 /// Places each piece's leaves, which gives the fields and the shapes.
 pub fn place(
@@ -24,47 +26,19 @@ pub fn place(
         outline,
         types: &program.types,
         guide,
-        double: double_format(outline),
     };
+    let double = double_format(outline);
     for (index, piece) in pieces.iter().enumerate() {
-        let next = pieces[index..]
-            .iter()
-            .find(|next| next.at > piece.at)
-            .filter(|next| next.at.psect == piece.at.psect);
-        let room = placer.room(piece, next.map(|next| next.at.offset));
-        let CValue {
-            path,
-            ty,
-            size,
-            place,
-            ..
-        } = &piece.value;
-        let leaves = flatten(&program.types, &paired.pairing, *ty, *size, path, place);
-        paired.labels.extend(piece.label);
-        let anchors = placer.anchors(piece, &room, &leaves, &mut paired.labels);
-        let runs = match piece.translated {
-            Some(name) if is_exact(name, piece, &leaves, &anchors) => leaves
-                .iter()
-                .map(|leaf| Run {
-                    offset: piece.at.offset + leaf.c.offset,
-                    ..leaf.c
-                })
-                .collect(),
-            _ => place_between(&room, &leaves, &anchors),
-        };
+        let next = pieces[index..].iter().find(|next| next.at > piece.at);
+        let next = next.filter(|next| next.at.psect == piece.at.psect);
+        let placed = placer.place(piece, next.map(|next| next.at.offset), paired);
         match piece.label {
-            Some(label) if is_restructured(&room, &leaves, &runs) => {
-                paired.restructured.push((label, path.clone()))
+            Some(label) if placed.is_restructured() => {
+                paired.restructured.push((label, piece.value.path.clone()))
             }
             _ => {
-                let placed = leaves.iter().zip(&runs);
-                paired
-                    .pairing
-                    .fields
-                    .extend(placed.filter_map(|(leaf, &run)| placer.field(piece, leaf, run)));
-                paired
-                    .shapes
-                    .push(placer.shape(piece, &room, leaves, &runs, &anchors));
+                paired.pairing.fields.extend(placed.fields(double));
+                paired.shapes.push(placed.shape());
             }
         }
     }
@@ -89,63 +63,19 @@ fn place_between(room: &Room, leaves: &[Leaf], anchors: &[Option<u32>]) -> Vec<R
         let after =
             starts.partition_point(|&other| other < start) + usize::from(group[0].is_some());
         let end = starts.get(after).copied().unwrap_or(room.end);
-        runs.extend(
-            Room {
-                start,
-                end,
-                ..*room
-            }
-            .place(&leaves[runs.len()..][..group.len()]),
-        );
+        let own = Room {
+            start,
+            end,
+            ..*room
+        };
+        runs.extend(own.place(&leaves[runs.len()..][..group.len()]));
     }
     runs
 }
 
-/// Whether the C keeps the data in another form: behind pointers, or without its descriptor.
-fn is_restructured(room: &Room, leaves: &[Leaf], runs: &[Run]) -> bool {
-    let is_pointer = |leaf: &Leaf| {
-        leaf.ty
-            .is_some_and(|ty| matches!(room.types[ty].kind, TypeKind::Pointer { .. }))
-    };
-    let is_text = |run: &Run| {
-        run.count > 0
-            && room
-                .storage
-                .item_at(run.offset)
-                .is_some_and(|item| item.content == Content::Text)
-    };
-    let first = room.storage.item_at(room.start);
-    let whole = match leaves {
-        [leaf] if is_pointer(leaf) && !leaf.is_array => first
-            .is_some_and(|item| item.content != Content::Address && item.end - item.offset != 4),
-        [leaf] => {
-            leaf.ty.is_some_and(|ty| room.types[ty].name == "char")
-                && first.is_some_and(|item| item.directive == ".ASCID")
-        }
-        _ => false,
-    };
-    whole
-        || leaves
-            .iter()
-            .zip(runs)
-            .any(|(leaf, run)| is_pointer(leaf) && is_text(run))
-}
-
 /// The format of 8-byte numbers that are declared as plain storage: G only if the code uses no D.
 fn double_format(outline: &Outline) -> FloatFormat {
-    let uses = |data| {
-        outline
-            .assembly
-            .statements
-            .iter()
-            .any(|statement| match &statement.kind {
-                StatementKind::Instruction(instruction) => instruction
-                    .operands
-                    .iter()
-                    .any(|operand| operand.kind.data == data),
-                _ => false,
-            })
-    };
+    let uses = |data| outline.operands().any(|operand| operand.kind.data == data);
     if uses(DataType::G) && !uses(DataType::D) {
         FloatFormat::G
     } else {
@@ -157,7 +87,6 @@ struct Placer<'a> {
     outline: &'a Outline<'a>,
     types: &'a Types,
     guide: &'a Guide<'a>,
-    double: FloatFormat,
 }
 
 impl<'a> Placer<'a> {
@@ -177,11 +106,52 @@ impl<'a> Placer<'a> {
         }
     }
 
-    /// For each leaf, the offset of the label that names it.
+    /// The piece that follows it in its psect starts at `next`.
+    fn place(&self, piece: &'a Piece, next: Option<u32>, paired: &mut Paired) -> Placed<'a> {
+        let room = self.room(piece, next);
+        let value = &piece.value;
+        let leaves = flatten(
+            self.types,
+            &paired.pairing,
+            value.ty,
+            value.size,
+            &value.path,
+            value.place,
+        );
+        let labels = self.outline.labels_between(piece.at, room.end);
+        paired.labels.extend(piece.label);
+        let anchors = match piece.translated {
+            Some(name) => {
+                paired.labels.extend(labels);
+                translated_anchors(name, &leaves)
+            }
+            None => self.anchors(piece, labels, &leaves, &mut paired.labels),
+        };
+        let in_place = |leaf: &Leaf| Run {
+            offset: piece.at.offset + leaf.c.offset,
+            ..leaf.c
+        };
+        let runs = match piece.translated {
+            Some(name) if is_exact(name, piece, &leaves, &anchors) => {
+                leaves.iter().map(in_place).collect()
+            }
+            _ => place_between(&room, &leaves, &anchors),
+        };
+        Placed {
+            outline: self.outline,
+            piece,
+            room,
+            leaves,
+            runs,
+            anchors,
+        }
+    }
+
+    /// For each leaf, the offset of the label that names it. Those labels are added to `paired`.
     fn anchors(
         &self,
         piece: &Piece,
-        room: &Room,
+        labels: Range<usize>,
         leaves: &[Leaf],
         paired: &mut FxHashSet<usize>,
     ) -> Vec<Option<u32>> {
@@ -190,183 +160,53 @@ impl<'a> Placer<'a> {
             .enumerate()
             .flat_map(|(index, leaf)| leaf.names.iter().map(move |name| (index, name.as_str())));
         let (owners, paths): (Vec<_>, Vec<_>) = named.unzip();
-        let labels = self.outline.labels_between(piece.at, room.end);
         let mut anchors = vec![None; leaves.len()];
-        if let Some(name) = piece.translated {
-            let offsets: FxHashMap<_, _> = name
-                .members
-                .iter()
-                .map(|member| (member.c_path.as_str(), member.offset))
-                .collect();
-            for (&owner, path) in owners.iter().zip(&paths) {
-                let offset = path
-                    .split_once('.')
-                    .and_then(|(_, member)| offsets.get(member));
-                anchors[owner] = anchors[owner].or(offset.map(|offset| room.start + offset));
+        for (label, partner) in labels.clone().zip(self.partners(piece, labels, &paths)) {
+            // The label of the whole does not also name a later member.
+            if let Some(owner) = partner.map(|partner| owners[partner])
+                && (Some(label) != piece.label || owner == 0)
+            {
+                anchors[owner].get_or_insert(self.outline.labels[label].at.offset);
+                paired.insert(label);
             }
-            paired.extend(labels);
-            return anchors;
         }
+        anchors
+    }
+
+    /// For each label, the index of its partner among the paths of a piece's members.
+    fn partners(&self, piece: &Piece, labels: Range<usize>, paths: &[&str]) -> Vec<Option<usize>> {
+        let names = &self.guide.names;
         let full = |index: usize| self.outline.labels[index].name.as_str();
-        let mut partners = self.guide.names.assign(labels.clone().map(full), &paths);
+        let mut partners = names.assign(labels.clone().map(full), paths);
         // `LN_BAUD` is also `baud`, where that leaves no doubt.
         let short = |index: usize| {
             full(index)
                 .split_once(['_', '$'])
                 .map_or("", |(_, rest)| rest)
         };
-        let shorts = self.guide.names.assign(labels.clone().map(short), &paths);
+        let shorts = names.assign(labels.clone().map(short), paths);
         let mut taken: FxHashSet<_> = partners.iter().flatten().copied().collect();
-        for ((index, partner), short) in labels.clone().zip(&mut partners).zip(shorts) {
-            let is_near = self.outline.labels[index].at.offset - room.start < piece.value.size;
+        for ((index, partner), short) in labels.zip(&mut partners).zip(shorts) {
+            let is_near = self.outline.labels[index].at.offset - piece.at.offset < piece.value.size;
             let is_free = partner.is_none()
                 && Some(index) != piece.label
-                && self.guide.names.stated(full(index)).is_none();
+                && names.stated(full(index)).is_none();
             *partner = partner.or(short.filter(|&short| is_near && is_free && taken.insert(short)));
         }
-        for (index, partner) in labels
-            .zip(partners)
-            .filter_map(|(index, partner)| Some((index, partner?)))
-        {
-            // The label of the whole does not also name a later member.
-            if Some(index) != piece.label || owners[partner] == 0 {
-                anchors[owners[partner]].get_or_insert(self.outline.labels[index].at.offset);
-                paired.insert(index);
-            }
-        }
-        anchors
+        partners
     }
+}
 
-    fn field(&self, piece: &Piece, leaf: &Leaf, run: Run) -> Option<Field> {
-        let at = Location {
-            offset: run.offset,
-            ..piece.at
-        };
-        let item = self
-            .outline
-            .item_at(at)
-            .filter(|item| run.count > 0 && !item.is_code())?;
-        let element = match (leaf.ty.map(|ty| (ty, &self.types[ty].kind)), item.content) {
-            (Some((ty, TypeKind::Pointer { .. })), _) => Element::Pointer { ty },
-            (Some((_, TypeKind::Float)), Content::Float(format)) if run.size == item.unit => {
-                Element::Float(format)
-            }
-            (Some((_, TypeKind::Float)), _) if run.size == 4 => Element::Float(FloatFormat::F),
-            (Some((_, TypeKind::Float)), _) if run.size == 8 => Element::Float(self.double),
-            (Some((_, TypeKind::Float)), _) if run.size == 16 => Element::Float(FloatFormat::H),
-            (Some((ty, _)), content)
-                if run.size == 4
-                    && (content == Content::Address || self.types.holds_address(ty)) =>
-            {
-                Element::Address
-            }
-            (Some((_, TypeKind::Integer { signed } | TypeKind::Enum { signed, .. })), _) => {
-                Element::Integer { signed: *signed }
-            }
-            _ => Element::Integer { signed: false },
-        };
-        Some(Field {
-            name: self.outline.name_of(at),
-            at,
-            count: run.count.min(leaf.c.count),
-            element,
-            vax_size: run.size,
-            object: piece.object,
-            c_offset: piece.value.offset + leaf.c.offset,
-            c_size: leaf.c.size,
-            c_name: leaf.path.clone(),
-        })
-    }
-
-    fn shape(
-        &self,
-        piece: &Piece,
-        room: &Room,
-        leaves: Vec<Leaf>,
-        runs: &[Run],
-        anchors: &[Option<u32>],
-    ) -> Shape {
-        let has_members = leaves.iter().any(|leaf| leaf.path != piece.value.path);
-        let is_scalar = matches!(&leaves[..], [leaf] if !leaf.is_array && !has_members);
-        let used = runs.iter().map(|run| run.end()).max().unwrap_or(room.start);
-        let stated = match piece.translated {
-            Some(_) => Some(room.end),
-            None => self
-                .outline
-                .stated_ends
-                .get(&piece.at)
-                .into_iter()
-                .flatten()
-                .copied()
-                .filter(|end| has_members && (used..=room.end).contains(end))
-                .min(),
-        };
-        let label_end = room.label_end(used).max(used);
-        let rest_is_apart = is_scalar
-            && room.storage.starts_item(used)
-            && room
-                .storage
-                .between(used, label_end)
-                .iter()
-                .all(|item| item.blank);
-        let end = stated.unwrap_or(
-            match rest_is_apart || room.storage.is_spare(used, label_end) {
-                true => label_end
-                    .min(used + piece.value.size - leaves.last().map_or(0, |last| last.c.end())),
-                false => label_end,
-            },
-        );
-        let rows = leaves
-            .into_iter()
-            .zip(runs)
-            .zip(anchors)
-            .map(|((leaf, run), anchor)| {
-                let at = Location {
-                    offset: run.offset,
-                    ..piece.at
-                };
-                Row {
-                    vax_name: match self.outline.name_of(at) {
-                        whole if has_members && anchor.is_none() && at == piece.at => {
-                            format!("{whole}+0")
-                        }
-                        name => name,
-                    },
-                    by_name: anchor.is_some(),
-                    directive: self.outline.item_at(at).map_or("", |item| item.directive),
-                    vax: Run {
-                        offset: run.offset - room.start,
-                        ..*run
-                    },
-                    c_name: leaf.path,
-                    c: leaf.c,
-                    c_type: leaf.ty,
-                    vax_place: self.outline.place_at(at),
-                    c_place: leaf.place,
-                }
-            });
-        let here = &self.outline.labels[self.outline.labels_between(piece.at, room.start + 1)];
-        let label = piece
-            .label
-            .map(|index| &self.outline.labels[index])
-            .or(here.first());
-        Shape {
-            vax_name: label.map_or_else(
-                || self.outline.name_of(piece.at),
-                |label| label.name.clone(),
-            ),
-            c_name: piece.value.path.clone(),
-            basis: Basis::Storage {
-                at: piece.at,
-                global: label.is_some_and(|label| label.global),
-            },
-            vax_size: end - room.start,
-            c_size: piece.value.size,
-            size_is_stated: stated.is_some(),
-            has_members,
-            rows: rows.collect(),
-            vax_place: self.outline.place_at(piece.at),
-            c_place: piece.value.place.clone(),
-        }
-    }
+/// For each leaf, the offset that the translator meant for it.
+fn translated_anchors(name: &ObjectName, leaves: &[Leaf]) -> Vec<Option<u32>> {
+    let offsets: FxHashMap<_, _> = name
+        .members
+        .iter()
+        .map(|member| (member.c_path.as_str(), name.place.offset + member.offset))
+        .collect();
+    let offset = |path: &String| offsets.get(path.split_once('.')?.1).copied();
+    leaves
+        .iter()
+        .map(|leaf| leaf.names.iter().find_map(offset))
+        .collect()
 }

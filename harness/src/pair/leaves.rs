@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{Pairing, Run};
-use crate::inspect::{Place, Record, TypeId, TypeKind, Types};
+use crate::inspect::{Member, Place, Record, TypeId, TypeKind, Types};
 
 /// A longer array of structs is taken as bytes, if there is nothing to convert in it.
 const ELEMENTS_NAMED: u32 = 64;
@@ -17,10 +17,15 @@ pub struct Leaf {
     /// Of one element; `None` for bit fields and other plain bytes.
     pub ty: Option<TypeId>,
     pub is_array: bool,
+    /// It is a member of an element of an array.
+    pub in_array: bool,
     /// From the start of the value.
     pub c: Run,
     /// Where the VAX layouts of its records would put it.
     pub planned: Run,
+    /// How many bytes after it no member has, in the C or as planned.
+    pub padding: u32,
+    pub in_union: bool,
     pub place: Option<Place>,
 }
 
@@ -30,6 +35,13 @@ pub struct Part {
     pub offset: u32,
     pub size: u32,
     pub is_bits: bool,
+}
+
+impl Part {
+    /// Its member, or the first of its bit fields.
+    pub fn member<'a>(&self, record: &'a Record) -> &'a Member {
+        &record.members[self.members.start]
+    }
 }
 
 pub fn parts(types: &Types, ty: TypeId, record: &Record) -> Vec<Part> {
@@ -85,10 +97,18 @@ pub fn flatten(
         path: path.to_owned(),
         c: 0,
         planned: 0,
-        named: true,
+        in_array: false,
+        in_union: false,
         place,
     };
-    flattener.value(ty, pairing.vax_size(types, ty), at);
+    let vax_size = pairing.vax_size(types, ty);
+    flattener.value(ty, vax_size, at);
+    let (mut c_next, mut planned_next) = (size, vax_size);
+    for leaf in flattener.leaves.iter_mut().rev() {
+        let planned = planned_next.saturating_sub(leaf.planned.end());
+        leaf.padding = c_next.saturating_sub(leaf.c.end()).max(planned);
+        (c_next, planned_next) = (leaf.c.offset, leaf.planned.offset);
+    }
     flattener.leaves
 }
 
@@ -107,8 +127,9 @@ struct At<'a> {
     path: String,
     c: u32,
     planned: u32,
-    /// False inside an array, where a member's name stands for many places.
-    named: bool,
+    /// There a member's name stands for many places.
+    in_array: bool,
+    in_union: bool,
     place: &'a Option<Place>,
 }
 
@@ -142,28 +163,22 @@ impl<'a> Flattener<'a> {
             } => self.array(element, count * inner, at),
             TypeKind::Record(_) if count <= ELEMENTS_NAMED || !self.is_plain(element) => {
                 for index in 0..count {
-                    let (c, planned) = (at.c + index * c_size, at.planned + index * vax_size);
-                    let path = format!("{}[{index}]", at.path);
-                    self.value(
-                        element,
-                        vax_size,
-                        At {
-                            path,
-                            c,
-                            planned,
-                            named: false,
-                            place: at.place,
-                        },
-                    );
+                    let at = At {
+                        path: format!("{}[{index}]", at.path),
+                        c: at.c + index * c_size,
+                        planned: at.planned + index * vax_size,
+                        in_array: true,
+                        ..at
+                    };
+                    self.value(element, vax_size, at);
                 }
             }
             TypeKind::Record(_) | TypeKind::Opaque => self.leaf(None, 1, 1, count * c_size, at),
             _ => {
                 self.leaf(Some(element), c_size, vax_size, count, at);
-                self.leaves
-                    .last_mut()
-                    .into_iter()
-                    .for_each(|leaf| leaf.is_array |= count > 0);
+                if let Some(leaf) = self.leaves.last_mut() {
+                    leaf.is_array |= count > 0;
+                }
             }
         }
     }
@@ -173,40 +188,27 @@ impl<'a> Flattener<'a> {
         if record.is_union {
             // The first of the largest members stands for all.
             let largest = parts.iter().map(|part| part.size).max();
-            parts = parts
-                .into_iter()
-                .filter(|part| Some(part.size) == largest)
-                .take(1)
-                .collect();
+            parts.retain(|part| Some(part.size) == largest);
+            parts.truncate(1);
         }
-        let path_of = |name: &str| {
-            if name.is_empty() {
-                at.path.clone()
-            } else {
-                format!("{}.{name}", at.path)
-            }
-        };
         for part in parts {
-            let member = &record.members[part.members.start];
+            let member = part.member(record);
             let planned = self.pairing.records[&ty].members[part.members.start];
-            if at.named {
-                let sharers = if record.is_union {
-                    &record.members[..]
-                } else {
-                    std::slice::from_ref(member)
-                };
-                self.names.extend(
-                    sharers
-                        .iter()
-                        .filter(|each| !each.name.is_empty())
-                        .map(|each| path_of(&each.name)),
-                );
-            }
+            let sharers = match record.is_union {
+                true => &record.members[..],
+                false => std::slice::from_ref(member),
+            };
+            let named = sharers
+                .iter()
+                .filter(|each| !at.in_array && !each.name.is_empty());
+            self.names
+                .extend(named.map(|each| each.path_from(&at.path)));
             let at = At {
-                path: path_of(&member.name),
+                path: member.path_from(&at.path),
                 c: at.c + part.offset,
                 planned: at.planned + planned.offset,
-                named: at.named,
+                in_array: at.in_array,
+                in_union: at.in_union || record.is_union,
                 place: &member.place,
             };
             if part.is_bits {
@@ -248,6 +250,7 @@ impl<'a> Flattener<'a> {
             names: std::mem::take(&mut self.names),
             ty,
             is_array: ty.is_none(),
+            in_array: at.in_array,
             c: Run {
                 offset: at.c,
                 size: c_size,
@@ -258,6 +261,8 @@ impl<'a> Flattener<'a> {
                 size: vax_size,
                 count,
             },
+            padding: 0,
+            in_union: at.in_union,
             place: at.place.clone(),
         });
     }

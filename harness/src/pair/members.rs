@@ -1,196 +1,249 @@
-//! Decides which group of offset equates describes which struct, and which equate which member.
+//! Decides which offset equate of a group describes which member of a struct, at any depth.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use std::ops::Range;
 
+use super::key;
 use super::leaves::{Part, parts};
-use super::offsets::Group;
-use super::{Guide, key};
+use super::offsets::{Group, Symbol};
 use crate::inspect::{Member, Record, TypeId, Types};
 
-/// A struct and the equates that describe it.
-pub struct Match<'a> {
+/// How the parts of a struct or union pair with a group's fields.
+#[derive(Default)]
+pub struct Members {
+    /// For each part, the index of the field at which it starts.
+    pub fields: Vec<Option<usize>>,
+    /// For each part that is a struct or union within the same record, how its own parts pair.
+    pub inner: Vec<Option<(TypeId, Members)>>,
+    pub evidence: Evidence,
+}
+
+/// Counts of members, those of inner structs too.
+#[derive(Clone, Copy, Default)]
+pub struct Evidence {
+    pub members: usize,
+    /// Those that have a field's name.
+    pub named: usize,
+    /// Of those, the ones in types that have names, which other structs may hold as well.
+    pub borrowed: usize,
+    /// Those that have a field's whole name, and can hardly be anything else.
+    pub whole_names: usize,
+    /// The bit fields that have the name of a position or mask.
+    pub bit_fields: usize,
+}
+
+impl Evidence {
+    pub fn agreeing(self) -> usize {
+        self.named + self.bit_fields
+    }
+
+    fn add(&mut self, inner: Self, record: &Record) {
+        self.borrowed += if record.names.is_empty() {
+            inner.borrowed
+        } else {
+            inner.named
+        };
+        self.members += inner.members.saturating_sub(1);
+        self.named += inner.named;
+        self.whole_names += inner.whole_names;
+        self.bit_fields += inner.bit_fields;
+    }
+}
+
+impl Members {
+    /// The types of its inner structs and unions, at any depth.
+    pub fn inner_types(&self) -> Vec<TypeId> {
+        let inner = self.inner.iter().flatten();
+        inner
+            .flat_map(|(ty, members)| members.inner_types().into_iter().chain([*ty]))
+            .collect()
+    }
+}
+
+/// A struct or union within a record.
+struct Inner<'a> {
+    ty: TypeId,
+    record: &'a Record,
+    /// The keys of its members' names, at any depth.
+    names: Vec<String>,
+    /// Where it may lie in the record. A short name does not pair with a field elsewhere.
+    extent: Range<u32>,
+}
+
+impl Inner<'_> {
+    /// How many of its members have a field's name.
+    fn uses(&self, field: &Symbol) -> usize {
+        let keys = match self.extent.contains(&field.offset()) {
+            true => &field.keys[..],
+            false => &field.keys[..usize::from(field.is_distinctive)],
+        };
+        self.names.iter().filter(|name| keys.contains(name)).count()
+    }
+}
+
+pub struct Pairer<'a> {
+    pub types: &'a Types,
     pub group: &'a Group<'a>,
-    /// For each of the struct's parts: an index into the group's fields, and whether the names agree.
-    pub fields: Vec<Option<(usize, bool)>>,
-    /// The struct has the group's name, or its members have the equates' whole names.
-    pub certain: bool,
-    agreeing: usize,
+    /// The outermost struct has the group's name.
+    pub is_named: bool,
 }
 
-pub fn matches<'a>(
-    types: &Types,
-    groups: &'a [Group<'a>],
-    guide: &Guide,
-) -> FxHashMap<TypeId, Match<'a>> {
-    let mut by_key: FxHashMap<&str, Vec<usize>> = FxHashMap::default();
-    for (index, group) in groups.iter().enumerate() {
-        for key in group
-            .fields
-            .iter()
-            .chain(&group.others)
-            .flat_map(|symbol| &symbol.keys)
-        {
-            by_key.entry(key).or_default().push(index);
+impl Pairer<'_> {
+    /// `free` holds the indices of the fields that may pair, in order.
+    pub fn pair(&self, ty: TypeId, record: &Record, mut free: Vec<usize>) -> Members {
+        let parts = parts(self.types, ty, record);
+        let mut paired = Members::default();
+        paired.evidence.members = record.members.len();
+        paired.evidence.bit_fields = self.described_bit_fields(record);
+        for part in &parts {
+            let name = (!part.is_bits).then(|| key(&part.member(record).name));
+            let field = name.and_then(|name| self.take(&name, &mut free, &mut paired.evidence));
+            paired.fields.push(field);
         }
+        self.pair_inner(record, &parts, &mut free, &mut paired);
+        if !record.is_union {
+            self.pair_by_position(&parts, &free, &mut paired.fields);
+        }
+        paired
     }
-    let prefixes: FxHashMap<_, _> = groups
-        .iter()
-        .enumerate()
-        .map(|(index, group)| (guide.names.key(group.prefix), index))
-        .collect();
-    let mut matches = FxHashMap::default();
-    for (ty, record) in types
-        .records()
-        .filter(|(_, record)| record.place.is_some() && !record.is_union)
-    {
-        let named: Vec<_> = record
-            .names
-            .iter()
-            .flat_map(|name| record_keys(name))
-            .filter_map(|key| prefixes.get(&key).copied())
-            .collect();
-        let keys = record
-            .members
-            .iter()
-            .flat_map(|member| member_keys(types, member));
-        let mut candidates: Vec<_> = keys
-            .filter_map(|key| by_key.get(key.as_str()))
-            .flatten()
-            .chain(&named)
-            .copied()
-            .collect();
-        candidates.sort_unstable();
-        candidates.dedup();
-        // A prefix with a stated partner describes that struct alone.
-        candidates.retain(|index| {
-            named.contains(index) || guide.names.stated(groups[*index].prefix).is_none()
-        });
-        let parts = parts(types, ty, record);
-        let found = candidates.into_iter().filter_map(|index| {
-            let is_named = named.contains(&index) && !groups[index].prefix.is_empty();
-            compare(types, record, &parts, &groups[index], is_named)
-        });
-        matches.extend(
-            found
-                .max_by_key(|found| (found.certain, found.agreeing))
-                .map(|best| (ty, best)),
-        );
-    }
-    // Short names like `flags` are common, so they count only for the struct that has most of them.
-    let mut best = FxHashMap::default();
-    for found in matches.values() {
-        let score = best.entry(found.group.prefix).or_insert(0);
-        *score = found.agreeing.max(*score);
-    }
-    matches.retain(|_, found| {
-        found.certain || found.group.prefix.is_empty() || found.agreeing == best[found.group.prefix]
-    });
-    matches
-}
 
-/// `rec`, `rec_t`, `rec_s` and `recdef` all name the record with the prefix `REC`.
-fn record_keys(name: &str) -> impl Iterator<Item = String> {
-    ["", "_t", "_s", "def", "_def"]
-        .into_iter()
-        .filter_map(|suffix| Some(key(name.to_ascii_lowercase().strip_suffix(suffix)?)))
-}
+    fn described_bit_fields(&self, record: &Record) -> usize {
+        let is_described = |member: &&Member| {
+            let (name, mut others) = (key(&member.name), self.group.others.iter());
+            others.any(|symbol| symbol.code != "S" && symbol.keys.contains(&name))
+        };
+        let bit_fields = record.members.iter().filter(|member| member.bits.is_some());
+        bit_fields.filter(is_described).count()
+    }
 
-/// An anonymous struct or union goes by the names of the members at its start.
-fn member_keys(types: &Types, member: &Member) -> Vec<String> {
-    match types.record(member.ty) {
-        Some(inner) if member.name.is_empty() => {
-            let first = inner
-                .members
+    /// Takes the field that spells a member's name most fully.
+    fn take(&self, name: &str, free: &mut Vec<usize>, evidence: &mut Evidence) -> Option<usize> {
+        let rank = |field: usize| {
+            self.group.fields[field]
+                .keys
                 .iter()
-                .filter(|each| each.offset == 0 && each.bits.is_none());
-            first.flat_map(|each| member_keys(types, each)).collect()
-        }
-        _ => vec![key(&member.name)],
+                .position(|key| key == name)
+        };
+        let ranked = free.iter().enumerate();
+        let (rank, at) = ranked
+            .filter_map(|(at, &field)| Some((rank(field)?, at)))
+            .min()?;
+        evidence.named += 1;
+        evidence.whole_names +=
+            usize::from(rank == 0 && self.group.fields[free[at]].is_distinctive);
+        Some(free.remove(at))
     }
-}
 
-fn compare<'a>(
-    types: &Types,
-    record: &Record,
-    parts: &[Part],
-    group: &'a Group<'a>,
-    is_named: bool,
-) -> Option<Match<'a>> {
-    let mut taken = FxHashSet::default();
-    let mut whole_names = 0;
-    let mut fields = vec![None; parts.len()];
-    for (part, field) in parts
-        .iter()
-        .zip(&mut fields)
-        .filter(|(part, _)| !part.is_bits)
-    {
-        let keys = member_keys(types, &record.members[part.members.start]);
-        let free = group
+    /// Hands each inner struct the fields that its members name. A name that recurs names none.
+    fn pair_inner(
+        &self,
+        record: &Record,
+        parts: &[Part],
+        free: &mut Vec<usize>,
+        paired: &mut Members,
+    ) {
+        let inner = parts.iter().zip(&paired.fields);
+        let inner: Vec<_> = inner
+            .map(|(part, &field)| self.inner(part, record, field))
+            .collect();
+        let uses = |field: usize| -> usize {
+            let each = inner.iter().flatten();
+            each.map(|inner| inner.uses(&self.group.fields[field]))
+                .sum()
+        };
+        let mut claimed: Vec<_> = free.extract_if(.., |field| uses(*field) > 0).collect();
+        claimed.retain(|&field| uses(field) == 1);
+        for (inner, field) in inner.into_iter().zip(&mut paired.fields) {
+            paired.inner.push(inner.map(|inner| {
+                let is_own = |field: &usize| inner.uses(&self.group.fields[*field]) > 0;
+                let own = claimed.iter().copied().filter(is_own).collect();
+                let members = self.pair(inner.ty, inner.record, own);
+                *field = field.or_else(|| self.first_field(inner.ty, inner.record, &members));
+                paired.evidence.add(members.evidence, inner.record);
+                (inner.ty, members)
+            }));
+        }
+    }
+
+    /// A part that groups or overlays some of the record's fields, and that may have `field`'s name.
+    /// One that holds a whole record is not such, and nor is a type that other records may share.
+    fn inner(&self, part: &Part, outer: &Record, field: Option<usize>) -> Option<Inner<'_>> {
+        let member = part.member(outer);
+        let record = self.types.record(member.ty)?;
+        let names = self.names_within(record);
+        let holds = |symbol: Option<&Symbol>| {
+            symbol.is_some_and(|symbol| symbol.keys.iter().any(|key| names.contains(key)))
+        };
+        let fields = &self.group.fields;
+        let is_whole = !member.name.is_empty()
+            && holds(fields.first())
+            && (member.offset > 0 || (holds(fields.last()) && !self.is_named));
+        let has_whole_name =
+            |symbol: &Symbol| symbol.is_distinctive && names.contains(&symbol.keys[0]);
+        let is_shared = !record.names.is_empty() && !fields.iter().any(has_whole_name);
+        let start = field.map(|field| fields[field].offset());
+        let extent = start.map_or(0..u32::MAX, |start| start..start + part.size);
+        (!is_whole && !is_shared).then_some(Inner {
+            ty: member.ty,
+            record,
+            names,
+            extent,
+        })
+    }
+
+    fn names_within(&self, record: &Record) -> Vec<String> {
+        let mut names = Vec::new();
+        for member in record.members.iter().filter(|member| member.bits.is_none()) {
+            names.push(key(&member.name));
+            let inner = self.types.record(member.ty);
+            names.extend(inner.into_iter().flat_map(|inner| self.names_within(inner)));
+        }
+        names
+    }
+
+    /// If its first member has a field, an inner struct starts at the lowest that it has.
+    fn first_field(&self, ty: TypeId, record: &Record, members: &Members) -> Option<usize> {
+        let mut parts = parts(self.types, ty, record)
+            .into_iter()
+            .zip(&members.fields);
+        let is_anchored = parts.any(|(part, field)| part.offset == 0 && field.is_some());
+        members
             .fields
             .iter()
-            .enumerate()
-            .filter(|(index, _)| !taken.contains(index));
-        let ranked = free.filter_map(|(index, symbol)| {
-            Some((
-                symbol.keys.iter().position(|key| keys.contains(key))?,
-                index,
-            ))
-        });
-        if let Some((rank, index)) = ranked.min() {
-            whole_names += usize::from(rank == 0 && group.fields[index].is_distinctive);
-            taken.insert(index);
-            *field = Some((index, true));
-        }
+            .flatten()
+            .copied()
+            .min()
+            .filter(|_| is_anchored)
     }
-    let bit_fields = record.members.iter().filter(|member| member.bits.is_some());
-    let is_described = |member: &&Member| {
-        group
-            .others
-            .iter()
-            .any(|symbol| symbol.code != "S" && symbol.keys.contains(&key(&member.name)))
-    };
-    let agreeing = taken.len() + bit_fields.filter(is_described).count();
-    let certain = whole_names > 0 || is_named;
-    let mostly = agreeing >= 2
-        && (2 * agreeing > record.members.len() || 2 * taken.len() > group.fields.len());
-    pair_by_position(&mut fields, parts, group);
-    let any = agreeing > 0 || fields.iter().any(Option::is_some);
-    (any && (certain || mostly)).then_some(Match {
-        group,
-        fields,
-        certain,
-        agreeing,
-    })
-}
 
-/// Pairs the parts between two named ones with the equates between theirs, in order if there are as
-/// many, and otherwise where their offsets agree.
-fn pair_by_position(fields: &mut [Option<(usize, bool)>], parts: &[Part], group: &Group) {
-    let named: Vec<_> = fields
-        .iter()
-        .enumerate()
-        .filter_map(|(part, field)| Some((part, field.as_ref()?.0)))
-        .collect();
-    if !named.is_sorted_by_key(|&(_, field)| field) {
-        return;
-    }
-    let (mut part, mut field) = (0, 0);
-    for (next_part, next_field) in named
-        .into_iter()
-        .chain([(fields.len(), group.fields.len())])
-    {
-        for (index, in_order) in (part..next_part).zip(field..) {
-            let at_its_offset = || {
-                (field..next_field)
-                    .find(|&other| group.fields[other].offset() == parts[index].offset)
-            };
-            let partner = if next_part - part == next_field - field {
-                Some(in_order)
-            } else {
-                at_its_offset()
-            };
-            fields[index] = partner.map(|partner| (partner, false));
+    /// Pairs the parts between two named ones with the free fields between theirs, in order if there
+    /// are as many, and otherwise where their offsets agree.
+    fn pair_by_position(&self, parts: &[Part], free: &[usize], fields: &mut [Option<usize>]) {
+        let named = fields.iter().enumerate();
+        let named: Vec<_> = named
+            .filter_map(|(part, field)| Some((part, (*field)?)))
+            .collect();
+        if !named.is_sorted_by_key(|&(_, field)| field) {
+            return;
         }
-        (part, field) = (next_part + 1, next_field + 1);
+        let (mut first, mut from) = (0, 0);
+        let named = named
+            .into_iter()
+            .map(|(part, field)| (part, Some(&self.group.fields[field])));
+        for (end, next) in named.chain([(parts.len(), None)]) {
+            // A field that overlays a named one stands for no other part.
+            let room = from..next.map_or(u32::MAX, Symbol::offset);
+            let is_between = |field: &usize| room.contains(&self.group.fields[*field].offset());
+            let between: Vec<_> = free.iter().copied().filter(is_between).collect();
+            for part in first..end {
+                let is_there =
+                    |&&field: &&usize| self.group.fields[field].offset() == parts[part].offset;
+                fields[part] = match between.len() == end - first {
+                    true => Some(between[part - first]),
+                    false => between.iter().find(is_there).copied(),
+                };
+            }
+            first = end + 1;
+            from = next.map_or(0, |next| next.offset() + next.width(false).unwrap_or(1));
+        }
     }
 }

@@ -1,14 +1,21 @@
 //! Decides which piece of the C stands for which piece of the MACRO. It judges nothing.
+//!
+//! `symbols` pairs what needs only a name. `records` lays out each struct as the VAX would, by its
+//! offset equates where it has some. `data` then places each object's scalars in the module's storage.
 
 mod align;
 mod bit_fields;
 mod data;
+mod described;
 mod leaves;
+mod matching;
 mod members;
 mod model;
 mod names;
+mod narrowed;
 mod offsets;
 mod pieces;
+mod placed;
 mod records;
 mod recovered;
 mod shape;
@@ -16,7 +23,7 @@ mod symbols;
 
 use std::collections::BTreeMap;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use vaxeq_translate::name_map::NameMap;
 
 pub use bit_fields::BitField;
@@ -27,6 +34,9 @@ pub use symbols::PairedEquate;
 
 use crate::inspect::Program;
 use crate::outline::{Content, Entry, Outline};
+
+/// The partner of an entry that the translator gave no function. Nothing in C has this name.
+const NO_FUNCTION: &str = "?";
 
 /// What is known of the pairing before the C is read.
 pub struct Guide<'a> {
@@ -59,46 +69,46 @@ impl<'a> Guide<'a> {
         stated: &BTreeMap<String, String>,
         translated: Option<&'a NameMap>,
     ) -> Self {
-        let mut names = Names::new(stated);
-        let mut entries = outline.entries.clone();
+        let mut guide = Self {
+            names: Names::new(stated),
+            entries: outline.entries.clone(),
+            translated,
+        };
         if let Some(map) = translated {
+            guide.follow(outline, map);
+        }
+        guide
+    }
+
+    /// Takes the translator's word for each name.
+    fn follow(&mut self, outline: &Outline, map: &NameMap) {
+        let mut entered: FxHashSet<_> = self.entries.iter().map(|entry| entry.at).collect();
+        let mut functions = FxHashMap::default();
+        for uniform in map.entries.iter().filter(|uniform| uniform.callable) {
+            let at = Location::from(uniform.place);
+            functions.entry(at).or_insert(uniform.c_name.as_str());
             // A handler or AST routine has a uniform entry, so it can be checked on its own.
-            for at in map
-                .entries
-                .iter()
-                .filter(|uniform| uniform.callable)
-                .map(|uniform| Location::from(uniform.place))
-            {
-                let is_procedure = outline
-                    .item_at(at)
-                    .is_some_and(|item| item.content == Content::EntryMask);
-                if is_procedure && !entries.iter().any(|entry| entry.at == at) {
-                    entries.push(Entry {
-                        name: outline.name_of(at),
-                        at,
-                        linkage: Linkage::Call,
-                        global: false,
-                    });
-                }
-            }
-            for external in &map.externals {
-                names.state(&external.symbol, &external.c_name);
-            }
-            for equate in &map.equates {
-                names.state(&equate.symbol, &equate.c_name);
-            }
-            for entry in &entries {
-                let uniform = map
-                    .entries
-                    .iter()
-                    .find(|uniform| uniform.callable && Location::from(uniform.place) == entry.at);
-                names.state(&entry.name, uniform.map_or("?", |uniform| &uniform.c_name));
+            let is_procedure = outline
+                .item_at(at)
+                .is_some_and(|item| item.content == Content::EntryMask);
+            if is_procedure && entered.insert(at) {
+                self.entries.push(Entry {
+                    name: outline.name_of(at),
+                    at,
+                    linkage: Linkage::Call,
+                    global: false,
+                });
             }
         }
-        Self {
-            names,
-            entries,
-            translated,
+        for external in &map.externals {
+            self.names.state(&external.symbol, &external.c_name);
+        }
+        for equate in &map.equates {
+            self.names.state(&equate.symbol, &equate.c_name);
+        }
+        for entry in &self.entries {
+            let function = functions.get(&entry.at).unwrap_or(&NO_FUNCTION);
+            self.names.state(&entry.name, function);
         }
     }
 
@@ -146,7 +156,7 @@ pub fn pair(outline: &Outline, program: &Program, guide: &Guide) -> Paired {
     let pieces = pieces::find(outline, program, guide);
     paired
         .objects
-        .extend(pieces.iter().map(|piece| piece.object));
+        .extend(pieces.iter().map(|piece| piece.value.object));
     paired
         .objects
         .extend(paired.equates.iter().filter_map(|equate| equate.object));

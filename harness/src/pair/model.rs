@@ -24,8 +24,6 @@ pub struct Pairing {
 /// A run of `count` scalars that are adjacent on both sides, whatever the layout around them.
 #[derive(Clone, Debug)]
 pub struct Field {
-    /// `LN_BAUD`, or `MEMB3+2` where there is no label.
-    pub name: String,
     pub at: Location,
     pub count: u32,
     pub element: Element,
@@ -117,6 +115,12 @@ pub struct RecordLayout {
 pub struct Extent {
     pub offset: u32,
     pub size: u32,
+}
+
+impl Extent {
+    pub fn end(self) -> u32 {
+        self.offset.saturating_add(self.size)
+    }
 }
 
 impl FloatFormat {

@@ -33,7 +33,7 @@ pub fn key(name: &str) -> String {
 }
 
 /// The last name of a path such as `line.baud`.
-fn last_name(path: &str) -> &str {
+pub fn last_name(path: &str) -> &str {
     path.rsplit('.').next().unwrap_or(path)
 }
 

@@ -40,13 +40,14 @@ impl Symbol<'_> {
         self.equate.value.cast_unsigned()
     }
 
-    /// The size that its code stands for.
+    /// The size that its code stands for, or else that its directive reserves.
     pub fn width(&self, is_float: bool) -> Option<u32> {
         match (self.code, is_float) {
             ("B", _) => Some(1),
             ("W", _) => Some(2),
             ("L", _) | ("F", true) => Some(4),
             ("Q", _) | ("D" | "G", true) => Some(8),
+            ("", _) => self.equate.reserves,
             _ => None,
         }
     }

@@ -1,15 +1,15 @@
 //! Finds where on the VAX each static object of the C starts.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use vaxeq_translate::name_map::ObjectName;
+use vaxeq_translate::name_map::{NameMap, ObjectName};
 
+use super::names::last_name;
 use super::{Guide, Location, key};
 use crate::inspect::{Object, Place, Program, TypeId, Types};
 use crate::outline::Outline;
 
 /// A C object, or a member of a struct that only bundles variables, and where it starts on the VAX.
 pub struct Piece<'a> {
-    pub object: usize,
     pub value: CValue<'a>,
     pub at: Location,
     pub label: Option<usize>,
@@ -18,6 +18,7 @@ pub struct Piece<'a> {
 
 #[derive(Clone)]
 pub struct CValue<'a> {
+    pub object: usize,
     pub path: String,
     pub ty: TypeId,
     pub offset: u32,
@@ -27,59 +28,71 @@ pub struct CValue<'a> {
 
 /// The pieces of the C that have a place on the VAX, in the order of its memory.
 pub fn find<'a>(outline: &Outline, program: &'a Program, guide: &Guide<'a>) -> Vec<Piece<'a>> {
-    let whole = |(index, object): (usize, &'a Object)| {
-        let (ty, size) = (object.ty, object.bytes.len() as u32);
-        (
-            index,
-            CValue {
-                path: object.name.clone(),
-                ty,
-                offset: 0,
-                size,
-                place: &object.place,
-            },
-        )
+    let objects = program.objects.iter().enumerate();
+    let mut objects: Vec<_> = objects.map(CValue::whole).collect();
+    objects.sort_by_key(|value| !program.objects[value.object].global);
+    let mut pieces = match guide.translated {
+        Some(map) => as_translated(map, objects),
+        None => by_labels(outline, &program.types, guide, &objects),
     };
-    let mut objects: Vec<_> = program.objects.iter().enumerate().map(whole).collect();
-    objects.sort_by_key(|(index, _)| !program.objects[*index].global);
-    let mut pieces = Vec::new();
-    if let Some(map) = guide.translated {
-        let by_name: FxHashMap<_, _> = map
-            .objects
-            .iter()
-            .map(|name| (name.c_name.as_str(), name))
-            .collect();
-        for (object, value) in objects {
-            if let Some(&name) = by_name.get(value.path.as_str()) {
-                pieces.push(Piece {
-                    object,
-                    value,
-                    at: name.place.into(),
-                    label: None,
-                    translated: Some(name),
-                });
-            }
-        }
-    } else {
-        let labels =
-            (0..outline.labels.len()).filter(|&index| outline.is_data(outline.labels[index].at));
-        let mut unpaired = by_name(outline, guide, labels.collect(), &objects, &mut pieces);
-        let paired: FxHashSet<_> = pieces.iter().map(|piece| piece.object).collect();
-        let (mut claimed, mut bundled) = (FxHashSet::default(), Vec::new());
-        for (object, value) in &objects {
-            let members = members(&program.types, value).into_iter();
-            match paired.contains(object) {
-                true => claimed.extend(
-                    members.filter_map(|member| Some(key(member.path.rsplit_once('.')?.1))),
-                ),
-                false => bundled.extend(members.map(|member| (*object, member))),
-            }
-        }
-        unpaired.retain(|&label| !claimed.contains(&guide.names.key(&outline.labels[label].name)));
-        by_name(outline, guide, unpaired, &bundled, &mut pieces);
-        drop_nested(&mut pieces);
-    }
     pieces.sort_by_key(|piece| piece.at);
+    pieces
+}
+
+impl<'a> CValue<'a> {
+    fn whole((index, object): (usize, &'a Object)) -> Self {
+        Self {
+            object: index,
+            path: object.name.clone(),
+            ty: object.ty,
+            offset: 0,
+            size: object.bytes.len() as u32,
+            place: &object.place,
+        }
+    }
+}
+
+fn as_translated<'a>(map: &'a NameMap, objects: Vec<CValue<'a>>) -> Vec<Piece<'a>> {
+    let names: FxHashMap<_, _> = map
+        .objects
+        .iter()
+        .map(|name| (&name.c_name, name))
+        .collect();
+    let piece = |value: CValue<'a>| {
+        let name = *names.get(&value.path)?;
+        Some(Piece {
+            value,
+            at: name.place.into(),
+            label: None,
+            translated: Some(name),
+        })
+    };
+    objects.into_iter().filter_map(piece).collect()
+}
+
+/// Labels pair with objects, and those that are left with the members of the objects that are left.
+fn by_labels<'a>(
+    outline: &Outline,
+    types: &'a Types,
+    guide: &Guide,
+    objects: &[CValue<'a>],
+) -> Vec<Piece<'a>> {
+    let mut pieces = Vec::new();
+    let labels =
+        (0..outline.labels.len()).filter(|&index| outline.is_data(outline.labels[index].at));
+    let mut unpaired = by_name(outline, guide, labels.collect(), objects, &mut pieces);
+    let paired: FxHashSet<_> = pieces.iter().map(|piece| piece.value.object).collect();
+    let (claimed, bundled): (Vec<_>, Vec<_>) = objects
+        .iter()
+        .flat_map(|value| members(types, value))
+        .partition(|member| paired.contains(&member.object));
+    let claimed: FxHashSet<_> = claimed
+        .iter()
+        .map(|member| key(last_name(&member.path)))
+        .collect();
+    unpaired.retain(|&label| !claimed.contains(&guide.names.key(&outline.labels[label].name)));
+    by_name(outline, guide, unpaired, &bundled, &mut pieces);
+    drop_nested(&mut pieces);
     pieces
 }
 
@@ -88,13 +101,10 @@ fn by_name<'a>(
     outline: &Outline,
     guide: &Guide,
     labels: Vec<usize>,
-    values: &[(usize, CValue<'a>)],
+    values: &[CValue<'a>],
     pieces: &mut Vec<Piece<'a>>,
 ) -> Vec<usize> {
-    let paths: Vec<_> = values
-        .iter()
-        .map(|(_, value)| value.path.as_str())
-        .collect();
+    let paths: Vec<_> = values.iter().map(|value| value.path.as_str()).collect();
     let partners = guide.names.assign(
         labels
             .iter()
@@ -104,8 +114,7 @@ fn by_name<'a>(
     let mut unpaired = Vec::new();
     for (label, partner) in labels.into_iter().zip(partners) {
         match partner.map(|index| values[index].clone()) {
-            Some((object, value)) => pieces.push(Piece {
-                object,
+            Some(value) => pieces.push(Piece {
                 value,
                 at: outline.labels[label].at,
                 label: Some(label),
@@ -121,13 +130,14 @@ fn by_name<'a>(
 fn drop_nested(pieces: &mut Vec<Piece>) {
     pieces.sort_by_key(|piece| {
         (
-            piece.object,
+            piece.value.object,
             piece.value.offset,
             std::cmp::Reverse(piece.value.size),
         )
     });
     pieces.dedup_by(|inner, outer| {
-        inner.object == outer.object && inner.value.offset < outer.value.offset + outer.value.size
+        inner.value.object == outer.value.object
+            && inner.value.offset < outer.value.offset + outer.value.size
     });
 }
 
@@ -140,13 +150,9 @@ fn members<'a>(types: &'a Types, value: &CValue) -> Vec<CValue<'a>> {
         .flat_map(|record| &record.members)
         .filter(|member| member.bits.is_none())
     {
-        let path = if member.name.is_empty() {
-            value.path.clone()
-        } else {
-            format!("{}.{}", value.path, member.name)
-        };
         let inner = CValue {
-            path,
+            object: value.object,
+            path: member.path_from(&value.path),
             ty: member.ty,
             offset: value.offset + member.offset,
             size: types[member.ty].size,

@@ -55,6 +55,7 @@ pub fn shape(types: &Types, pairing: &Pairing, name: &RecordName) -> Option<Shap
         size_is_stated: false,
         has_members: true,
         rows,
+        left_out: Vec::new(),
         vax_place: None,
         c_place: record.place.clone(),
     })

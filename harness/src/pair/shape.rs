@@ -16,6 +16,8 @@ pub struct Shape {
     pub has_members: bool,
     /// In the order of the C.
     pub rows: Vec<Row>,
+    /// What the MACRO has where the C has no member: initial values, or else offset equates.
+    pub left_out: Vec<String>,
     pub vax_place: Option<Place>,
     pub c_place: Option<Place>,
 }

@@ -23,7 +23,7 @@ REC$M_DIRTY = 1";
 
 /// The port differs in just these ways, and its first finding names `cause`.
 #[track_caller]
-fn differs(macro_text: &str, c: &str, expected: &[&str], cause: &str) {
+pub fn differs(macro_text: &str, c: &str, expected: &[&str], cause: &str) {
     let case = Project::pair(macro_text, c).layout(&[]);
     assert_eq!(brief(&case.findings), expected);
     assert_eq!(case.verdict, Verdict::Differs);
@@ -155,6 +155,141 @@ fn a_fault_in_an_array_of_structs_is_reported_once() {
         &["size RATES+1 2 4", "size RATES 180 300"],
         "Use `int16_t`",
     );
+}
+
+#[test]
+fn zeros_that_belong_to_a_table_are_not_spare() {
+    let zeros = "BUF:\n .REPEAT 100\n .LONG 0\n .ENDR";
+    differs(
+        zeros,
+        "int32_t buf[50];",
+        &["size BUF 400 200"],
+        "50 elements",
+    );
+    differs(
+        zeros,
+        "int32_t buf;",
+        &["size BUF 400 4"],
+        "missing at the end",
+    );
+    differs(
+        zeros,
+        "struct { int32_t a, b; } buf[49];",
+        &["size BUF 400 392"],
+        "missing at the end",
+    );
+    differs(
+        "T: .WORD 1,2,3\n .WORD 0",
+        "int16_t t[] = {1, 2, 3};",
+        &["size T 8 6"],
+        "3 elements",
+    );
+    differs(
+        "T: .ASCII /abc/\n .BYTE 0",
+        "char t[3] = \"abc\";",
+        &["size T 4 3"],
+        "3 elements",
+    );
+    differs(
+        "T: .ADDRESS T\n .LONG 0",
+        "void *t[] = {t};",
+        &["size T 8 8"],
+        "1 element ",
+    );
+    let list = "struct { int16_t length, code; } t = {1, 2};";
+    differs(
+        "T: .WORD 1,2\n .LONG 0",
+        list,
+        &["size T 8 4"],
+        "missing at the end",
+    );
+}
+
+#[test]
+fn a_value_where_the_c_has_only_padding() {
+    let c = "struct { char a; int16_t b; } s = {1, 2};";
+    differs("S: .BYTE 1,9\nB: .WORD 2", c, &["data S+1"], "no member");
+    let c = "struct { int16_t a; char b; } s = {1, 2};";
+    differs(
+        "S: .WORD 1\n .BYTE 2\n .BYTE 9",
+        c,
+        &["data S+3"],
+        "no member",
+    );
+    let c = "struct { void *next; int32_t a, c; } s = {&s, 1, 3};";
+    differs(
+        "S: .ADDRESS S\nA: .LONG 1\n .LONG 2\nC: .LONG 3",
+        c,
+        &["data A+4"],
+        "no member",
+    );
+}
+
+#[test]
+fn wider_pointers_excuse_only_what_measures_the_struct() {
+    let source = "NODE$L_NEXT = 0\nNODE$L_ID = 4\nMAXLEN = 80\nNODE$M_BUSY = 4";
+    let c = "struct node { struct node *next; int32_t id; };\n#define MAXLEN 160\n#define NODE$M_BUSY 8";
+    differs(
+        source,
+        c,
+        &["equate MAXLEN 80 160", "equate NODE$M_BUSY 4 8"],
+        "MAXLEN",
+    );
+}
+
+#[test]
+fn a_field_is_as_wide_as_its_directive() {
+    let source =
+        "$DEFINI REC\n$DEF REC_A .BLKL 1\n$DEF REC_B .BLKL 1\n$DEF REC_Z .BLKL 1\n$DEFEND REC";
+    differs(
+        source,
+        "struct rec { uint32_t a; uint16_t b; uint32_t z; };",
+        &["size REC_B 4 2"],
+        "Use `uint32_t`",
+    );
+}
+
+#[test]
+fn text_behind_a_pointer_is_compared_to_its_end() {
+    let to = |text: &str| format!("data P the address of M the address of \"{text}\"");
+    for (lines, text) in [
+        (".ASCII /Hello, /\n .ASCIZ /world/", "Hello, "),
+        (".ASCII /Hello/\n .BYTE 13,10,0", "Hello"),
+        (".BYTE 10\n .ASCIZ /Hello/", "\\nJello"),
+    ] {
+        let c = format!("char *p = \"{text}\";");
+        differs(
+            &format!("P: .ADDRESS M\nM: {lines}"),
+            &c,
+            &[&to(text)],
+            "`p`",
+        );
+    }
+}
+
+#[test]
+fn a_pointer_to_something_that_has_no_partner() {
+    let source = "A: .LONG 1\nP: .ADDRESS A\nQ: .ADDRESS A\nR: .ADDRESS FAR";
+    let c = "extern int32_t far; int32_t a = 1, other = 1, *p = &other, *q = &far, *r = 0;";
+    let expected = [
+        "data P the address of A the address of other",
+        "data Q the address of A the address of far",
+        "data R FAR 0",
+    ];
+    differs(source, c, &expected, "`p`");
+}
+
+#[test]
+fn h_floating_beyond_the_range_of_a_double() {
+    let source =
+        "BIG: .H_FLOATING 1.0E400\nSMALL: .H_FLOATING 1.0E-400\nWRONG: .H_FLOATING 1.0E-400";
+    let case = Project::pair(
+        source,
+        "long double big = 1e400L, small = 1e-400L, wrong = 0;",
+    )
+    .layout(&[]);
+    let symbols: Vec<_> = case.findings.iter().map(|each| &each.symbol).collect();
+    assert_eq!(symbols, ["WRONG"]);
 }
 
 #[test]

@@ -6,7 +6,7 @@ use crate::support::{Project, brief};
 
 /// The port passes, with just these notes, and `layouts` objects and records were compared.
 #[track_caller]
-fn passes(macro_text: &str, c: &str, layouts: usize, notes: &[&str]) {
+pub fn passes(macro_text: &str, c: &str, layouts: usize, notes: &[&str]) {
     let case = Project::pair(macro_text, c).layout(&[]);
     assert_eq!(brief(&case.findings), [""; 0]);
     assert_eq!(brief(&case.notes), notes);
@@ -64,6 +64,78 @@ fn wider_pointers_are_a_note() {
         "equate HEADSZ 6 16",
     ];
     passes(source, c, 4, &notes);
+}
+
+#[test]
+fn a_constant_that_measures_a_struct_with_wider_pointers() {
+    let source = "NODE$L_NEXT = 0\nNODE$L_ID = 4\nENTRY_SIZE = 8\nPOOL_SIZE = 80";
+    let c = "struct node { struct node *next; int32_t id; };
+             #define ENTRY_SIZE sizeof(struct node)
+             enum { POOL_SIZE = 10 * ENTRY_SIZE };";
+    passes(
+        source,
+        c,
+        1,
+        &[
+            "size NODE 8 16",
+            "equate ENTRY_SIZE 8 16",
+            "equate POOL_SIZE 80 160",
+        ],
+    );
+}
+
+#[test]
+fn an_offset_with_no_member_is_listed() {
+    let source = "REC$L_KEY = 0\nREC$L_ID = 4\nREC$T_DATA = 8";
+    passes(
+        source,
+        "struct rec { uint32_t key, id; };",
+        1,
+        &["missing REC$T_DATA"],
+    );
+}
+
+#[test]
+fn zeros_that_fill_a_structs_padding() {
+    let source = "S: .LONG 1\n .ASCII /ABC/\n .BYTE 0";
+    passes(
+        source,
+        "struct { int32_t n; char tag[3]; } s = {1, \"ABC\"};",
+        1,
+        &[],
+    );
+}
+
+#[test]
+fn a_union_given_its_value_through_another_member() {
+    passes(
+        "U: .LONG 5",
+        "union { float f; int32_t i; } u = { .i = 5 };",
+        1,
+        &[],
+    );
+}
+
+#[test]
+fn strings_that_share_a_line_or_take_several() {
+    let source = "P: .ADDRESS M,M+3,L,N\nM: .ASCII /JANFEB/\nL: .ASCII /Hi/\n .BYTE 13,10,0\nN: .BYTE 2\n .ASCII /ON/";
+    passes(
+        source,
+        "char *p[] = { \"JAN\", \"FEB\", \"Hi\\r\\n\", \"ON\" };",
+        1,
+        &["size P 16 32"],
+    );
+}
+
+#[test]
+fn a_pointer_to_the_end_of_an_area_that_has_no_label() {
+    let c = "static int32_t stack[10]; int32_t *top = stack + 10;";
+    passes(
+        ".BLKL 10\nTOP: .ADDRESS TOP",
+        c,
+        1,
+        &["size TOP 4 8", "data TOP"],
+    );
 }
 
 #[test]
@@ -133,7 +205,7 @@ fn a_private_struct_may_unpack_a_record() {
 fn records_with_spare_bytes_unions_and_bit_fields() {
     let source = "JOB$W_ID = 0\nJOB$L_ARG = 4\nJOB$W_LOW = 4\nJOB$T_NAME = 8\nJOB$S_NAME = 6\nJOB$W_STATE = 14\nJOB$V_HELD = 0\nJOB$V_CLASS = 9\nJOB$M_CLASS = ^X600\nJOB$K_LENGTH = 16";
     let c = "struct job { uint16_t id, spare; union { uint32_t arg; uint16_t low; }; char name[6]; uint16_t held : 1, : 8, class : 2; };";
-    passes(source, c, 1, &[]);
+    passes(source, c, 2, &[]);
 }
 
 #[test]

@@ -17,6 +17,7 @@ mod idioms;
 mod library;
 mod manual;
 mod misbehaving;
+mod nested;
 mod objects;
 mod pairs;
 mod programs;
