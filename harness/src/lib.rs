@@ -1,26 +1,27 @@
 //! The checker and the `vaxeq` command.
 
 mod allocator;
-pub mod behaviour;
+mod behaviour;
 pub mod build;
-pub mod cache;
+mod cache;
 pub mod case;
 pub mod check;
 pub mod cleanup;
 pub mod cli;
 pub mod config;
 mod digest;
-pub mod inspect;
+mod inspect;
 mod interpreter;
-pub mod layout;
+mod layout;
 pub mod load;
 mod memo;
-pub mod objects;
-pub mod outline;
+mod objects;
+mod outline;
 pub mod output;
-pub mod pair;
+mod pair;
+mod paths;
 mod project;
 pub mod report;
-pub mod rules;
-pub mod subject;
-pub mod whole;
+mod rules;
+mod subject;
+mod whole;

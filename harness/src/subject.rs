@@ -18,7 +18,6 @@ use crate::pair::{Location, Pairing};
 use crate::report::{Input, Role};
 
 pub struct Subject {
-    pub name: String,
     pub source: PathBuf,
     /// The start of this case's table names in `vaxeq.toml`, for hints: `cases.acct`.
     pub table: String,

@@ -7,18 +7,26 @@ const filter = /** @type {HTMLFormElement} */ (document.getElementById("filter")
 const search = /** @type {HTMLInputElement} */ (document.getElementById("search"));
 const shown = /** @type {HTMLOutputElement} */ (document.getElementById("shown"));
 const cases = Array.from(list.querySelectorAll("details"));
+const texts = new Map(cases.map((row) => [row, summary(row)]));
 const sorters = Array.from(document.querySelectorAll("button"));
 const collator = new Intl.Collator("en", { numeric: true });
+
+/**
+ * @param {HTMLDetailsElement} row
+ * @returns {string} The text that the filter searches.
+ */
+function summary(row) {
+  const cells = Array.from(row.firstElementChild?.children ?? [], (cell) => cell.textContent);
+  return cells.join(" ").toLowerCase();
+}
 
 /** @returns {void} */
 function showMatching() {
   const boxes = Array.from(filter.querySelectorAll("input"));
   const verdicts = boxes.filter((box) => box.checked).map((box) => box.value);
   const wanted = search.value.toLowerCase();
-  for (const row of cases) {
-    const cells = Array.from(row.firstElementChild?.children ?? [], (cell) => cell.textContent);
-    const matches = cells.join(" ").toLowerCase().includes(wanted);
-    row.hidden = !matches || !verdicts.includes(row.dataset.verdict ?? "");
+  for (const [row, text] of texts) {
+    row.hidden = !text.includes(wanted) || !verdicts.includes(row.dataset.verdict ?? "");
   }
   shown.value = `${cases.filter((row) => !row.hidden).length} of ${cases.length}`;
 }
@@ -67,3 +75,6 @@ filter.addEventListener("input", showMatching);
 filter.addEventListener("submit", (event) => event.preventDefault());
 sorters.forEach((sorter) => sorter.addEventListener("click", () => sortBy(sorter)));
 cases.forEach((row) => row.addEventListener("toggle", () => row.open && reveal(row)));
+// A reader may have begun while a large page was loading.
+showMatching();
+cases.filter((row) => row.open).forEach(reveal);

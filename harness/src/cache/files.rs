@@ -31,14 +31,17 @@ pub struct Watched {
 }
 
 impl Watched {
-    /// `read` is all that the compiler read, and `searched` is where it looks for headers.
+    /// `read` is all that the compiler read, and `searched` is where it looks for headers. Scratch
+    /// files follow from the rest, and are left out.
     pub fn new<'a>(
         own: impl Iterator<Item = &'a PathBuf>,
         read: impl Iterator<Item = &'a PathBuf>,
         searched: impl Iterator<Item = &'a PathBuf>,
+        is_scratch: impl Fn(&Path) -> bool,
     ) -> Self {
-        let mut own: BTreeSet<_> = own.cloned().collect();
-        let system = read.filter(|path| !own.contains(*path)).cloned().collect();
+        let mut own: BTreeSet<_> = own.filter(|path| !is_scratch(path)).cloned().collect();
+        let is_system = |path: &&PathBuf| !is_scratch(path) && !own.contains(*path);
+        let system = read.filter(is_system).cloned().collect();
         let beside = own
             .iter()
             .filter_map(|file| file.parent())

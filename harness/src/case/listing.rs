@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use rustc_hash::FxHashMap;
 
-use super::or_here;
 use crate::load::{self, VmsName};
+use crate::paths::or_here;
 
 /// The newest version of each source, library and C file in a folder, and the folders in it.
 #[derive(Default)]

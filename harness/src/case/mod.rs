@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use listing::Listing;
@@ -15,6 +15,7 @@ pub use shard::keep_shard;
 
 use crate::config::{self, Config, Settings, did_you_mean};
 use crate::load;
+use crate::paths::{folder_of, or_here, real, relative};
 use crate::report::{Origin, toml_key};
 
 #[derive(Clone, Debug)]
@@ -214,7 +215,6 @@ impl Finder {
         Ok(project.cloned().or_else(|| self.configs[folder].clone()))
     }
 
-    /// A table for a case that does not exist is an error: its settings would be lost in silence.
     fn read_config(&mut self, path: &Path) -> Result<Rc<Config>> {
         if let Some(config) = self
             .configs
@@ -225,61 +225,31 @@ impl Finder {
             return Ok(Rc::clone(config));
         }
         let config = Config::read(path)?;
-        let mut stems: FxHashMap<_, FxHashSet<_>> = FxHashMap::default();
-        for name in config.cases.keys() {
-            let (folder, stem) = name.rsplit_once('/').unwrap_or(("", name));
-            let stems = stems.entry(folder).or_insert_with(|| {
-                let files = std::fs::read_dir(or_here(&config.folder().join(folder)))
-                    .into_iter()
-                    .flatten()
-                    .flatten();
-                files
-                    .map(|file| load::stem(&file.path()).to_lowercase())
-                    .collect()
-            });
-            if !stems.contains(&stem.to_lowercase()) {
-                bail!(
-                    "{} has settings for the case `{name}`, which has no source{}",
-                    path.display(),
-                    did_you_mean(stem, stems.iter().map(String::as_str))
-                );
-            }
-        }
+        check_cases(&config)?;
         Ok(Rc::new(config))
     }
 }
 
-fn folder_of(path: &Path) -> &Path {
-    path.parent().unwrap_or(path)
-}
-
-fn or_here(folder: &Path) -> &Path {
-    if folder.as_os_str().is_empty() {
-        Path::new(".")
-    } else {
-        folder
+/// A table for a case that does not exist is an error: its settings would be lost in silence.
+fn check_cases(config: &Config) -> Result<()> {
+    let mut stems: FxHashMap<_, FxHashSet<_>> = FxHashMap::default();
+    for name in config.cases.keys() {
+        let (folder, stem) = name.rsplit_once('/').unwrap_or(("", name));
+        let stems = stems.entry(folder).or_insert_with(|| {
+            let files = std::fs::read_dir(or_here(&config.folder().join(folder)));
+            let files = files.into_iter().flatten().flatten();
+            files
+                .map(|file| load::stem(&file.path()).to_lowercase())
+                .collect()
+        });
+        ensure!(
+            stems.contains(&stem.to_lowercase()),
+            "{} has settings for the case `{name}`, which has no source{}",
+            config.path.display(),
+            did_you_mean(stem, stems.iter().map(String::as_str))
+        );
     }
-}
-
-/// The one name of a path that exists.
-pub fn real(path: &Path) -> PathBuf {
-    or_here(path)
-        .canonicalize()
-        .unwrap_or_else(|_| path.to_owned())
-}
-
-/// The way from one real folder to another.
-fn relative(to: &Path, from: &Path) -> PathBuf {
-    let shared = to
-        .components()
-        .zip(from.components())
-        .take_while(|(a, b)| a == b)
-        .count();
-    let up = from
-        .components()
-        .skip(shared)
-        .map(|_| std::path::Component::ParentDir);
-    up.chain(to.components().skip(shared)).collect()
+    Ok(())
 }
 
 fn name_from(folder: &Path, source: &Path) -> String {

@@ -20,6 +20,7 @@ use crate::case::{self, Case, Listing};
 use crate::config::Settings;
 use crate::load;
 use crate::memo::Memo;
+use crate::paths::real;
 use crate::report::{Finding, Kind, toml_string};
 
 /// For each global symbol, the sources that define it, with its value if that is a number.
@@ -87,11 +88,8 @@ impl Linked {
     /// in the folders in `link`, then in the VMS library, and then in the main module's folder.
     pub fn next_module(&self, linked: &[(&Case, &Assembly)]) -> Result<Option<Case>> {
         let (main, _) = linked[0];
-        let known: FxHashSet<_> = linked
-            .iter()
-            .map(|(case, _)| case::real(&case.source))
-            .collect();
-        let is_new = |path: &&PathBuf| !known.contains(&case::real(path));
+        let known: FxHashSet<_> = linked.iter().map(|(case, _)| real(&case.source)).collect();
+        let is_new = |path: &&PathBuf| !known.contains(&real(path));
         let mut files = main.settings.link.iter().filter(|path| !path.is_dir());
         if let Some(file) = files.find(is_new) {
             return module_at(file, main).map(Some);

@@ -7,11 +7,14 @@ use anyhow::{Result, ensure};
 use vaxeq_vax::asm::Assembly;
 
 use super::linked::Constants;
+use super::prepare::Unprepared;
 use super::shipped::Shipped;
 use super::stated::{accept_findings, check_names};
 use super::{Checker, compiler_used};
 use crate::behaviour;
+use crate::cache::Watched;
 use crate::case::Case;
+use crate::config::Settings;
 use crate::load::{self, AssemblyOptions};
 use crate::report::{self, CSource, Input, Origin, Role};
 use crate::subject::Subject;
@@ -35,8 +38,14 @@ impl Checker {
         report.compiler = Some(compiler_used(&compiler, settings));
         let described = (case, &constants);
         self.cached(&described, &settings.c, &compiler, report, |report| {
-            let (rules, compiler) = (self.rules(settings, &compiler)?, Arc::clone(&compiler));
-            let subject = Subject::prepare(case, assembly, shipped, &rules, compiler, report)?;
+            let unprepared = Unprepared {
+                case,
+                assembly,
+                shipped,
+                rules: self.rules(settings, &compiler)?,
+                compiler: Arc::clone(&compiler),
+            };
+            let subject = unprepared.prepare(report)?;
             report.inputs.extend(subject.c_inputs()?);
             report.findings.splice(..0, constants.ambiguous.clone());
             report.notes.extend_from_slice(&constants.notes);
@@ -49,7 +58,7 @@ impl Checker {
                     report,
                 )?;
             }
-            Ok(subject.watched(settings))
+            Ok(watched(&subject, settings))
         })
     }
 
@@ -82,6 +91,17 @@ impl Checker {
         }
         Ok((assembly, constants))
     }
+}
+
+fn watched(subject: &Subject, settings: &Settings) -> Watched {
+    let units = subject.program.units.iter();
+    let own = units.clone().flat_map(|unit| &unit.own_files);
+    Watched::new(
+        own.chain(&settings.c),
+        units.flat_map(|unit| &unit.inputs),
+        settings.include.iter().chain(&subject.compiler.search_path),
+        |path| subject.is_scratch(path),
+    )
 }
 
 /// Lists the files that it reads in `report`, even if it fails.

@@ -1,6 +1,6 @@
 //! Checks a case that has `runs`: gathers its modules and data, and keeps its verdict.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
@@ -137,14 +137,14 @@ fn shipped_or(
 }
 
 fn watched(modules: &[Module], port: &Port) -> Watched {
-    let is_lasting = |path: &&PathBuf| !port.is_scratch(path);
     let objects = port.objects.iter();
     let own = objects.clone().flat_map(|object| &object.own_files);
     Watched::new(
-        own.chain(&port.sought).filter(is_lasting),
-        objects.flat_map(|object| &object.inputs).filter(is_lasting),
+        own.chain(&port.sought),
+        objects.flat_map(|object| &object.inputs),
         whole::includes(modules)
             .iter()
             .chain(&port.compiler.search_path),
+        |path| port.is_scratch(path),
     )
 }

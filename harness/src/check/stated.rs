@@ -42,13 +42,11 @@ pub fn accept_findings(settings: &Settings, report: &mut report::Case) {
                 .notes
                 .push(Finding::new(Kind::Missing, &accept.symbol, message));
         }
-        for mut finding in report
+        let accepted = report
             .findings
-            .extract_if(.., |finding| accept.covers(finding))
-        {
-            finding.message = format!("Accepted ({}): {}", accept.reason, finding.message);
-            finding.hint = None;
-            report.notes.push(finding);
-        }
+            .extract_if(.., |finding| accept.covers(finding));
+        report
+            .notes
+            .extend(accepted.map(|finding| finding.accepted(&accept.reason)));
     }
 }

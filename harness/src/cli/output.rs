@@ -8,6 +8,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, ensure};
 
 use super::{Format, print, print_json};
+use crate::paths::{folder_of, or_here};
 use crate::report::text::Text;
 use crate::report::{Changes, Report, html, junit};
 
@@ -88,10 +89,7 @@ pub fn finish(text: &Text, format: Format) -> Result<ExitCode> {
 /// A temporary file beside `path`, with the permissions of an ordinary one.
 fn draft(path: &Path) -> Result<tempfile::NamedTempFile> {
     use std::os::unix::fs::PermissionsExt;
-    let folder = path
-        .parent()
-        .filter(|folder| !folder.as_os_str().is_empty())
-        .unwrap_or(Path::new("."));
+    let folder = or_here(folder_of(path));
     std::fs::create_dir_all(folder)
         .and_then(|()| {
             tempfile::Builder::new()

@@ -4,8 +4,7 @@ use std::fmt;
 use std::path::PathBuf;
 
 use super::{Module, Project};
-use crate::report::text::printable;
-use crate::report::{toml_key, toml_string};
+use crate::report::{printable, toml_key, toml_string};
 use crate::{config, load};
 
 impl fmt::Display for Project {

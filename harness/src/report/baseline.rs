@@ -196,7 +196,17 @@ fn less_covered(old: &Case, now: &Case) -> Option<Change> {
             .routines
             .iter()
             .filter(|was| was.trials > 0 && !is_tried(&was.name));
-        losses.extend(dropped.map(|was| format!("{} is no longer compared", was.name)));
+        let mut unpaired = &old.layout.compared_names() - &now.layout.compared_names();
+        // Another release of the translator may group the same data in other objects.
+        if now
+            .c
+            .as_ref()
+            .is_some_and(|c| c.origin == Origin::Translated)
+        {
+            unpaired.clear();
+        }
+        let names = dropped.map(|was| &*was.name).chain(unpaired);
+        losses.extend(names.map(|name| format!("{name} is no longer compared")));
     }
     (!losses.is_empty())
         .then(|| ChangeKind::LessCovered.of(now, Verdict::Inconclusive, losses.join("; ")))

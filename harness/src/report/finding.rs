@@ -6,6 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::inspect::Place;
 
+const ACCEPTED: &str = "Accepted (";
+
 /// Ordered by rank: the verdict of a whole is the greatest of its parts'.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -136,6 +138,19 @@ impl Finding {
     pub fn places(mut self, vax: Option<Place>, c: Option<Place>) -> Self {
         (self.vax_place, self.c_place) = (vax, c);
         self
+    }
+
+    /// The note that it becomes when `vaxeq.toml` accepts it.
+    pub fn accepted(self, reason: &str) -> Self {
+        Self {
+            message: format!("{ACCEPTED}{reason}): {}", self.message),
+            hint: None,
+            ..self
+        }
+    }
+
+    pub fn is_accepted(&self) -> bool {
+        self.message.starts_with(ACCEPTED)
     }
 
     /// Such as `acct.mar:4 and acct.c:9`.

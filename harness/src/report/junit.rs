@@ -5,8 +5,8 @@ use std::io::Write;
 use anyhow::Result;
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
-use super::text::{details, printable};
-use super::{Case, Failure, Report, Verdict};
+use super::details::details;
+use super::{Case, Failure, Report, Verdict, printable};
 
 pub fn write(report: &Report, out: &mut dyn Write) -> Result<()> {
     let mut suite = TestSuite::new("vaxeq");

@@ -1,8 +1,13 @@
 //! The two layouts side by side.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
+
+use super::count;
+
+const NO_PARTNER: &str = "(no partner)";
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Layout {
@@ -45,6 +50,14 @@ pub struct EquateRow {
 }
 
 impl Layout {
+    /// The objects, records and equates that have partners.
+    pub fn compared_names(&self) -> BTreeSet<&str> {
+        let tables = self.tables.iter().filter(|table| table.c.is_some());
+        let equates = self.equates.iter().filter(|equate| equate.c.is_some());
+        let names = tables.map(|table| &*table.vax.name);
+        names.chain(equates.map(|equate| &*equate.name)).collect()
+    }
+
     /// How many objects and records, and how many equates, have partners.
     pub fn compared(&self) -> (usize, usize) {
         let tables = self.tables.iter().filter(|table| table.c.is_some());
@@ -88,65 +101,49 @@ impl fmt::Display for Cell {
     }
 }
 
+/// The VAX's side of a printed row, whether the C differs, and the C's side.
+type Printed = (String, bool, String);
+
+impl Table {
+    fn rows(&self) -> impl Iterator<Item = Printed> {
+        let Self {
+            vax, c, omitted, ..
+        } = self;
+        let sized = |cell: &Cell| format!("{}: {}", cell.name, count(cell.size as usize, "byte"));
+        let title = (
+            format!("{} {}", sized(vax), vax.declared),
+            c.as_ref().is_some_and(|c| c.size != vax.size),
+            c.as_ref().map_or(NO_PARTNER.into(), sized),
+        );
+        let text = |cell: &Option<Cell>| cell.as_ref().map(Cell::to_string).unwrap_or_default();
+        let lines = self
+            .lines
+            .iter()
+            .map(move |line| (text(&line.vax), line.differs(), text(&line.c)));
+        let more =
+            (*omitted > 0).then(|| (format!("{:14}and {omitted} more", ""), false, String::new()));
+        [title].into_iter().chain(lines).chain(more)
+    }
+}
+
 impl fmt::Display for Layout {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut rows = Vec::new();
-        let text = |cell: &Option<Cell>| cell.as_ref().map(Cell::to_string).unwrap_or_default();
-        for Table {
-            vax,
-            c,
-            lines,
-            omitted,
-        } in &self.tables
-        {
-            let title = format!(
-                "{}: {} {}",
-                vax.name,
-                super::count(vax.size as usize, "byte"),
-                vax.declared
-            );
-            let c_title = c.as_ref().map_or("(no partner)".into(), |c| {
-                format!("{}: {}", c.name, super::count(c.size as usize, "byte"))
-            });
-            rows.push((
-                title,
-                c.as_ref().is_some_and(|c| c.size != vax.size),
-                c_title,
-            ));
-            rows.extend(
-                lines
-                    .iter()
-                    .map(|line| (text(&line.vax), line.differs(), text(&line.c))),
-            );
-            rows.extend(
-                (*omitted > 0)
-                    .then(|| (format!("{:14}and {omitted} more", ""), false, String::new())),
-            );
-        }
+        let mut rows: Vec<_> = self.tables.iter().flat_map(Table::rows).collect();
         for equate in &self.equates {
+            let c = equate.c.map_or(NO_PARTNER.into(), |c| c.to_string());
             rows.push((
                 format!("{} = {}", equate.name, equate.vax),
                 equate.differs(),
-                equate.c.map_or("(no partner)".into(), |c| c.to_string()),
+                c,
             ));
         }
-        let heading = ("VAX (offset, size)".to_owned(), false, "C".to_owned());
-        let width = rows
-            .iter()
-            .chain([&heading])
-            .map(|(vax, ..)| vax.len())
-            .max()
-            .unwrap_or(0);
-        for (vax, differs, c) in [&heading]
-            .into_iter()
-            .filter(|_| !rows.is_empty())
-            .chain(&rows)
-        {
-            writeln!(
-                f,
-                "{}",
-                format!("  {vax:width$}  {}  {c}", if *differs { '!' } else { '|' }).trim_end()
-            )?;
+        if !rows.is_empty() {
+            rows.insert(0, ("VAX (offset, size)".into(), false, "C".into()));
+        }
+        let width = rows.iter().map(|(vax, ..)| vax.len()).max().unwrap_or(0);
+        for (vax, differs, c) in rows {
+            let line = format!("  {vax:width$}  {}  {c}", if differs { '!' } else { '|' });
+            writeln!(f, "{}", line.trim_end())?;
         }
         Ok(())
     }

@@ -2,6 +2,7 @@
 
 mod baseline;
 mod case;
+mod details;
 mod finding;
 pub mod html;
 mod input;
@@ -10,6 +11,7 @@ mod layout;
 mod routine;
 mod shard;
 pub mod text;
+mod wording;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
@@ -27,6 +29,7 @@ pub use input::{Input, Role};
 pub use layout::{Cell, EquateRow, Layout, Line, Table};
 pub use routine::{Counterexample, Routine, SetAside, SourceLine};
 pub use shard::{Part, Shard, merge};
+pub use wording::{count, printable, toml_key, toml_string};
 
 /// The version of the JSON format. Fields may be added without changing it.
 pub const VERSION: u32 = 1;
@@ -181,28 +184,5 @@ fn known_version<'de, D: Deserializer<'de>>(json: D) -> Result<u32, D::Error> {
         other => Err(de::Error::custom(format!(
             "it is of version {other}, and this vaxeq reads only version {VERSION}"
         ))),
-    }
-}
-
-/// `1 case`, `2 cases`.
-pub fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}
-
-/// Text as a TOML string, for a hint.
-pub fn toml_string(text: &str) -> String {
-    toml::Value::from(text).to_string()
-}
-
-/// A name as a TOML key, for a hint.
-pub fn toml_key(name: &str) -> String {
-    let is_bare = !name.is_empty()
-        && name
-            .bytes()
-            .all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte));
-    if is_bare {
-        name.to_owned()
-    } else {
-        toml_string(name)
     }
 }

@@ -1,11 +1,13 @@
 //! A report as people read it. Colour follows the terminal and `NO_COLOR`.
 
 use std::cmp::Reverse;
-use std::fmt::{self, Write};
+use std::fmt;
 
 use console::{Style, StyledObject};
 
-use super::{Case, Failure, Finding, Report, Verdict, count};
+use super::details::details;
+use super::wording::indent;
+use super::{Case, Failure, Report, Verdict, count, printable};
 
 /// Unless it is verbose, a report shows this many failing cases in full, and lists those that pass
 /// only if there are no more than this many.
@@ -196,96 +198,4 @@ fn headline(case: &Case, verdict: StyledObject<Verdict>) -> String {
         printable(&case.name),
         printable(&c.unwrap_or_default())
     )
-}
-
-/// All that is said of a case below its headline, without colour. Routines that pass are optional.
-pub fn details(case: &Case, with_passes: bool) -> Result<String, fmt::Error> {
-    let mut text = String::new();
-    match &case.error {
-        Some(error) => writeln!(text, "{error}")?,
-        None if case.compared_nothing() => writeln!(
-            text,
-            "Nothing in the MACRO has a partner in the C, so nothing was compared."
-        )?,
-        None => {}
-    }
-    // A routine shows its own findings, with their inputs.
-    for finding in case
-        .findings
-        .iter()
-        .filter(|finding| finding.routine.is_none())
-    {
-        write_finding(&mut text, &finding.kind.to_string(), finding)?;
-    }
-    for routine in &case.routines {
-        if with_passes
-            || case.verdict == Verdict::Equivalent
-            || routine.verdict != Verdict::Equivalent
-        {
-            write!(text, "{routine}")?;
-        }
-    }
-    for note in &case.notes {
-        write_finding(&mut text, "note", note)?;
-    }
-    Ok(printable(&(text + &hints(case))))
-}
-
-fn write_finding(text: &mut String, label: &str, finding: &Finding) -> fmt::Result {
-    writeln!(text, "{label}: {}", finding.message)?;
-    finding
-        .places_text()
-        .map_or(Ok(()), |places| writeln!(text, "    at {places}"))
-}
-
-/// TOML allows a table's header once, so hints for one table are joined.
-pub fn hints(case: &Case) -> String {
-    let mut tables: Vec<(&str, Vec<&str>)> = Vec::new();
-    for (header, body) in case
-        .findings
-        .iter()
-        .chain(&case.notes)
-        .filter_map(|finding| finding.hint.as_ref()?.split_once('\n'))
-    {
-        match tables
-            .iter_mut()
-            .find(|(other, _)| *other == header && !header.starts_with("[["))
-        {
-            Some((_, bodies)) if bodies.contains(&body) => {}
-            Some((_, bodies)) => bodies.push(body),
-            None => tables.push((header, vec![body])),
-        }
-    }
-    let tables = tables
-        .iter()
-        .map(|(header, bodies)| indent(&format!("{header}\n{}", bodies.join("\n")), "    "));
-    match tables.collect::<String>() {
-        none if none.is_empty() => none,
-        tables => format!(
-            "If the C is as you mean it, add to vaxeq.toml (whose first line is `version = 1`):\n{tables}"
-        ),
-    }
-}
-
-fn indent(text: &str, margin: &str) -> String {
-    text.lines()
-        .map(|line| {
-            if line.is_empty() {
-                "\n".into()
-            } else {
-                format!("{margin}{line}\n")
-            }
-        })
-        .collect()
-}
-
-/// Names and messages come from users' files. They must not drive the terminal, reorder what is
-/// shown, or hold what XML forbids.
-pub fn printable(text: &str) -> String {
-    let is_unfit = |character: char| match character {
-        '\n' | '\t' => false,
-        '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}' | '\u{FFFE}' | '\u{FFFF}' => true,
-        _ => character.is_control(),
-    };
-    text.replace(is_unfit, "\u{FFFD}")
 }

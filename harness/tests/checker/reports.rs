@@ -220,6 +220,41 @@ fn a_baseline_fails_only_on_what_got_worse() {
 }
 
 #[test]
+fn a_baseline_sees_a_constant_or_object_that_has_lost_its_partner() {
+    let project = Project::pair(
+        "K = 1\nV: .LONG 2\nW: .LONG 3",
+        "#define K 1\nint v = 2, w = 3;",
+    );
+    project.write(
+        "before.json",
+        project.run(&["check", "m.mar", "--format=json"]).stdout,
+    );
+    project.write("m.c", "int w = 3;");
+    let outcome = project.run(&["check", "m.mar", "--baseline=before.json"]);
+    assert_eq!(outcome.status, 3);
+    assert_contains(
+        &outcome.stdout,
+        "K is no longer compared; V is no longer compared",
+    );
+}
+
+#[test]
+fn html_lists_waivers_apart_from_assumptions() {
+    let project = Project::pair("V: .LONG 1\nSPARE: .LONG 2", "int v = 5;");
+    project.write(
+        "vaxeq.toml",
+        "version = 1\naccept = [{ symbol = 'V', vax = 1, c = 5, reason = 'a <new> rate' }]",
+    );
+    assert_eq!(project.run(&["check", "m.mar", "--html=r.html"]).status, 0);
+    let page = project.read("r.html");
+    let (_, lists) = page.split_once("id=\"waivers\"").unwrap();
+    let (waivers, assumptions) = lists.split_once("id=\"caveats\"").unwrap();
+    assert_contains(waivers, "a &#60;new&#62; rate");
+    assert_contains(assumptions, "SPARE");
+    assert!(!waivers.contains("SPARE") && !assumptions.contains("Accepted"));
+}
+
+#[test]
 fn a_baseline_sees_what_is_no_longer_compared_and_skips_known_failures_in_junit() {
     let project = Project::new(&[
         ("t/lost.mar", SIGN),

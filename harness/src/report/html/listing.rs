@@ -3,8 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::inspect::Place;
-use crate::report::text::printable;
-use crate::report::{Case, Input};
+use crate::report::{Case, Input, printable};
 
 /// Neighbouring lines that are marked alike.
 pub struct Stretch {

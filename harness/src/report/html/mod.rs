@@ -1,5 +1,6 @@
 //! A report as one HTML file that works offline. The templates escape all that they are given.
 
+mod caveats;
 mod drawing;
 mod listing;
 
@@ -13,7 +14,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use flate2::{Compression, write::GzEncoder};
 use rayon::prelude::*;
 
-use super::{Case, Report, Role, Routine, text};
+use super::{Case, Report, Role, Routine, details, printable};
 use crate::digest;
 
 /// The bytes of cases that are written out as markup. A browser would take too long over more, so
@@ -49,7 +50,8 @@ struct Body<'a> {
 #[derive(Template)]
 #[template(path = "bottom.html")]
 struct Bottom<'a> {
-    report: &'a Report,
+    waivers: Vec<(&'a str, String)>,
+    assumptions: Vec<(&'a str, String)>,
     hashes: &'a str,
 }
 
@@ -67,7 +69,12 @@ pub fn write(report: &Report, out: &mut dyn Write) -> Result<()> {
             out.write_all(row.as_bytes())?;
         }
     }
-    Ok(Bottom { report, hashes }.write_into(out)?)
+    let bottom = Bottom {
+        waivers: listed(report, caveats::waivers),
+        assumptions: listed(report, caveats::assumptions),
+        hashes,
+    };
+    Ok(bottom.write_into(out)?)
 }
 
 fn row(case: &Case, is_packed: bool) -> Result<String> {
@@ -111,26 +118,8 @@ fn branches(case: &Case) -> (u64, u64) {
     )
 }
 
-/// All that qualifies a case's verdict, one thing to a line.
-fn caveats(case: &Case) -> String {
-    let mut lines = String::new();
-    for routine in &case.routines {
-        let needs = routine
-            .assumed_away
-            .iter()
-            .filter_map(|example| example.needs.as_ref());
-        let all = needs
-            .chain(&routine.assumptions)
-            .map(|text| ("assumes", text))
-            .chain(routine.waived.iter().map(|text| ("waives", text)))
-            .chain(
-                routine
-                    .not_compared
-                    .iter()
-                    .map(|text| ("does not compare", text)),
-            );
-        lines.extend(all.map(|(verb, text)| format!("{} {verb}: {text}\n", routine.name)));
-    }
-    lines.extend(case.notes.iter().map(|note| format!("{}\n", note.message)));
-    text::printable(&lines)
+/// The cases that have such `lines`, each with its own.
+fn listed(report: &Report, lines: fn(&Case) -> String) -> Vec<(&str, String)> {
+    let cases = report.cases.iter().map(|case| (&*case.name, lines(case)));
+    cases.filter(|(_, lines)| !lines.is_empty()).collect()
 }
