@@ -49,14 +49,10 @@ impl fmt::Display for ChangeKind {
 
 impl Changes {
     pub fn between(baseline: &Report, now: &Report) -> Self {
-        let mut before: FxHashMap<_, _> = baseline
-            .cases
-            .iter()
-            .map(|case| (&case.name, case))
-            .collect();
+        let (earlier, mut gone) = counterparts(baseline, now);
         let mut cases = Vec::new();
-        for case in &now.cases {
-            match before.remove(&case.name) {
+        for (case, old) in now.cases.iter().zip(earlier) {
+            match old {
                 Some(old) => {
                     cases.extend(worse(old, case).or_else(|| better(old, case)));
                     cases.extend(less_covered(old, case));
@@ -64,19 +60,16 @@ impl Changes {
                 None => cases.push(added(case)),
             }
         }
-        let is_due = |name| {
-            now.run
-                .part
-                .as_ref()
-                .is_none_or(|part| part.shard.holds(name))
-        };
-        let gone = baseline
-            .cases
-            .iter()
-            .filter(|old| before.contains_key(&old.name) && is_due(&old.name));
-        cases.extend(gone.map(|old| {
-            ChangeKind::Gone.of(old, Verdict::Equivalent, format!("was {}", old.verdict))
-        }));
+        if let Some(part) = &now.run.part {
+            gone.retain(|old| part.shard.holds(&old.name));
+        }
+        for old in gone {
+            cases.push(ChangeKind::Gone.of(
+                old,
+                Verdict::Equivalent,
+                format!("was {}", old.verdict),
+            ));
+        }
         Self {
             verdict: cases
                 .iter()
@@ -98,6 +91,34 @@ impl ChangeKind {
     }
 }
 
+/// The baseline's case for each of this run's, and those that are left. A case's name depends on the
+/// path that was checked, and its source's path on the machine, so either may find it.
+fn counterparts<'a>(baseline: &'a Report, now: &Report) -> (Vec<Option<&'a Case>>, Vec<&'a Case>) {
+    let mut left: Vec<_> = baseline.cases.iter().map(Some).collect();
+    let mut found = vec![None; now.cases.len()];
+    let keys: [fn(&Case) -> &String; 2] = [|case| &case.source, |case| &case.name];
+    for key in keys {
+        let mut indices: FxHashMap<_, Vec<_>> = FxHashMap::default();
+        for (index, old) in baseline.cases.iter().enumerate() {
+            indices.entry(key(old)).or_default().push(index);
+        }
+        for (case, found) in now.cases.iter().zip(&mut found) {
+            if let (None, Some(&[only])) = (&found, indices.get(key(case)).map(Vec::as_slice)) {
+                *found = left[only].take();
+            }
+        }
+    }
+    (found, left.into_iter().flatten().collect())
+}
+
+/// A change's `detail`, and why the case does not pass.
+fn with_cause(detail: String, case: &Case) -> String {
+    match case.cause() {
+        Some(cause) => format!("{detail}: {cause}"),
+        None => detail,
+    }
+}
+
 fn added(case: &Case) -> Change {
     let kind = match case.verdict {
         Verdict::Equivalent => ChangeKind::Added,
@@ -106,7 +127,7 @@ fn added(case: &Case) -> Change {
     kind.of(
         case,
         case.verdict,
-        format!("{}, and not in the baseline", case.verdict),
+        with_cause(format!("{}, and not in the baseline", case.verdict), case),
     )
 }
 
@@ -122,7 +143,7 @@ fn routine<'a>(case: &'a Case, name: &str) -> Option<&'a Routine> {
 fn worse(old: &Case, now: &Case) -> Option<Change> {
     let new = |verdict, detail| Some(ChangeKind::New.of(now, verdict, detail));
     if now.verdict > old.verdict || (now.error.is_some() && old.error.is_none()) {
-        return new(now.verdict, verdicts(old, now));
+        return new(now.verdict, with_cause(verdicts(old, now), now));
     }
     // An error hid whatever else was left unchecked.
     if old.error.is_some() && now.verdict < old.verdict {

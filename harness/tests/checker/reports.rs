@@ -239,6 +239,27 @@ fn a_baseline_sees_a_constant_or_object_that_has_lost_its_partner() {
 }
 
 #[test]
+fn one_source_finds_itself_in_the_baseline_of_its_tree() {
+    let project = Project::new(&[]);
+    add_case(&project, "deep/known", 1, 2);
+    project.write(
+        "before.json",
+        project.run(&["check", "t", "--format=json"]).stdout,
+    );
+    let alone = ["check", "t/deep/known.mar", "--baseline=before.json"];
+    let report = project.report(&alone);
+    assert_eq!(report.exit_status(), 0);
+    assert!(report.changes.unwrap().cases.is_empty());
+
+    add_case(&project, "new", 1, 3);
+    let report = project.report(&["check", "t", "--baseline=before.json"]);
+    assert_contains(
+        &report.failures()["new"].cause,
+        "not in the baseline: V starts as 1",
+    );
+}
+
+#[test]
 fn html_lists_waivers_apart_from_assumptions() {
     let project = Project::pair("V: .LONG 1\nSPARE: .LONG 2", "int v = 5;");
     project.write(
