@@ -24,6 +24,7 @@ pub fn list(sides: &Sides, found: &mut Findings) {
     data(sides, &names, found);
     equates(sides, found);
     if !paired.pairing.ours {
+        hidden(sides, found);
         let globals = objects.iter().filter(|object| object.global);
         let globals = functions
             .into_iter()
@@ -146,6 +147,19 @@ fn data(sides: &Sides, spare: &[&str], found: &mut Findings) {
     found.notes.extend(listing(
         "These global labels have no name in the C, and are compared only by position",
         unnamed,
+    ));
+}
+
+/// Global data that agrees is still of no use to other modules if the C keeps it static.
+fn hidden(sides: &Sides, found: &mut Findings) {
+    let is_static = |label: &&Label| {
+        let field = sides.paired.pairing.field_at(label.at);
+        field.is_some_and(|field| !sides.program.objects[field.object].global)
+    };
+    let globals = sides.outline.labels.iter().filter(|label| label.global);
+    found.notes.extend(listing(
+        "These labels are global, and their objects in the C are static, so other modules cannot use them",
+        globals.filter(is_static).map(|label| label.name.as_str()),
     ));
 }
 

@@ -135,12 +135,14 @@ impl FloatFormat {
 }
 
 impl Pairing {
-    /// Whether some field holds the byte at `at`.
-    pub fn covers(&self, at: Location) -> bool {
+    /// The field that holds the byte at `at`.
+    pub fn field_at(&self, at: Location) -> Option<&Field> {
         let last = self.fields[..self.fields.partition_point(|field| field.at <= at)].last();
-        last.is_some_and(|field| {
-            field.at.psect == at.psect && at.offset < field.at.offset + field.count * field.vax_size
-        })
+        last.filter(|field| at < field.at.after(field.count * field.vax_size))
+    }
+
+    pub fn covers(&self, at: Location) -> bool {
+        self.field_at(at).is_some()
     }
 
     /// How many bytes a value of a C type takes on the VAX.

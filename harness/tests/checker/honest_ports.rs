@@ -96,6 +96,11 @@ fn an_offset_with_no_member_is_listed() {
 }
 
 #[test]
+fn global_data_that_the_c_keeps_static_is_listed() {
+    passes("G:: .LONG 5", "static int32_t g = 5;", 1, &["missing G"]);
+}
+
+#[test]
 fn zeros_that_fill_a_structs_padding() {
     let source = "S: .LONG 1\n .ASCII /ABC/\n .BYTE 0";
     passes(
