@@ -65,6 +65,11 @@ impl Budget {
             .min(self.work / 10)
     }
 
+    /// Whether there is time for some very long sequences of calls.
+    pub fn allows_marathons(self) -> bool {
+        !self.exact || self.work >= WORK
+    }
+
     /// The trials and the work at which to stop, after `work` has been done. They are more while
     /// code is unreached, and fewer once the verdict is settled.
     pub fn limits(self, progress: Progress, work: u64) -> (u64, u64) {

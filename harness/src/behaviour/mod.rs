@@ -15,6 +15,7 @@ mod explain;
 mod inputs;
 mod judge;
 mod linkage;
+mod narrow;
 mod options;
 mod original;
 mod port;

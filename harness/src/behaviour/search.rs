@@ -23,6 +23,8 @@ const PATIENCE_WITH_HANGS: u64 = 32;
 const MOST_DEATHS: u64 = 60;
 /// The work that it counts as to start the C afresh, for a trial that then settles nothing.
 const PROCESS_WORK: u64 = 50_000;
+/// How many differences with overlapping buffers are tried again with separate ones.
+const MOST_SEPARATIONS: u32 = 2000;
 /// See [`Search::is_slow_aside`].
 const SLOW_ASIDE: u64 = 3000;
 
@@ -37,6 +39,7 @@ pub struct Search<'a> {
     earns_coverage: bool,
     deaths: u64,
     hang_confirmed: bool,
+    separations: u32,
     /// The first difference that did not show again alone. Another trial's wild write can cause that.
     unconfirmed: Option<Group>,
 }
@@ -62,6 +65,7 @@ impl<'a> Search<'a> {
             earns_coverage: true,
             deaths: 0,
             hang_confirmed: false,
+            separations: 0,
             unconfirmed: None,
         }
     }
@@ -98,6 +102,7 @@ impl<'a> Search<'a> {
 
     /// Compares new trials until the budget is spent.
     pub fn explore(&mut self, budget: Budget) -> Result<()> {
+        let mut has_marathons = budget.allows_marathons();
         while self.deaths < MOST_DEATHS {
             let reach = &self.interface.reach;
             let covered = self.credit.coverage.missed(reach).next().is_none();
@@ -108,8 +113,12 @@ impl<'a> Search<'a> {
             }
             let explorer = &mut self.bench.explorer;
             let half_done = 2 * compared >= trials.min(budget.trials) || 2 * work >= budget.work;
-            if !covered && half_done && !explorer.sets_globals && !self.bench.contract.ours() {
+            if !covered && half_done && !explorer.globals.all_open && !self.bench.contract.ours() {
                 explorer.open_globals();
+            }
+            if half_done && std::mem::take(&mut has_marathons) {
+                self.run_marathons(trials - compared)?;
+                continue;
             }
             // A trial that has to be replayed costs many times its own run.
             let replays = work.div_ceil(explorer.work.max(1));
@@ -121,6 +130,19 @@ impl<'a> Search<'a> {
             let count = self.fill_batch(size as usize, budget.work / 16, compares_all);
             self.submit(count)?;
         }
+        Ok(())
+    }
+
+    /// They are beside the budget of work, and there are at most `most` of them.
+    fn run_marathons(&mut self, most: u64) -> Result<()> {
+        if self.tally.fails() {
+            return Ok(());
+        }
+        let (work, trials) = (self.bench.explorer.work, self.bench.explorer.marathons());
+        self.compare(trials.iter().take(most as usize), |explorer, ran| {
+            explorer.run_again(ran, SLOWEST)
+        })?;
+        self.bench.explorer.work = work;
         Ok(())
     }
 
@@ -166,6 +188,7 @@ impl<'a> Search<'a> {
         tally.floats = self.bench.judge.floats;
         tally.half_followed = self.bench.judge.half_followed(&tally.sample);
         let entries = self.bench.explorer.entries.iter();
+        tally.trusts_globals = entries.clone().any(|entry| entry.trusts_globals());
         tally
             .sample
             .extend(entries.map(|entry| entry.trial.clone()));
@@ -262,8 +285,13 @@ impl<'a> Search<'a> {
             return Ok(false);
         };
         let routine = class.routine;
-        while let Some(earlier) = self.earlier_difference(ran)? {
-            (*ran, class) = earlier;
+        self.bench.cut_to_cause(ran, &mut class)?;
+        // Shared bytes are also equal bytes, which may be all that the difference needs.
+        if standing(self.bench.contract, ran) == Standing::Overlap
+            && self.separations < MOST_SEPARATIONS
+        {
+            self.separations += 1;
+            self.bench.try_change(ran, &mut class, Trial::separate)?;
         }
         let standing = standing(self.bench.contract, ran);
         if let Some(void) = self.doubt(&class, standing, ran)? {
@@ -314,27 +342,5 @@ impl<'a> Search<'a> {
             self.deaths = 0;
         }
         Ok(again)
-    }
-
-    /// The trial as far as its last call of another routine, if that already differs.
-    fn earlier_difference(&mut self, ran: &Ran) -> Result<Option<(Ran, Class)>> {
-        let calls = &ran.trial.calls;
-        let Some(last) = calls
-            .iter()
-            .rposition(|call| call.routine != calls[calls.len() - 1].routine)
-        else {
-            return Ok(None);
-        };
-        let mut earlier = ran.clone();
-        earlier.trial.calls.truncate(last + 1);
-        if self
-            .bench
-            .explorer
-            .run_again(&mut earlier, ran.record.instructions + 1)
-            .is_err()
-        {
-            return Ok(None);
-        }
-        Ok(self.bench.class(&earlier)?.map(|class| (earlier, class)))
     }
 }

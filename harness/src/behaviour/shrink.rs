@@ -75,7 +75,8 @@ impl Shrinker<'_, '_> {
         change(&mut ran.trial);
         ran.trial.prune();
         let asked = bulk(&ran.trial);
-        self.effort += 1 + self.best.record.instructions / 10_000;
+        self.effort +=
+            1 + self.best.record.instructions / 10_000 + self.best.trial.calls.len() as u64 / 100;
         let limit = self.best.record.generous_limit();
         if ran.trial == self.best.trial || self.bench.explorer.run_again(&mut ran, limit).is_err() {
             return Ok(false);

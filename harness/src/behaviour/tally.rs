@@ -62,7 +62,11 @@ pub struct Tally {
     /// The trials that would not end, and were stopped at an external call.
     pub cut: u64,
     pub unpaired_write: Option<u32>,
+    /// The externals' arguments that may be arrays on the stack, of which one element was compared.
+    pub first_elements: BTreeSet<(u16, u8)>,
     pub set_statics: bool,
+    /// It reads global data that only this module was taken to change.
+    pub trusts_globals: bool,
     pub floats: bool,
     /// Some trial had memory or an external call to compare.
     pub has_effects: bool,
@@ -116,6 +120,13 @@ impl Tally {
         self.unpaired_write = self.unpaired_write.or(ran.record.unpaired_write);
         self.has_effects |= !ran.record.bytes.is_empty() || !ran.record.events.is_empty();
         self.set_statics |= !ran.record.preset.is_empty();
+        for event in &ran.record.events {
+            let targets = ran.record.targets[event.targets.clone()].iter();
+            for target in targets.filter(|target| target.may_go_on) {
+                self.first_elements
+                    .insert((event.occasion.external, target.argument));
+            }
+        }
         if self.sample.len() < SAMPLE && self.compared.is_multiple_of(8) {
             self.sample.push(ran.trial.clone());
         }

@@ -286,3 +286,35 @@ fn the_handler_in_force_at_a_trap_or_a_call_is_compared() {
         );
     }
 }
+
+#[test]
+fn a_writable_jump_table_is_no_input() {
+    passes(
+        "TABLE:  .WORD   ONE-TABLE,TWO-TABLE
+        .ENTRY  PICK,^M<R2>
+        EXTZV   #0,#1,4(AP),R0
+        CVTWL   TABLE[R0],R0
+        JSB     TABLE[R0]
+        RET
+ONE:    MOVL    #1,R0
+        RSB
+TWO:    MOVL    #2,R0
+        RSB",
+    );
+}
+
+#[test]
+fn the_distance_between_two_buffers_is_not_the_cs_to_keep() {
+    passes(
+        ".ENTRY  FITS,^M<R2>
+        MOVQ    4(AP),R1
+        TSTB    (R2)
+        MOVZBL  (R1),R0
+        ADDL2   R0,R1
+        CLRL    R0
+        CMPL    R1,R2
+        BGEQU   10$
+        INCL    R0
+10$:    RET",
+    );
+}

@@ -9,7 +9,7 @@ mod registers;
 
 use std::ops::Range;
 
-use vaxeq_vax::asm::{Assembly, Instruction, Mode, Operand, Statement, StatementKind};
+use vaxeq_vax::asm::{Assembly, Instruction, Item, Mode, Operand, Statement, StatementKind};
 use vaxeq_vax::isa::{Access, DataType, Operation};
 use vaxeq_vax::object::{SymbolKind, Value};
 
@@ -23,6 +23,8 @@ pub struct Code<'a> {
     pub assembly: &'a Assembly,
     /// In order of location.
     pub steps: Vec<Step<'a>>,
+    /// The other statements that take up room, in order of location.
+    pub data: Vec<&'a Statement>,
     /// Each label other than a local one, in order of location.
     labels: Vec<(Location, &'a str)>,
 }
@@ -39,10 +41,7 @@ impl<'a> Code<'a> {
     pub fn new(assembly: &'a Assembly) -> Self {
         let step = |statement: &'a Statement| match &statement.kind {
             StatementKind::Instruction(instruction) => Some(Step {
-                at: Location {
-                    psect: statement.psect,
-                    offset: statement.offset,
-                },
+                at: start_of(statement),
                 statement,
                 instruction,
                 registers: RegisterUse::of(instruction),
@@ -51,6 +50,10 @@ impl<'a> Code<'a> {
         };
         let mut steps: Vec<Step> = assembly.statements.iter().filter_map(step).collect();
         steps.sort_by_key(|step| step.at);
+        let is_data =
+            |statement: &&Statement| statement.size > 0 && statement.instruction().is_none();
+        let mut data: Vec<&Statement> = assembly.statements.iter().filter(is_data).collect();
+        data.sort_by_key(|statement| start_of(statement));
         let named = assembly
             .module
             .symbols
@@ -63,6 +66,7 @@ impl<'a> Code<'a> {
         Self {
             assembly,
             steps,
+            data,
             labels,
         }
     }
@@ -80,6 +84,33 @@ impl<'a> Code<'a> {
         };
         self.steps.partition_point(|step| step.at < first)
             ..self.steps.partition_point(|step| step.at <= last)
+    }
+
+    /// The data statement that has this byte.
+    pub fn data_at(&self, at: Location) -> Option<&'a Statement> {
+        let after = self
+            .data
+            .partition_point(|statement| start_of(statement) <= at);
+        let has = |statement: &&Statement| {
+            statement.psect == at.psect && at.offset < statement.offset + statement.size
+        };
+        self.data[..after].last().copied().filter(has)
+    }
+
+    /// Whether this byte is in a table of distances to code.
+    pub fn is_in_jump_table(&self, at: Location) -> bool {
+        let Some(StatementKind::Data { items, .. }) = self.data_at(at).map(|data| &data.kind)
+        else {
+            return false;
+        };
+        let mut names_code = false;
+        let is_distance = |item: &&Item| location(&item.value.value).is_none();
+        for item in items.iter().filter(is_distance) {
+            item.value.tree.each_term(&mut |term| {
+                names_code |= location(&term.value()).is_some_and(|at| self.step_at(at).is_some());
+            });
+        }
+        names_code
     }
 
     /// Whether a call or a subroutine branch ends here.
@@ -184,6 +215,13 @@ impl Step<'_> {
             offset: self.at.offset + self.statement.size,
             ..self.at
         }
+    }
+}
+
+pub fn start_of(statement: &Statement) -> Location {
+    Location {
+        psect: statement.psect,
+        offset: statement.offset,
     }
 }
 

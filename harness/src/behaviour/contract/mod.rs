@@ -6,12 +6,15 @@ mod shape;
 mod shapes;
 mod statics;
 
-use anyhow::{Context, Result};
+use std::ops::Range;
 
-use super::code::{Code, Reach};
+use anyhow::{Context, Result};
+use vaxeq_vax::asm::StatementKind;
+
+use super::code::{Code, Reach, start_of};
 use super::trial::{Pointer, Region, Trial};
 use crate::config::routine::{self, Routines};
-use crate::pair::{Register, Style};
+use crate::pair::{Location, Register, Style};
 use crate::report::{self, Finding, toml_key};
 use crate::subject::Subject;
 pub use external::{External, returns};
@@ -22,6 +25,8 @@ pub use statics::{Holder, Statics};
 
 /// The relative error allowed in an F number, and in a wider one, unless the user sets another.
 pub const TOLERANCES: [f64; 2] = [1e-5, 1e-10];
+
+const LONGEST_TABLE: usize = 2048;
 
 pub struct Contract<'a> {
     pub subject: &'a Subject,
@@ -131,8 +136,37 @@ impl<'a> Contract<'a> {
         }
     }
 
+    /// The short tables of numbers that have no partner. An entry is compared only by a trial that reads it.
+    pub fn unpaired_tables(&self) -> Vec<Range<Location>> {
+        let numbers = self
+            .code
+            .data
+            .iter()
+            .filter(|data| matches!(data.kind, StatementKind::Data { .. }));
+        let mut tables = Vec::new();
+        for at in numbers.map(|data| start_of(data)) {
+            let extent = self.code.labelled(at).1;
+            if !self.ours()
+                && extent.len() <= LONGEST_TABLE
+                && self.statics.containing(Pointer::to(at)).is_none()
+            {
+                tables.push(
+                    Location {
+                        offset: extent.start,
+                        ..at
+                    }..Location {
+                        offset: extent.end,
+                        ..at
+                    },
+                );
+            }
+        }
+        tables.dedup();
+        tables
+    }
+
     /// The offsets of the object that holds a static place: the C's if it is paired, else the label's.
-    pub fn object_around(&self, pointer: Pointer) -> std::ops::Range<i32> {
+    pub fn object_around(&self, pointer: Pointer) -> Range<i32> {
         match (self.statics.containing(pointer), pointer.location()) {
             (Some(mapping), _) => self.statics.mappings[mapping].object.clone(),
             (None, Some(at)) => {

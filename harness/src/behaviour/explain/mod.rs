@@ -76,6 +76,7 @@ fn subject(names: &Names, difference: &Difference) -> (Kind, String) {
             let kind = match spot {
                 Spot::Result { .. } | Spot::Register { .. } => Kind::Register,
                 Spot::Buffer(_) | Spot::Static(_) => Kind::Memory,
+                Spot::Target(index) if names.ran.record.event_of(*index).is_none() => Kind::Memory,
                 Spot::Argument { .. } | Spot::Given { .. } | Spot::Target(_) => Kind::Call,
             };
             (kind, names.spot(*spot, *offset))

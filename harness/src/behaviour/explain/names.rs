@@ -200,28 +200,37 @@ impl<'a> Names<'a> {
             Spot::Argument { event, index } => format!("{}'s arg{}", called(event), index + 1),
             Spot::Given { event, number } => format!("{}'s {}", called(event), register(number)),
             Spot::Target(index) => {
-                let target = &record.targets[index];
-                let base = match (
-                    record
-                        .events
-                        .iter()
-                        .position(|event| event.targets.contains(&index)),
-                    target.parent,
-                ) {
-                    (Some(event), Some((parent, at))) => format!(
-                        "@{}",
-                        self.spot(
-                            Spot::Target(record.events[event].targets.start + parent),
-                            at
-                        )
-                    ),
-                    (Some(event), None) => {
-                        format!("{}'s arg{}", called(event), target.argument + 1)
-                    }
-                    (None, _) => "R0".into(),
-                };
-                self.member(&base, target.shape, offset)
+                self.member(&self.target(index), record.targets[index].shape, offset)
             }
+        }
+    }
+
+    /// The pointer that leads to a target.
+    pub fn target(&self, index: usize) -> String {
+        let (record, target) = (&self.ran.record, &self.ran.record.targets[index]);
+        if let Some((parent, at)) = target.parent {
+            return format!(
+                "@{}",
+                self.spot(Spot::Target(record.group_of(index).start + parent), at)
+            );
+        }
+        if let Some(event) = record.event_of(index).map(|event| &record.events[event]) {
+            return format!(
+                "{}'s arg{}",
+                self.external(event.occasion.external.into()),
+                target.argument + 1
+            );
+        }
+        let Some(stored) = record
+            .stored
+            .iter()
+            .find(|stored| stored.targets.contains(&index))
+        else {
+            return "R0".into();
+        };
+        match stored.place.buffer() {
+            Some(buffer) => self.linked(buffer, stored.place.1),
+            None => self.contract.name(stored.place),
         }
     }
 

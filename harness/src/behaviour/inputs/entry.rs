@@ -14,6 +14,8 @@ pub struct Entry {
     pub(super) cost: u64,
     pub(super) path: u64,
     pub(super) result: Option<Value>,
+    /// The mappings that it writes.
+    pub(super) written: Vec<usize>,
     pub(super) writes_statics: bool,
     pub(super) reads_buffers: bool,
 }
@@ -31,6 +33,10 @@ impl Entry {
                     .pointer()
                     .is_some_and(|pointer| pointer.buffer().is_some())
         })
+    }
+
+    pub fn trusts_globals(&self) -> bool {
+        self.survey.trusts_globals
     }
 
     /// The registers that it takes as inputs.

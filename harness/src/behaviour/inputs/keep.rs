@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::corners::Corners;
 use super::{Entry, Explorer, QUICK, SLOWEST, Site};
-use crate::behaviour::original::{Fault, Feature, Record};
+use crate::behaviour::original::{Fault, Feature, Record, Written};
 use crate::behaviour::trial::{Source, Trial, Value};
 
 const MOST_ENTRIES: usize = 2000;
@@ -45,7 +45,10 @@ impl Explorer<'_> {
                 &mut self.seen[feature as usize],
                 watch.counts[feature as usize],
             );
-            let count = if matches!(watch.features[feature as usize], Feature::Near { .. }) {
+            let count = if matches!(
+                watch.features[feature as usize],
+                Feature::Near { .. } | Feature::Entry { .. }
+            ) {
                 1
             } else {
                 count
@@ -142,6 +145,7 @@ impl Explorer<'_> {
             cost: self.original.cost(),
             path: self.original.watch.path(),
             result: result.map(|bits| space.value(bits)),
+            written: Self::written_mappings(record),
             writes_statics: !record.written.is_empty() || record.unpaired_write.is_some(),
         }));
         self.corners
@@ -149,6 +153,18 @@ impl Explorer<'_> {
         self.rank_entries();
         *trial = kept;
         Ok(())
+    }
+
+    /// The mappings that the original wrote, and not just the trial.
+    fn written_mappings(record: &Record) -> Vec<usize> {
+        let is_preset = |written: &&Written| {
+            record.preset.iter().any(|preset| {
+                (preset.mapping, preset.offset) == (written.mapping, written.offset)
+                    && record.slice(&preset.bytes) == record.slice(&written.bytes)
+            })
+        };
+        let own = record.written.iter().filter(|written| !is_preset(written));
+        own.map(|written| written.mapping).collect()
     }
 
     /// Notes what the last run reached, and gives its conditional branches.
@@ -234,7 +250,7 @@ impl Explorer<'_> {
 
     /// Lets global data be set from now on.
     pub fn open_globals(&mut self) {
-        self.sets_globals = true;
+        self.globals.all_open = true;
         self.frontier = Default::default();
         self.limit = SLOWEST;
         for entry in std::mem::take(&mut self.entries) {

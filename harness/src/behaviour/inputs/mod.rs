@@ -5,8 +5,10 @@ mod conform;
 mod corners;
 mod entry;
 mod frontier;
+mod globals;
 mod keep;
 mod lists;
+mod marathon;
 mod matching;
 mod mutate;
 pub mod pools;
@@ -31,6 +33,7 @@ use causes::Tracker;
 use corners::{Corner, Corners};
 pub use entry::{Entry, Pool};
 use frontier::Frontier;
+use globals::Globals;
 use mutate::Risk;
 pub use site::Site;
 use sort::Sort;
@@ -63,8 +66,7 @@ pub struct Explorer<'a> {
     /// The work that has gone on trials aimed at it.
     aimed_work: u64,
     stateful: bool,
-    /// Whether global data may be set, as another module could.
-    pub sets_globals: bool,
+    pub globals: Globals,
     /// For each feature, a bit for each power of two of times that an entry shows it.
     seen: Vec<u8>,
     seen_with_overlap: FxHashSet<u32>,
@@ -129,7 +131,7 @@ impl<'a> Explorer<'a> {
             banned: FxHashSet::default(),
             cheapest: 0,
             usual_cost: 0,
-            sets_globals: false,
+            globals: Globals::new(contract, pools),
             seen: Vec::new(),
             seen_with_overlap: FxHashSet::default(),
             work: 0,
@@ -399,7 +401,7 @@ impl<'a> Explorer<'a> {
             &mut self.original,
             trial,
             record,
-            self.sets_globals,
+            &self.globals,
             tracker,
         )
     }

@@ -5,7 +5,7 @@ use super::{Entry, Explorer};
 use crate::behaviour::trial::{MOST_BUFFERS, Trial};
 
 /// The most calls in a trial, and in one that is allowed to be slow: enough to wrap a byte.
-const MOST_CALLS: usize = 40;
+const USUAL_CALLS: usize = 40;
 pub const MOST_CALLS_WHEN_SLOW: usize = 300;
 
 impl Explorer<'_> {
@@ -29,12 +29,12 @@ impl Explorer<'_> {
         let most = if self.may_be_slow && entry.writes_statics && self.values.one_in(8) {
             MOST_CALLS_WHEN_SLOW
         } else {
-            MOST_CALLS
+            USUAL_CALLS
         };
         let last = trial.last_call();
         let scalars = entry.survey.inputs.iter().filter(|input| matches!(input.site, Site::Argument { call, .. } | Site::Register { call, .. } if call == last));
         let varies = self.values.rng.bool();
-        let count = if most > MOST_CALLS {
+        let count = if most > USUAL_CALLS {
             most
         } else {
             1 + self.values.small() as usize
@@ -82,7 +82,7 @@ impl Explorer<'_> {
             .into_iter()
             .for_each(|input| self.change(&mut first, input));
         let shift = trial.buffers.len();
-        if trial.calls.len() + first.calls.len() > MOST_CALLS
+        if trial.calls.len() + first.calls.len() > USUAL_CALLS
             || shift + first.buffers.len() > MOST_BUFFERS / 2
             || !trial.put_after(&first)
         {

@@ -8,7 +8,7 @@ use crate::behaviour::original::{
     CALLERS_POINTERS, CONDITION_CODES, Ending, Event, MOST_HANDLERS, Record, Registers, Space,
     bits_of,
 };
-use crate::behaviour::port::{Finished, Reply, stub_number, word};
+use crate::behaviour::port::{Finished, LOWEST_POINTER, Reply, stub_number, word};
 use crate::pair::Style;
 
 pub struct Comparison<'a> {
@@ -28,6 +28,7 @@ impl<'a> Comparison<'a> {
         }
         // A trap leaves translated code in the middle of an instruction.
         if !matches!(self.record.ending, Ending::Trap(_)) {
+            self.stored();
             self.buffers();
             self.statics();
         }
@@ -195,7 +196,7 @@ impl<'a> Comparison<'a> {
     }
 
     /// `pointer` is the C's argument that leads to the target.
-    fn target(&mut self, index: usize, pointer: u64) {
+    pub(super) fn target(&mut self, index: usize, pointer: u64) {
         let (target, c) = (&self.record.targets[index], self.read());
         let whole = self.contract.ours()
             || target.parent.is_none() && self.same_address(target.address, pointer, 8);
@@ -247,7 +248,7 @@ impl<'a> Comparison<'a> {
                 );
                 if let Some(scalar) = interface
                     .result
-                    .filter(|_| returned.target.is_none() || c == 0)
+                    .filter(|_| returned.targets.is_empty() || c < LOWEST_POINTER)
                 {
                     self.scalar(
                         Spot::Result { call },
@@ -258,8 +259,8 @@ impl<'a> Comparison<'a> {
                     );
                 }
                 returned
-                    .target
-                    .into_iter()
+                    .targets
+                    .clone()
                     .for_each(|target| self.target(target, c));
             }
         }

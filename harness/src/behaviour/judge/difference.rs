@@ -139,11 +139,7 @@ impl Spot {
         let Self::Target(index) = self else {
             return self;
         };
-        let Some(event) = record
-            .events
-            .iter()
-            .position(|event| event.targets.contains(&index))
-        else {
+        let Some(event) = record.event_of(index) else {
             return self;
         };
         let source = |record: &Record, index: usize| {

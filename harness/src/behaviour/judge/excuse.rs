@@ -11,7 +11,7 @@ use vaxeq_vax::object::RelocationKind;
 use super::{Difference, Mismatch, Spot};
 use crate::behaviour::contract::{Contract, Kind};
 use crate::behaviour::original::{Junk, Original, Ran, Record, Seen, Space, Touch};
-use crate::behaviour::port::Addresses;
+use crate::behaviour::port::{Addresses, LOWEST_POINTER};
 use crate::behaviour::trial::{Pointer, Value};
 use crate::pair::Location;
 
@@ -395,7 +395,7 @@ impl<'a> Replayer<'a> {
                     .any(|start| is_address(start) && (start..start + 4).any(changed));
             return moves && !starts.into_iter().any(comparable);
         }
-        let is_null = mismatch.c == 0 && mismatch.scalar.is_pointer();
+        let is_null = mismatch.c < LOWEST_POINTER && mismatch.scalar.is_pointer();
         let moves = self
             .value_around(ran, mismatch)
             .is_some_and(|mut value| value.any(changed));

@@ -37,7 +37,7 @@ impl Junk {
             old_stack,
             ..
         } = stepped;
-        let (mut reads, mut writes) = (Vec::new(), Vec::new());
+        let (mut reads, mut writes, mut is_far) = (Vec::new(), Vec::new(), false);
         for seen in &watch.log {
             match seen {
                 Seen::Call(_) => self.registers = [0; 16],
@@ -48,6 +48,12 @@ impl Junk {
                 Seen::Filled(touch) => self.store(*touch, |_| false),
                 Seen::Read(touch) => reads.push(*touch),
                 Seen::Write(touch) => writes.push(*touch),
+                &Seen::Compare {
+                    left,
+                    right,
+                    size: 4,
+                    ..
+                } => is_far |= watch.orders_by_distance([left as u32, right as u32]),
                 _ => {}
             }
         }
@@ -60,7 +66,7 @@ impl Junk {
                 .iter()
                 .rev()
                 .flat_map(|touch| self.load(step, *touch, machine, watch));
-            let part = tests_part_of_register(step, machine, watch).then_some(true);
+            let part = (is_far || tests_part_of_register(step, machine, watch)).then_some(true);
             self.follow(step, loaded.chain(part).collect(), &writes);
         }
     }

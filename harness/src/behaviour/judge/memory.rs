@@ -3,8 +3,34 @@
 use super::{Comparison, Difference, Mismatch, Spot};
 use crate::behaviour::contract::Scalar;
 use crate::behaviour::port::{GUARD_AFTER, GUARD_BEFORE, Reply};
+use crate::behaviour::trial::{Pointer, Region};
 
 impl Comparison<'_> {
+    /// What stored pointers lead to, where the C has no partner for that.
+    pub(super) fn stored(&mut self) {
+        for stored in &self.record.stored {
+            if self.c.placed.counterpart(stored.place).is_some() {
+                stored
+                    .targets
+                    .clone()
+                    .for_each(|target| self.target(target, 0));
+            }
+        }
+    }
+
+    /// Whether the pointer at this offset of a buffer or mapping is one of those.
+    pub(super) fn is_stored(&self, spot: Spot, offset: i32) -> bool {
+        let place = match spot {
+            Spot::Buffer(index) => Pointer(Region::Buffer(index as u16), offset),
+            Spot::Static(mapping) => self.contract.statics.mappings[mapping].start.plus(offset),
+            _ => return false,
+        };
+        self.record
+            .stored
+            .iter()
+            .any(|stored| stored.place == place)
+    }
+
     pub(super) fn buffers(&mut self) {
         let (placed, area) = (self.c.placed, self.c.area);
         for (index, buffer) in placed.trial.buffers.iter().enumerate() {

@@ -39,6 +39,8 @@ pub fn trace(
             .patches
             .iter()
             .any(|patch| matches!(patch.to, Source::Static(_))),
+        overlap: trial.overlap,
+        wrapped: 0,
         strays: Vec::new(),
     };
     original.trace(trial, limit, &mut |stepped| tracer.after(stepped));
@@ -57,6 +59,10 @@ struct Tracer<'a> {
     returns: Vec<Range<u32>>,
     compared: FxHashSet<u32>,
     sets_statics: bool,
+    /// Two pointers of the trial share a buffer.
+    overlap: bool,
+    /// The registers whose value comes from arithmetic that overflowed.
+    wrapped: u16,
     strays: Vec<Stray>,
 }
 
@@ -67,6 +73,7 @@ impl Tracer<'_> {
             self.check(step, &stepped.watch.log, stepped.pc);
             self.follow(step, machine.registers());
             self.note_mask(step, machine.registers());
+            self.note_overflow(step, machine.psw());
             let top = machine.registers()[usize::from(SP)];
             self.returns.retain(|place| place.start >= top);
             if step.operation() == Operation::Subroutine {
@@ -143,17 +150,63 @@ impl Tracer<'_> {
                     self.compared.extend([left as u32, right as u32])
                 }
                 Seen::Read(touch) | Seen::Write(touch)
+                    if touch.pc == pc
+                        && (self.wraps(step) || self.pushes_onto_data(step, touch)) =>
+                {
+                    self.note_stray(step, touch, false)
+                }
+                Seen::Read(touch) | Seen::Write(touch)
                     if touch.pc == pc && self.leaves_object(step, touch) =>
                 {
-                    self.note_stray(step, touch)
+                    self.note_stray(step, touch, self.is_data(touch))
                 }
                 _ => {}
             }
         }
     }
 
-    fn note_stray(&mut self, step: &Step, touch: Touch) {
-        let into_data = self.is_data(touch);
+    /// Whether an index is so large that it comes round to its table again. Only our own C does the same.
+    fn wraps(&self, step: &Step) -> bool {
+        let overflows = |operand: &Operand| {
+            let index = operand
+                .index
+                .map_or(0, |number| self.registers[usize::from(number)]);
+            (index as i32)
+                .checked_mul(operand.kind.data.size() as i32)
+                .is_none()
+        };
+        let has_wrapped = (step.registers.indexes | step.registers.bases) & self.wrapped != 0;
+        !self.contract.ours() && (has_wrapped || step.instruction.operands.iter().any(overflows))
+    }
+
+    fn note_overflow(&mut self, step: &Step, psw: u16) {
+        const OVERFLOW: u16 = 2;
+        let (carries_on, overflowed) = (
+            step.registers.reads & self.wrapped != 0,
+            psw & OVERFLOW != 0,
+        );
+        let wraps = match step.operation() {
+            Operation::Multiply | Operation::Shift => overflowed,
+            Operation::Add => overflowed || carries_on,
+            Operation::MoveAddress => self.wraps(step),
+            _ => false,
+        };
+        let is_long = step
+            .instruction
+            .operands
+            .last()
+            .is_some_and(|result| result.kind.data.size() == 4);
+        let results = step.registers.writes & !step.registers.stepped;
+        self.wrapped = self.wrapped & !results | if wraps && is_long { results } else { 0 };
+    }
+
+    /// A stack in a buffer that is also data lays return addresses, which are the C's own, over them.
+    fn pushes_onto_data(&self, step: &Step, touch: Touch) -> bool {
+        let top = self.registers[usize::from(SP)];
+        self.overlap && step.is_call() && self.space.slot(top).is_some() && touch.address < top
+    }
+
+    fn note_stray(&mut self, step: &Step, touch: Touch, into_data: bool) {
         let is_alike =
             |stray: &&mut Stray| stray.touch.pc == touch.pc && stray.into_data == into_data;
         if let Some(stray) = self.strays.iter_mut().find(is_alike) {

@@ -9,6 +9,7 @@ use vaxeq_vax::isa::DataType;
 use super::{Comparison, Difference, Mismatch, Spot};
 use crate::behaviour::contract::{Kind, Scalar, Shape, TOLERANCES};
 use crate::behaviour::original::bits_of;
+use crate::behaviour::port::LOWEST_POINTER;
 
 /// Translated code pushes a number from here up in place of most return addresses.
 const FIRST_RETURN_TOKEN: u32 = 0xC000_0000;
@@ -22,7 +23,7 @@ impl Comparison<'_> {
             .pointer(vax)
             .is_some_and(|pointer| placed.addresses.has_counterpart(pointer));
         let c_known = placed.buffer_at(c).is_some() || placed.addresses.mapping_at(c).is_some();
-        !self.contract.ours() && c != 0 && !(vax_known && c_known)
+        !self.contract.ours() && c >= LOWEST_POINTER && !(vax_known && c_known)
     }
 
     /// Compares memory that has these offsets in its shape, and starts at `first` in its spot.
@@ -57,6 +58,8 @@ impl Comparison<'_> {
                     if matches!(spot, Spot::Target(_))
                         && self.space.is_address(bits_of(vax) as u32)
                         && self.may_be_copy(bits_of(vax) as u32, bits_of(c)) => {}
+                Kind::Pointer { .. }
+                    if bits_of(c) >= LOWEST_POINTER && self.is_stored(spot, part.vax) => {}
                 _ => self.scalar(spot, offset, part.scalar, bits_of(vax), bits_of(c)),
             }
         });

@@ -1,5 +1,6 @@
 //! Makes one call of a trial, and runs it to its end.
 
+use smallvec::SmallVec;
 use vaxeq_translate::arguments::Inputs;
 use vaxeq_vax::cpu::{Exception, ExceptionKind, Machine, Stop};
 use vaxeq_vax::isa::{AP, FP, PC, SP};
@@ -9,20 +10,18 @@ use super::{
     STACK_MOVEMENT, Seen, Stepped, bits_of,
 };
 use crate::behaviour::contract::Interface;
-use crate::behaviour::trial::Trial;
+use crate::behaviour::trial::{Call, Trial};
 use crate::pair::Style;
 
-/// A call that has been set up, for conditions to look at.
-struct Entered<'a> {
-    original: &'a Original<'a>,
-    trial: &'a Trial,
-    call: usize,
+/// A call's arguments, for the conditions and sizes in the settings to look at.
+pub(super) struct Given<'a> {
+    pub original: &'a Original<'a>,
+    pub list: &'a [u32],
 }
 
-impl Inputs for Entered<'_> {
+impl Inputs for Given<'_> {
     fn argument(&self, index: usize) -> Option<u32> {
-        let value = self.trial.calls[self.call].arguments.get(index)?;
-        Some(self.original.space.bits(*value))
+        self.list.get(index).copied()
     }
 
     fn register(&self, number: u8) -> u32 {
@@ -30,7 +29,7 @@ impl Inputs for Entered<'_> {
     }
 
     fn count(&self) -> usize {
-        self.trial.calls[self.call].arguments.len()
+        self.list.len()
     }
 
     fn load(&self, address: u32, size: u32) -> Option<u32> {
@@ -78,7 +77,7 @@ impl Original<'_> {
         let entry = space.address_of(interface.routine.at);
         if interface.is_procedure() {
             self.machine
-                .start_call(entry, &arguments.collect::<smallvec::SmallVec<[u32; 16]>>())?;
+                .start_call(entry, &arguments.collect::<SmallVec<[u32; 16]>>())?;
             return Ok(space.stack_top);
         }
         self.machine
@@ -105,23 +104,9 @@ impl Original<'_> {
         let balanced = self
             .enter(trial, index, interface)
             .map_err(|kind| self.fault(kind))?;
-        let inputs = Entered {
-            original: self,
-            trial,
-            call: index,
-        };
-        if !interface
-            .assume
-            .iter()
-            .all(|condition| condition.holds(&inputs))
-        {
-            return Err(Fault::Excluded);
+        if !interface.assume.is_empty() || !interface.waivers.is_empty() {
+            self.test_conditions(&trial.calls[index], record)?;
         }
-        let waiver = interface
-            .waivers
-            .iter()
-            .position(|when| when.as_ref().is_some_and(|when| when.holds(&inputs)));
-        record.waiver = record.waiver.or(waiver.map(|waiver| (routine, waiver)));
         while record.ending == Ending::Returned {
             let allowed = limit.saturating_sub(self.instructions());
             let stop = match after_step.as_deref_mut() {
@@ -151,13 +136,40 @@ impl Original<'_> {
             for (index, number) in CALLERS_POINTERS.into_iter().zip([AP, FP]) {
                 registers[index] = self.machine.registers()[usize::from(number)];
             }
-            let target = self.result_target(interface, registers[0], record);
+            let targets = self.result_targets(interface, registers[0], record);
             record.returns.push(Return {
                 registers,
                 events: record.events.len(),
-                target,
+                targets,
             });
         }
+        Ok(())
+    }
+
+    /// Holds a call that has been set up against its assumptions and waivers.
+    fn test_conditions(&self, call: &Call, record: &mut Record) -> Result<(), Fault> {
+        let interface = &self.contract.interfaces[call.routine];
+        let list: SmallVec<[u32; 16]> = call
+            .arguments
+            .iter()
+            .map(|&value| self.space.bits(value))
+            .collect();
+        let given = Given {
+            original: self,
+            list: &list,
+        };
+        if !interface
+            .assume
+            .iter()
+            .all(|condition| condition.holds(&given))
+        {
+            return Err(Fault::Excluded);
+        }
+        let mut waivers = interface.waivers.iter();
+        let waiver = waivers.position(|when| when.as_ref().is_some_and(|when| when.holds(&given)));
+        record.waiver = record
+            .waiver
+            .or(waiver.map(|waiver| (call.routine, waiver)));
         Ok(())
     }
 

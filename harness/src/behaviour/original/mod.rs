@@ -1,6 +1,7 @@
 //! Runs trials on the original, which comes first and decides whether an input is in its domain.
 
 mod call;
+mod extent;
 mod fault;
 mod load;
 mod record;
@@ -147,6 +148,9 @@ impl<'a> Original<'a> {
         record.instructions = self.instructions();
         ran?;
         self.record_memory(record);
+        if !self.contract.ours() {
+            self.record_stored(trial, record);
+        }
         Ok(())
     }
 

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use vaxeq_vax::cpu::Exception;
 
 use crate::behaviour::contract::{Scalar, ShapeId};
-use crate::behaviour::trial::{Occasion, Patch, Source, Trial};
+use crate::behaviour::trial::{Occasion, Patch, Pointer, Source, Trial};
 use crate::pair::Register;
 
 /// R0 to R11, then these.
@@ -42,6 +42,7 @@ pub struct Record {
     pub events: Vec<Event>,
     pub passed: Vec<Passed>,
     pub targets: Vec<Target>,
+    pub stored: Vec<Stored>,
     /// The final contents of each buffer.
     pub buffers: Vec<Range<usize>>,
     /// The final contents of the paired statics that were written or set, in order.
@@ -62,7 +63,14 @@ pub struct Return {
     /// How many events there had been.
     pub events: usize,
     /// What R0 points at, when that is data with no partner, such as a C string literal stands for.
-    pub target: Option<usize>,
+    pub targets: Range<usize>,
+}
+
+/// A pointer to such data that is left in memory.
+#[derive(Clone)]
+pub struct Stored {
+    pub place: Pointer,
+    pub targets: Range<usize>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -97,13 +105,15 @@ pub struct Event {
 pub struct Passed {
     pub bits: u64,
     pub scalar: Scalar,
+    /// How many bytes it points at, if the settings say.
+    pub stated: Option<u32>,
 }
 
-/// Memory that a call of an external routine is given the address of.
+/// Memory that is compared in place of its address. Most is given to an external routine.
 #[derive(Clone)]
 pub struct Target {
     pub argument: u8,
-    /// The target of the same call that holds its address, and the offset there.
+    /// The target of the same group that holds its address, and the offset there.
     pub parent: Option<(usize, i32)>,
     pub address: u32,
     pub shape: ShapeId,
@@ -114,6 +124,8 @@ pub struct Target {
     pub bytes: Range<usize>,
     /// How many of the bytes surely matter, and so must be the same in a copy that the C passes.
     pub certain: usize,
+    /// It is one element on the stack, and may be the first of an array.
+    pub may_go_on: bool,
 }
 
 #[derive(Clone)]
@@ -129,6 +141,7 @@ impl Record {
         self.events.clear();
         self.passed.clear();
         self.targets.clear();
+        self.stored.clear();
         self.buffers.clear();
         self.written.clear();
         self.preset.clear();
@@ -149,6 +162,26 @@ impl Record {
 
     pub fn slice(&self, range: &Range<usize>) -> &[u8] {
         &self.bytes[range.clone()]
+    }
+
+    /// The external call that is given a target, if one is.
+    pub fn event_of(&self, target: usize) -> Option<usize> {
+        self.events
+            .iter()
+            .position(|event| event.targets.contains(&target))
+    }
+
+    /// The targets of one external call, result or stored pointer, among which this one is.
+    pub fn group_of(&self, target: usize) -> Range<usize> {
+        let events = self.events.iter().map(|event| &event.targets);
+        let returns = self.returns.iter().map(|returned| &returned.targets);
+        let mut groups = events
+            .chain(returns)
+            .chain(self.stored.iter().map(|stored| &stored.targets));
+        groups
+            .find(|group| group.contains(&target))
+            .cloned()
+            .unwrap_or_default()
     }
 
     /// Whether an external routine is given this value.

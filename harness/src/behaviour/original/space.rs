@@ -105,6 +105,8 @@ pub struct Space {
     pub statics: Range<u32>,
     /// For each page of `statics`, the region that has part of it.
     pages: Vec<Option<(Region, Range<u32>)>>,
+    /// See [`Contract::unpaired_tables`].
+    tables: Vec<Range<u32>>,
     pub stack_top: u32,
     origin: u32,
     /// How far the buffers are from an even spacing, so that their distances change too.
@@ -201,8 +203,16 @@ impl Space {
             let page = |address: u32| ((address - base) / PAGE_SIZE) as usize;
             pages[page(range.start)..=page(range.end)].fill(Some((region, range.clone())));
         }
+        let place = |table: Range<Location>| {
+            psects[table.start.psect].start + table.start.offset
+                ..psects[table.end.psect].start + table.end.offset
+        };
+        let mut tables: Vec<Range<u32>> =
+            contract.unpaired_tables().into_iter().map(place).collect();
+        tables.sort_by_key(|table| table.start);
         Ok(Self {
             image,
+            tables,
             psects,
             externals,
             caller: base,
@@ -288,6 +298,13 @@ impl Space {
     /// Whether a value is on the stack, or in or close to a region.
     pub fn is_address(&self, value: u32) -> bool {
         self.stack().contains(&value) || self.pointer(value).is_some()
+    }
+
+    pub fn is_in_table(&self, address: u32) -> bool {
+        let next = self.tables.partition_point(|table| table.end <= address);
+        self.tables
+            .get(next)
+            .is_some_and(|table| table.start <= address)
     }
 
     /// The reverse of [`Self::bits`].

@@ -1,9 +1,10 @@
 //! Stands in for an external routine on the VAX: records what it is given, and answers from the trial.
 
-use vaxeq_translate::arguments::{Expression, extend};
+use vaxeq_translate::arguments::{Expression, Form, Inputs, extend};
 use vaxeq_vax::cpu::Observer;
 use vaxeq_vax::isa::{AP, FP, SP};
 
+use super::call::Given;
 use super::{
     Ending, Event, Fault, Junk, Original, Passed, Record, Seen, Target, Touch, bits_of, frames,
 };
@@ -18,6 +19,16 @@ const MOST_EVENTS: usize = 300;
 /// file every other time, so that loops over input end.
 const SUCCESSES: u16 = 6;
 const END_OF_FILE: u32 = 0x1827A;
+
+fn stated_length(form: &Form, address: u32, given: &Given) -> Option<u32> {
+    match form {
+        Form::Buffer(size) => size.value(given)?.try_into().ok(),
+        Form::Counted => Some(1 + given.load(address, 1)?),
+        Form::String => (1..=u16::MAX.into())
+            .find(|length| given.load(address.wrapping_add(length - 1), 1) == Some(0)),
+        _ => None,
+    }
+}
 
 impl Original<'_> {
     pub(super) fn stub(
@@ -165,6 +176,14 @@ impl Original<'_> {
             record.passed.push(Passed {
                 bits,
                 scalar: parameter.scalar,
+                stated: stated_length(
+                    &parameter.form,
+                    bits as u32,
+                    &Given {
+                        original: self,
+                        list: &list,
+                    },
+                ),
             });
             taken = parameter
                 .arguments_end()
@@ -175,6 +194,7 @@ impl Original<'_> {
             .extend(list.iter().skip(taken).map(|&bits| Passed {
                 bits: bits.into(),
                 scalar: Scalar::LONG,
+                stated: None,
             }));
         Ok(())
     }

@@ -1,35 +1,22 @@
-//! Finds the memory that an external routine is given the address of.
+//! Finds the addresses that are compared by what they point at: those that an external routine is
+//! given, and those that the routine leaves of data for which the C has no partner.
+
+use std::ops::Range;
 
 use smallvec::SmallVec;
-use vaxeq_vax::isa::SP;
+use vaxeq_vax::asm::StatementKind;
 
-use super::{Original, Passed, Record, Target, bits_of, frames};
-use crate::behaviour::contract::{External, Interface, Kind, Scalar, ShapeId};
-use crate::behaviour::trial::Region;
-use crate::pair::Style;
+use super::extent::Lead;
+use super::{Original, Passed, Record, Stored, Target, bits_of};
+use crate::behaviour::contract::{External, Interface, Kind, Scalar, Shape};
+use crate::behaviour::trial::{Pointer, Region, Trial};
+use crate::pair::Location;
 
 pub const MOST_TARGETS: usize = 64;
-/// The most bytes of one target that are compared.
-const LONGEST_TARGET: u32 = 4096;
 /// How far into a target of no known type other addresses are looked for.
 const SCANNED_BYTES: usize = 128;
-/// A descriptor or an I/O status block, whose parts often have labels of their own.
-const QUADWORD: u32 = 8;
-const ITEM_SIZE: usize = 12;
-
-/// How much an external may look at, when nothing gives a type and one of these may be a length.
-fn stated(lengths: &[u32]) -> u32 {
-    lengths
-        .iter()
-        .copied()
-        .filter(|&length| length <= LONGEST_TARGET)
-        .fold(QUADWORD, u32::max)
-}
-
-/// The length of the RAB, NAM or FAB that these bytes start with. Each opens with its code and its length.
-fn rms_block(bytes: &[u8]) -> Option<usize> {
-    matches!(bytes, [1, 68, ..] | [2, 96, ..] | [3, 80, ..]).then(|| bytes[1].into())
-}
+/// The type and class of a static and of a dynamic string.
+const STRING_DESCRIPTORS: [u32; 2] = [0x010E, 0x020E];
 
 impl Original<'_> {
     /// Records what each argument points at, and what any addresses in there point at.
@@ -42,7 +29,11 @@ impl Original<'_> {
         let first = record.targets.len();
         let passed = first_passed..record.passed.len();
         for (argument, index) in passed.clone().enumerate() {
-            let Passed { bits, scalar } = record.passed[index];
+            let Passed {
+                bits,
+                scalar,
+                stated,
+            } = record.passed[index];
             let typed = argument < external.parameters.len();
             if !matches!(scalar.kind, Kind::Pointer { .. }) && (typed || !external.variadic) {
                 continue;
@@ -50,312 +41,190 @@ impl Original<'_> {
             let neighbours = [index + 1, index.wrapping_sub(1)]
                 .into_iter()
                 .filter(|each| passed.contains(each));
-            let lengths: SmallVec<[u32; 2]> = neighbours
+            let lengths = neighbours
                 .map(|each| record.passed[each].bits as u32)
                 .collect();
-            let Some(target) = self.target(bits as u32, scalar, &lengths, record) else {
-                continue;
+            let lead = Lead {
+                address: bits as u32,
+                scalar,
+                lengths,
+                stated,
             };
-            let parent = record.targets.len() - first;
-            let inner = self.addresses_in(&target, external.style, record);
-            record.targets.push(Target {
-                argument: argument as u8,
-                ..target
-            });
-            for (offset, address, scalar, length) in inner {
-                let found = self.target(address, scalar, length.as_slice(), record);
-                let parent = Some((parent, offset));
-                record.targets.extend(found.map(|target| Target {
-                    argument: argument as u8,
-                    parent,
-                    ..target
-                }));
+            let added = self.follow(&lead, first, &|_| true, record);
+            for target in &mut record.targets[added] {
+                target.argument = argument as u8;
             }
         }
-        record.targets.truncate(first + MOST_TARGETS);
         // Where another argument's memory starts, this one's has ended.
-        let starts: SmallVec<[u32; 16]> = record.targets[first..]
-            .iter()
-            .map(|target| target.address)
-            .collect();
-        for target in &mut record.targets[first..] {
-            let later = starts
-                .iter()
-                .filter(|&&start| start > target.address)
-                .map(|start| start - target.address);
-            target.writable = later.fold(target.writable, u32::min);
+        let targets = &mut record.targets[first..];
+        let starts: SmallVec<[u32; 16]> = targets.iter().map(|target| target.address).collect();
+        for target in targets {
+            let later = starts.iter().filter(|&&start| start > target.address);
+            target.writable = later
+                .map(|start| start - target.address)
+                .fold(target.writable, u32::min);
         }
-    }
-
-    /// The addresses in a target, each with its offset, its type and the length that a descriptor or
-    /// an item list has before it.
-    fn addresses_in(
-        &self,
-        target: &Target,
-        style: Style,
-        record: &Record,
-    ) -> Vec<(i32, u32, Scalar, Option<u32>)> {
-        let bytes = record.slice(&target.bytes);
-        let mut found = Vec::new();
-        let mut add = |offset: usize, scalar| {
-            let address = bits_of(&bytes[offset..offset + 4]) as u32;
-            let length = offset
-                .checked_sub(4)
-                .map(|before| bits_of(&bytes[before..before + 2]) as u32);
-            if self.space.is_address(address) {
-                found.push((offset as i32, address, scalar, length));
-            }
-        };
-        if style == Style::Ours {
-            (0..bytes.len().min(SCANNED_BYTES) / 4).for_each(|index| add(4 * index, Scalar::LONG));
-        } else {
-            self.contract.shapes[target.shape].each_part(0..bytes.len() as i32, |part| {
-                if matches!(part.scalar.kind, Kind::Pointer { .. }) && part.scalar.vax_size == 4 {
-                    add(part.vax as usize, part.scalar);
-                }
-            });
-        }
-        found
-    }
-
-    /// How many items precede the zero that ends an item list, if these bytes are one.
-    fn items(&self, bytes: &[u8]) -> Option<usize> {
-        let is_item = |item: &&[u8]| {
-            item.len() == ITEM_SIZE
-                && bits_of(&item[..4]) != 0
-                && self.space.is_address(bits_of(&item[4..8]) as u32)
-        };
-        let count = bytes.chunks(ITEM_SIZE).take_while(is_item).count();
-        (count > 0 && bytes.get(count * ITEM_SIZE..)?.starts_with(&[0; 4])).then_some(count)
-    }
-
-    /// The shape that the C declares, or for `void *` that of a descriptor or item list that is there.
-    fn shape_at(&self, address: u32, scalar: Scalar) -> ShapeId {
-        let shapes = &self.contract.shapes;
-        if self.contract.ours()
-            || scalar.pointee() != ShapeId::default() && !shapes.is_void(scalar.pointee())
-        {
-            return scalar.pointee();
-        }
-        let longest = (1..=MOST_TARGETS as u32)
-            .rev()
-            .map(|items| self.bytes(address, items * ITEM_SIZE as u32 + 4))
-            .find(|bytes| !bytes.is_empty());
-        match self.bytes(address, 8) {
-            // Static and dynamic strings have classes 1 and 2, and DSC$K_DTYPE_T is 14.
-            [_, _, 14, 1 | 2, pointer @ ..] if self.space.is_address(bits_of(pointer) as u32) => {
-                shapes.descriptor
-            }
-            _ if longest.and_then(|bytes| self.items(bytes)).is_some() => shapes.item,
-            [_, _, _, 0..=2, pointer @ ..] if self.space.is_address(bits_of(pointer) as u32) => {
-                shapes.descriptor
-            }
-            _ => scalar.pointee(),
-        }
-    }
-
-    /// How many of the bytes at a pointer it surely stands for. One of `lengths` may be their number.
-    fn certain(&self, shape: ShapeId, bytes: &[u8], lengths: &[u32]) -> usize {
-        let shape = &self.contract.shapes[shape];
-        match shape.vax_size as usize {
-            1 => {
-                let stated = lengths
-                    .iter()
-                    .map(|&length| length as usize)
-                    .find(|&length| length <= bytes.len());
-                stated
-                    .or(bytes.iter().position(|&byte| byte == 0).map(|end| end + 1))
-                    .unwrap_or(1)
-            }
-            ITEM_SIZE
-                if shape
-                    .part_at(4, 4)
-                    .is_some_and(|part| part.scalar.is_pointer()) =>
-            {
-                ITEM_SIZE * self.items(bytes).unwrap_or(1)
-            }
-            element => element,
-        }
-    }
-
-    /// What an address leads to, as far as the end of its object.
-    fn target(
-        &self,
-        address: u32,
-        scalar: Scalar,
-        lengths: &[u32],
-        record: &mut Record,
-    ) -> Option<Target> {
-        let id = self
-            .space
-            .is_address(address)
-            .then(|| self.shape_at(address, scalar))?;
-        let (shape, ours) = (&self.contract.shapes[id], self.contract.ours());
-        let on_stack =
-            (self.machine.registers()[usize::from(SP)]..self.space.stack_top).contains(&address);
-        let (extent, writable) = match on_stack {
-            true => (self.locals_from(address), true),
-            false => self.extent(address, !shape.is_plain(), lengths)?,
-        };
-        let bytes = self.bytes(address, extent.min(LONGEST_TARGET));
-        let (element, certain) = (
-            shape.vax_size as usize,
-            if ours {
-                0
-            } else {
-                self.certain(id, bytes, lengths)
-            },
-        );
-        let length = match (on_stack, ours) {
-            (false, true) => self.before_cut_address(address, bytes.len()),
-            (true, true) => {
-                let list = self.items(bytes).map(|items| ITEM_SIZE * items + 4);
-                let likely = list
-                    .or(rms_block(bytes))
-                    .unwrap_or(stated(lengths) as usize);
-                self.before_cut_address(address, likely.min(bytes.len()))
-            }
-            (true, false) => certain,
-            (false, _) if shape.open_ended => bytes.len(),
-            // What follows one of VMS's structures in the same object is not laid out like it.
-            (false, false)
-                if !shape.is_plain()
-                    && (id != scalar.pointee() || self.space.statics.contains(&address)) =>
-            {
-                certain
-            }
-            (false, _) => bytes.len() / element * element,
-        };
-        let is_array = on_stack && !ours && shape.is_plain();
-        let unset = if is_array {
-            self.unset_part(address, bytes, element)
-        } else {
-            0
-        };
-        let bytes = record.keep(bytes.get(..length).filter(|_| length.max(unset) > 0)?);
-        let writable = match scalar.kind {
-            _ if !writable => 0,
-            Kind::Pointer { to_const: true, .. } => 0,
-            // The C's own may be no bigger than it is declared to be.
-            _ if !ours && (on_stack || !shape.is_plain()) => length.max(unset) as u32,
-            _ => extent,
-        };
-        Some(Target {
-            argument: 0,
-            parent: None,
-            address,
-            shape: id,
-            writable,
-            widest: if is_array && element > 1 {
-                element as u32
-            } else {
-                4
-            },
-            certain: certain.min(length),
-            bytes,
-        })
-    }
-
-    /// How many bytes a buffer or static object has from this address on, and whether it is writable on both sides.
-    fn extent(&self, address: u32, structured: bool, lengths: &[u32]) -> Option<(u32, bool)> {
-        let pointer = self.space.pointer(address)?;
-        if let Region::Buffer(index) = pointer.0 {
-            let range = self
-                .watch
-                .buffers
-                .get(usize::from(index))
-                .filter(|range| range.contains(&address))?;
-            return Some((range.end - address, true));
-        }
-        let statics = &self.contract.statics;
-        let mapping = statics
-            .containing(pointer)
-            .map(|index| &statics.mappings[index]);
-        let is_code = pointer.location().is_some_and(|at| {
-            let first = self.contract.code.steps_between(at, at.offset + 2);
-            mapping.is_none() && !first.is_empty()
-        });
-        // Bytes are only known to lie in the same order within one mapping.
-        let end = match mapping {
-            // One of our own objects can be a whole psect, which no external is meant to have.
-            Some(mapping) if self.contract.ours() => {
-                let label = pointer
-                    .location()
-                    .map_or(0, |at| self.contract.code.labelled(at).1.end as i32);
-
-                let block = rms_block(self.bytes(address, 2)).unwrap_or(stated(lengths) as usize);
-                label.max(pointer.1 + block as i32).min(mapping.end().1)
-            }
-            Some(mapping) if !structured => mapping.end().1,
-            None if self.contract.ours() || is_code => return None,
-            _ => self.contract.object_around(pointer).end,
-        };
-        Some((
-            u32::try_from(end - pointer.1).ok()?,
-            mapping.is_some_and(|mapping| mapping.writable),
-        ))
-    }
-
-    /// How much of the stack at an address is there for an external to fill, though the C's type
-    /// gives only its first element: what was never set, or a status block that was cleared.
-    fn unset_part(&self, address: u32, bytes: &[u8], element: usize) -> usize {
-        let junk = self.stack_junk.on_stack(self.space, address..);
-        let never_set = bytes
-            .iter()
-            .zip(junk)
-            .take_while(|(byte, junk)| *byte == junk)
-            .count();
-        let is_cleared = element <= 2 && bytes.starts_with(&[0; QUADWORD as usize]);
-        never_set.max(if is_cleared { QUADWORD as usize } else { 0 })
-    }
-
-    /// A length that does not end in the middle of an address.
-    fn before_cut_address(&self, start: u32, length: usize) -> usize {
-        let is_cut = |&offset: &usize| {
-            self.space
-                .is_address(bits_of(self.bytes(start + offset as u32, 4)) as u32)
-        };
-        (length.saturating_sub(3)..length)
-            .find(is_cut)
-            .unwrap_or(length)
-    }
-
-    /// How many bytes of stack lie between an address and the next call frame or return address.
-    fn locals_from(&self, address: u32) -> u32 {
-        let end = frames(&self.machine)
-            .find(|frame| frame.end > address)
-            .map_or(self.space.stack_top, |frame| {
-                frame.start.clamp(address, self.space.stack_top)
-            });
-        let locals = self.bytes(address, (end - address).min(LONGEST_TARGET));
-        locals
-            .windows(4)
-            .position(|longword| {
-                self.space
-                    .is_return_address(&self.contract.code, bits_of(longword) as u32)
-            })
-            .unwrap_or(locals.len()) as u32
     }
 
     /// What a pointer result leads to, if the C has no object for that.
-    pub(super) fn result_target(
+    pub(super) fn result_targets(
         &self,
         interface: &Interface,
-        result: u32,
+        address: u32,
         record: &mut Record,
-    ) -> Option<usize> {
-        let scalar = interface
-            .result
-            .filter(|scalar| matches!(scalar.kind, Kind::Pointer { .. }))?;
-        let pointer = self
-            .space
-            .pointer(result)
-            .filter(|pointer| pointer.location().is_some())?;
-        if self.contract.statics.containing(pointer).is_some() {
-            return None;
+    ) -> Range<usize> {
+        let first = record.targets.len();
+        match interface.result {
+            Some(scalar)
+                if matches!(scalar.kind, Kind::Pointer { .. })
+                    && self.unpaired(address).is_some() =>
+            {
+                let lead = Lead {
+                    address,
+                    scalar,
+                    lengths: SmallVec::new(),
+                    stated: None,
+                };
+                self.follow(&lead, first, &|inner| self.is_handed_over(inner), record)
+            }
+            _ => first..first,
         }
-        let target = self.target(result, scalar, &[], record)?;
-        record.targets.push(target);
-        Some(record.targets.len() - 1)
+    }
+
+    /// Likewise for the pointers that the trial leaves in its buffers and in paired statics.
+    pub(super) fn record_stored(&self, trial: &Trial, record: &mut Record) {
+        let (shapes, statics) = (&self.contract.shapes, &self.contract.statics);
+        let mut found = Vec::new();
+        let mut look = |start: Pointer, shape: &Shape, offsets| {
+            for (offset, lead) in self.pointers_in(self.space.address(start), shape, offsets) {
+                found.extend(
+                    self.is_handed_over(&lead)
+                        .then(|| (start.plus(offset), lead)),
+                );
+            }
+        };
+        for (index, buffer) in (0..).zip(&trial.buffers) {
+            look(
+                Pointer(Region::Buffer(index), 0),
+                &shapes[buffer.shape],
+                buffer.extent(),
+            );
+        }
+        for written in &record.written {
+            let mapping = &statics.mappings[written.mapping];
+            look(mapping.start, &shapes[mapping.shape], written.offsets());
+        }
+        for (place, lead) in found.into_iter().take(MOST_TARGETS) {
+            let targets = self.follow(
+                &lead,
+                record.targets.len(),
+                &|inner| self.is_handed_over(inner),
+                record,
+            );
+            record
+                .stored
+                .extend((!targets.is_empty()).then_some(Stored { place, targets }));
+        }
+    }
+
+    /// Adds a target, and those of the addresses in it that are `wanted`, to the group that starts at `first`.
+    fn follow(
+        &self,
+        lead: &Lead,
+        first: usize,
+        wanted: &dyn Fn(&Lead) -> bool,
+        record: &mut Record,
+    ) -> Range<usize> {
+        let start = record.targets.len();
+        if let Some(target) = self.target(lead, record) {
+            let inner = self.addresses_in(&target);
+            record.targets.push(target);
+            for (offset, lead) in inner.iter().filter(|(_, lead)| wanted(lead)) {
+                let (found, parent) = (self.target(lead, record), Some((start - first, *offset)));
+                record
+                    .targets
+                    .extend(found.map(|target| Target { parent, ..target }));
+            }
+        }
+        record.targets.truncate(first + MOST_TARGETS);
+        start..record.targets.len()
+    }
+
+    /// Each with its offset.
+    fn addresses_in(&self, target: &Target) -> Vec<(i32, Lead)> {
+        let length = target.bytes.len();
+        if !self.contract.ours() {
+            return self.pointers_in(
+                target.address,
+                &self.contract.shapes[target.shape],
+                0..length as i32,
+            );
+        }
+        let offsets = (0..length.min(SCANNED_BYTES) as i32 / 4).map(|index| 4 * index);
+        offsets
+            .filter_map(|offset| self.lead_at(target.address, offset, Scalar::LONG))
+            .collect()
+    }
+
+    /// Those that the C has as pointers, at these offsets from an address.
+    fn pointers_in(&self, start: u32, shape: &Shape, offsets: Range<i32>) -> Vec<(i32, Lead)> {
+        let mut found = Vec::new();
+        if shape.is_plain() {
+            return found;
+        }
+        shape.each_part(offsets, |part| {
+            if matches!(part.scalar.kind, Kind::Pointer { .. }) && part.scalar.vax_size == 4 {
+                found.extend(self.lead_at(start, part.vax, part.scalar));
+            }
+        });
+        found
+    }
+
+    /// A descriptor or an item has its length four bytes before its address.
+    fn lead_at(&self, start: u32, offset: i32, scalar: Scalar) -> Option<(i32, Lead)> {
+        let number =
+            |offset, size| bits_of(self.bytes(start.wrapping_add_signed(offset), size)) as u32;
+        let address = Some(number(offset, 4)).filter(|&address| self.space.is_address(address))?;
+        let length = number(offset - 4, 2);
+        let lengths = (offset >= 4).then_some(length).into_iter().collect();
+        let stated = STRING_DESCRIPTORS
+            .contains(&number(offset - 2, 2))
+            .then_some(length);
+        Some((
+            offset,
+            Lead {
+                address,
+                scalar,
+                lengths,
+                stated,
+            },
+        ))
+    }
+
+    fn unpaired(&self, address: u32) -> Option<Location> {
+        let at = self.space.location(address)?;
+        self.contract
+            .statics
+            .containing(Pointer::to(at))
+            .is_none()
+            .then_some(at)
+    }
+
+    /// Whether a stored address is of unpaired data that are there to be read: a descriptor's text, or
+    /// a constant. One in a buffer or at its end may be a cursor, with nothing at it in the C.
+    fn is_handed_over(&self, lead: &Lead) -> bool {
+        let Some(at) = self.unpaired(lead.address) else {
+            return false;
+        };
+        let kind = |offset| Some(&self.contract.code.data_at(Location { offset, ..at })?.kind);
+        let is_constant = matches!(
+            kind(at.offset),
+            Some(StatementKind::Text { .. } | StatementKind::Data { .. })
+        );
+        let ends_buffer = matches!(
+            kind(at.offset.wrapping_sub(1)),
+            Some(StatementKind::Block { .. })
+        );
+        lead.stated.is_some() || is_constant && !ends_buffer
     }
 }

@@ -17,6 +17,8 @@ pub enum Feature {
     Block { first: u32, last: u32, next: u32 },
     /// A compare's operands were this close, or this many of its bytes matched.
     Near { pc: u32, how: u32 },
+    /// This entry of one of the unpaired tables was read.
+    Entry { address: u32 },
 }
 
 /// One thing that happened, for the slow questions.
@@ -145,6 +147,7 @@ impl<'a> Watch<'a> {
                 (u64::from(first) << 32 | u64::from(last), next)
             }
             Feature::Near { pc, how } => (pc.into(), how),
+            Feature::Entry { address } => (address.into(), u32::MAX),
         };
         // A loop shows the same few features over and over, so a small cache comes before the map.
         let slot =
@@ -167,6 +170,20 @@ impl<'a> Watch<'a> {
         self.space.stack().contains(&address)
             || self.space.region(address).is_some()
             || self.buffers.iter().any(holds)
+    }
+
+    /// Whether the order of two addresses depends on how far apart the buffers lie: each comes from
+    /// another, and one has gone outside it.
+    pub fn orders_by_distance(&self, addresses: [u32; 2]) -> bool {
+        let [first, second] = addresses.map(|address| {
+            self.space
+                .slot(address)
+                .filter(|&slot| slot < self.buffers.len())
+        });
+        first
+            .zip(second)
+            .is_some_and(|(first, second)| first != second)
+            && !addresses.into_iter().all(|address| self.is_in_use(address))
     }
 
     /// Whether this run reached the instruction at `pc`.
@@ -284,7 +301,10 @@ impl Observer for Watch<'_> {
     }
 
     fn read(&mut self, pc: u32, address: u32, length: u32) {
-        self.access(pc, address, length, if length <= 4 { OVER_READ } else { 0 });
+        let is_static = self.access(pc, address, length, if length <= 4 { OVER_READ } else { 0 });
+        if is_static && self.space.is_in_table(address) {
+            self.show(Feature::Entry { address });
+        }
         self.note(|| {
             Seen::Read(Touch {
                 pc,

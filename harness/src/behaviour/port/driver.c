@@ -145,12 +145,14 @@ struct capture {
     uint64_t target, parent, offset, width, length, lowest, highest, number;
 };
 
-/* Finds and records what an argument, or a pointer inside an earlier target, points at. */
+/* Finds and records what an argument, or a pointer in memory or in an earlier target, points at. */
 static void capture(const struct capture *op)
 {
     uint64_t pointer = 0;
-    if (op->parent == NO_PARENT)
+    if (op->parent == IN_ARGUMENTS)
         pointer = op->offset < driver.count ? driver.arguments[op->offset] : 0;
+    else if (op->parent == IN_MEMORY)
+        copy(&pointer, AT(op->offset), op->width);
     else if (driver.targets[op->parent])
         copy(&pointer, AT(driver.targets[op->parent] + op->offset), op->width);
     int follow = op->lowest <= pointer && pointer <= op->highest && (uint32_t)pointer != op->number;

@@ -8,14 +8,11 @@ use vaxeq_translate::arguments::Expression;
 use super::addresses::Addresses;
 use super::glue::MOST_VARIADIC;
 use super::protocol::*;
-use super::{GUARD_AFTER, GUARD_BEFORE, Placed};
+use super::{GUARD_AFTER, GUARD_BEFORE, LOWEST_POINTER, Placed};
 use crate::behaviour::contract::{Contract, Scalar, Shape};
 use crate::behaviour::original::{Event, Record, Space, Target, Written, bits_of};
 use crate::behaviour::trial::{Call, Pointer, Source, Trial, Value};
 use crate::pair::Style;
-
-/// Nothing is mapped below this.
-const LOWEST_POINTER: u64 = 0x1_0000;
 
 /// The trial has a value that the C has no way to be given.
 pub struct Unfit;
@@ -162,6 +159,11 @@ impl Encoder<'_> {
         for (index, call) in self.trial.calls.iter().enumerate() {
             self.call(index, call, script)?;
         }
+        for stored in &self.record.stored {
+            if let Some(address) = self.placed().counterpart(stored.place) {
+                self.capture(&stored.targets, Some(address), script);
+            }
+        }
         written.for_each(|[address, length]| {
             script.put(&[OP_PEEK, address, length, OP_RESTORE, address, length])
         });
@@ -259,10 +261,7 @@ impl Encoder<'_> {
         if interface.routine.style == Style::Register {
             self.peek_registers(script);
         }
-        returned
-            .target
-            .iter()
-            .for_each(|&target| self.capture(0, &self.record.targets[target..=target], script));
+        self.capture(&returned.targets, None, script);
         Ok(())
     }
 
@@ -331,7 +330,7 @@ impl Encoder<'_> {
             second,
         ]);
         let targets = &self.record.targets[event.targets.clone()];
-        (0..targets.len()).for_each(|index| self.capture(index, targets, script));
+        self.capture(&event.targets, None, script);
         if external.style == Style::Register && !event.called {
             self.peek_registers(script);
         }
@@ -373,53 +372,49 @@ impl Encoder<'_> {
         Ok(())
     }
 
-    fn capture(&self, index: usize, targets: &[Target], script: &mut Script) {
-        let target = &targets[index];
-        let shapes = &self.contract.shapes;
-        let (parent, offset) = match target.parent {
-            Some((parent, offset)) => (
-                parent as u64,
-                shapes[targets[parent].shape].c_offset(offset) as u64,
-            ),
-            None => (NO_PARENT, target.argument.into()),
-        };
-        // Our own C has no types to say what is an address, so only the expected one is followed.
-        let (width, [lowest, highest]) =
-            match (self.contract.ours(), self.space.pointer(target.address)) {
-                (false, _) => (
-                    self.contract.subject.compiler.pointer_size,
-                    [LOWEST_POINTER, u64::MAX],
-                ),
-                (true, Some(pointer)) => (
-                    4,
-                    self.placed()
-                        .counterparts(pointer)
-                        .next()
-                        .map_or([1, 0], |only| [self.addresses.value(only); 2]),
-                ),
-                (true, None) => (
-                    4,
-                    [
-                        self.addresses
-                            .stack
-                            .start
-                            .midpoint(self.addresses.stack.end),
-                        self.addresses.stack.end,
-                    ]
-                    .map(|end| self.addresses.value(end)),
-                ),
+    /// Reads a group of targets. Its pointer is stored `at` an address, or else is among the arguments.
+    fn capture(&self, group: &Range<usize>, at: Option<u64>, script: &mut Script) {
+        let (shapes, targets) = (&self.contract.shapes, &self.record.targets[group.clone()]);
+        for (index, target) in targets.iter().enumerate() {
+            let [parent, offset] = match (target.parent, at) {
+                (Some((parent, offset)), _) => [
+                    parent as u64,
+                    shapes[targets[parent].shape].c_offset(offset) as u64,
+                ],
+                (None, Some(address)) => [IN_MEMORY, address],
+                (None, None) => [IN_ARGUMENTS, target.argument.into()],
             };
-        let length = shapes[target.shape].c_offset(target.bytes.len() as i32) as u64;
-        script.put(&[
-            OP_CAPTURE,
-            index as u64,
-            parent,
-            offset,
-            width.into(),
-            length,
-            lowest,
-            highest,
-            target.address.into(),
-        ]);
+            let (width, [lowest, highest]) = self.pointers_to(target);
+            let length = shapes[target.shape].c_offset(target.bytes.len() as i32) as u64;
+            script.put(&[
+                OP_CAPTURE,
+                index as u64,
+                parent,
+                offset,
+                width.into(),
+                length,
+            ]);
+            script.put(&[lowest, highest, target.address.into()]);
+        }
+    }
+
+    /// The size of the C's pointer to a target, and the values that are followed. Our own C has no
+    /// types to say what is an address, so only the expected one is.
+    fn pointers_to(&self, target: &Target) -> (u32, [u64; 2]) {
+        let (addresses, stack) = (self.addresses, &self.addresses.stack);
+        match (self.contract.ours(), self.space.pointer(target.address)) {
+            (false, _) => (
+                self.contract.subject.compiler.pointer_size,
+                [LOWEST_POINTER, u64::MAX],
+            ),
+            (true, Some(pointer)) => {
+                let only = self.placed().counterparts(pointer).next();
+                (4, only.map_or([1, 0], |only| [addresses.value(only); 2]))
+            }
+            (true, None) => (
+                4,
+                [stack.start.midpoint(stack.end), stack.end].map(|end| addresses.value(end)),
+            ),
+        }
     }
 }

@@ -19,8 +19,14 @@ use child::Child;
 pub use child::Death;
 use encode::Encoder;
 pub use executable::{Executable, Support};
-use protocol::{AREA_BYTES, BUFFERS_AT, MOST_TRIALS, OP_COLLECT, OP_END, OP_TRIAL, Script};
+use protocol::{
+    AREA_BYTES, BUFFERS_AT, MOST_TRIALS, OP_COLLECT, OP_END, OP_TRIAL, REPLIES_AT, SCRIPT_AT,
+    Script,
+};
 pub use protocol::{Replies, Reply, stub_number, word};
+
+/// Nothing is mapped below this.
+pub const LOWEST_POINTER: u64 = 0x1_0000;
 
 /// What lies around each buffer. The zeros stop a search for the end of a string.
 pub const GUARD_BEFORE: [u8; 32] = [0xEE; 32];
@@ -36,6 +42,7 @@ const ALWAYS_HOT: u64 = 1024;
 const HOT_PAGE: u64 = 256;
 /// A batch takes no more trials once its script or its buffers are this long.
 const FULL_BATCH: usize = 2 << 20;
+const LONGEST_SCRIPT: usize = (REPLIES_AT - SCRIPT_AT) as usize - FULL_BATCH;
 
 pub enum Outcome<'a> {
     Finished(Finished<'a>),
@@ -82,6 +89,13 @@ impl Placed<'_> {
         in_buffer
             .into_iter()
             .chain(self.addresses.counterparts(pointer))
+    }
+
+    /// The host address of the very thing that a VAX pointer points at.
+    pub fn counterpart(&self, pointer: Pointer) -> Option<u64> {
+        self.counterparts(pointer)
+            .next()
+            .filter(|_| self.addresses.has_counterpart(pointer))
     }
 
     /// The buffer that a host address is in or beside, and the offset from its origin.
@@ -259,7 +273,8 @@ impl<'a> Port<'a> {
             };
             let fits = next <= AREA_BYTES as usize
                 && encoder.buffers(&mut self.child.area).is_ok()
-                && encoder.script(number, &self.hot, script).is_ok();
+                && encoder.script(number, &self.hot, script).is_ok()
+                && script.0.len() < LONGEST_SCRIPT;
             if !fits {
                 script.0.truncate(unscripted);
                 script.put(&[OP_TRIAL, number as u64, 0]);

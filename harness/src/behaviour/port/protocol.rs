@@ -75,7 +75,9 @@ constants! {
 
     NO_TRIAL = u64::MAX;
     NO_STUB = u64::MAX;
-    NO_PARENT = u64::MAX;
+    /// In place of a capture's parent: its offset is an argument's number, or else an address.
+    IN_ARGUMENTS = u64::MAX;
+    IN_MEMORY = u64::MAX - 1;
     MOST_TARGETS = crate::behaviour::original::MOST_TARGETS as u64;
     MOST_HANDLERS = crate::behaviour::original::MOST_HANDLERS as u64;
     MOST_RESULTS = 16;

@@ -1,6 +1,7 @@
 //! One input to both sides. It holds no address, so it means the same wherever things are loaded.
 
 mod buffer;
+mod repeats;
 
 use serde::{Deserialize, Serialize};
 use vaxeq_translate::arguments::Expression;
@@ -10,11 +11,14 @@ pub use buffer::{Buffer, MOST_LEAD, MOST_LENGTH};
 
 /// The most buffers that a trial may have.
 pub const MOST_BUFFERS: usize = 64;
+/// Enough to wrap a word.
+pub const MOST_CALLS: usize = 66_000;
 
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Trial {
     /// The last is the call under check. Those before it build up state.
+    #[serde(with = "repeats")]
     pub calls: Vec<Call>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub buffers: Vec<Buffer>,
@@ -231,6 +235,22 @@ impl Trial {
         true
     }
 
+    /// Gives each pointer its own copy of a buffer that it shares, unless that leads on to others.
+    pub fn separate(&mut self) {
+        let (old, mut copies, mut used) = (self.buffers.clone(), Vec::new(), 0u64);
+        self.renumber(|index| {
+            let buffer = &old[usize::from(index)];
+            let is_shared = used >> index & 1 == 1 && buffer.links.is_empty();
+            used |= 1 << index;
+            if !is_shared || old.len() + copies.len() == MOST_BUFFERS {
+                return index;
+            }
+            copies.push(buffer.clone());
+            (old.len() + copies.len() - 1) as u16
+        });
+        self.buffers.append(&mut copies);
+    }
+
     pub fn shares_a_buffer(&self) -> bool {
         let mut regions: Vec<Region> = self
             .pointers()
@@ -392,7 +412,9 @@ mod tests {
     fn a_trial_survives_being_written_out() {
         let mut trial = list_with_a_lost_node();
         trial.buffers[0].bytes.extend([1, 1, 2, 0x2A]);
+        trial.calls.extend(vec![Call::default(); 500]);
         let text = serde_json::to_string(&trial).unwrap();
+        assert!(text.contains(r#"{"routine":0,"times":500}"#), "{text}");
         assert!(text.contains("A0*300,0101022A"), "{text}");
         assert_eq!(serde_json::from_str::<Trial>(&text).unwrap(), trial);
     }

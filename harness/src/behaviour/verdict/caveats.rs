@@ -73,6 +73,12 @@ impl Assessor<'_> {
                 .assumptions
                 .push("other modules may store any value in global data".into());
         }
+        if tally.trusts_globals {
+            report.assumptions.push(
+                "other modules change neither its global tables nor the global data that it writes"
+                    .into(),
+            );
+        }
         if tally.floats {
             report.assumptions.push(match interface.settings.tolerance {
                 Some(tolerance) => {
@@ -127,6 +133,10 @@ impl Assessor<'_> {
                 self.contract.name(pointer)
             )
         }));
+        for &(external, argument) in &tally.first_elements {
+            let name = &self.contract.externals[usize::from(external)].name;
+            listed.push(format!("all but the first element, if {name}'s arg{} is an array (`arguments` can give its size)", argument + 1));
+        }
         for ((name, dependence), &trials) in &tally.excused {
             listed.push(format!(
                 "{name}, where it depends on {} ({})",

@@ -6,6 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use vaxeq_vax::isa::{AP, Operation};
 
 use super::causes::Tracker;
+use super::globals::Globals;
 use super::site::Site;
 use super::sort::{Sort, sort};
 use crate::behaviour::code::{R0_TO_AP, R0_TO_R11, Step, numbers};
@@ -70,6 +71,8 @@ pub struct Survey {
     pub strings: Vec<[Vec<u8>; 2]>,
     /// The registers that the last call read before it set them, other than to save them.
     pub registers: u16,
+    /// It read global data that are not taken for inputs.
+    pub trusts_globals: bool,
 }
 
 struct Surveyor<'a> {
@@ -77,8 +80,7 @@ struct Surveyor<'a> {
     original: &'a Original<'a>,
     trial: &'a Trial,
     record: &'a Record,
-    /// Whether paired global data count as inputs. All data do for our own C, and external data always.
-    globals: bool,
+    globals: &'a Globals,
     survey: Survey,
     tracker: Option<&'a mut Tracker>,
     known: FxHashSet<(Site, u32)>,
@@ -99,7 +101,7 @@ impl Survey {
         original: &mut Original,
         trial: &Trial,
         record: &Record,
-        globals: bool,
+        globals: &Globals,
         tracker: Option<&mut Tracker>,
     ) -> Self {
         let log = std::mem::take(&mut original.watch.log);

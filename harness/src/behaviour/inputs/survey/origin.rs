@@ -4,8 +4,9 @@ use vaxeq_vax::isa::AP;
 
 use super::Surveyor;
 use crate::behaviour::inputs::Site;
+use crate::behaviour::inputs::globals::Owner;
 use crate::behaviour::original::{Target, Touch, bits_of};
-use crate::behaviour::trial::{Occasion, Pointer, Region, Source, mask};
+use crate::behaviour::trial::{Occasion, Region, Source, mask};
 
 /// How many of the latest targets of external calls a read is looked for in.
 const RECENT_TARGETS: usize = 32;
@@ -13,7 +14,7 @@ const RECENT_TARGETS: usize = 32;
 impl Surveyor<'_> {
     /// The input that a read takes, and its first bytes.
     pub(super) fn site(
-        &self,
+        &mut self,
         Touch {
             address, length, ..
         }: Touch,
@@ -63,10 +64,15 @@ impl Surveyor<'_> {
                     offset: pointer.1,
                 }
             }
-            region => self.can_set(pointer, length).then_some(Site::Patch {
-                to: Source::Static(region),
-                offset: pointer.1,
-            })?,
+            region => {
+                let owner = self.globals.owner(self.contract, pointer, length);
+                self.survey.trusts_globals |= owner == Owner::ThisModule;
+                let to = Source::Static(region);
+                (owner == Owner::Anyone).then_some(Site::Patch {
+                    to,
+                    offset: pointer.1,
+                })?
+            }
         };
         Some((
             site,
@@ -109,16 +115,5 @@ impl Surveyor<'_> {
                     .part_at(offset as i32, length.min(4))
                     .is_some()
         })
-    }
-
-    fn can_set(&self, pointer: Pointer, length: u32) -> bool {
-        let statics = &self.contract.statics;
-        let is_global = statics
-            .containing(pointer)
-            .is_some_and(|index| statics.mappings[index].global);
-        let is_open = self.contract.ours()
-            || matches!(pointer.0, Region::External(_))
-            || self.globals && is_global;
-        is_open && statics.is_writable(pointer, length)
     }
 }

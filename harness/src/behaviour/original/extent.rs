@@ -1,0 +1,277 @@
+//! Works out how much memory an address stands for, and in what shape.
+
+use smallvec::SmallVec;
+use vaxeq_vax::asm::StatementKind;
+use vaxeq_vax::isa::SP;
+
+use super::{MOST_TARGETS, Original, Record, Target, bits_of, frames};
+use crate::behaviour::contract::{Kind, Scalar, ShapeId};
+use crate::behaviour::trial::Region;
+
+/// An address, and what is known of it.
+pub struct Lead {
+    pub address: u32,
+    pub scalar: Scalar,
+    /// The numbers beside it, one of which may be its length.
+    pub lengths: SmallVec<[u32; 2]>,
+    /// Its length in bytes, from the settings or a descriptor.
+    pub stated: Option<u32>,
+}
+
+/// The most bytes of one target that are compared.
+const LONGEST_TARGET: u32 = 4096;
+/// A descriptor or an I/O status block, whose parts often have labels of their own.
+const QUADWORD: u32 = 8;
+const ITEM_SIZE: usize = 12;
+
+/// How much an external may look at, when nothing gives a type and one of these may be a length.
+fn likely(lengths: &[u32]) -> u32 {
+    lengths
+        .iter()
+        .copied()
+        .filter(|&length| length <= LONGEST_TARGET)
+        .fold(QUADWORD, u32::max)
+}
+
+/// The length of the RAB, NAM or FAB that these bytes start with. Each opens with its code and its length.
+fn rms_block(bytes: &[u8]) -> Option<usize> {
+    matches!(bytes, [1, 68, ..] | [2, 96, ..] | [3, 80, ..]).then(|| bytes[1].into())
+}
+
+impl Original<'_> {
+    /// How many items precede the zero that ends an item list, if these bytes are one.
+    fn items(&self, bytes: &[u8]) -> Option<usize> {
+        let is_item = |item: &&[u8]| {
+            item.len() == ITEM_SIZE
+                && bits_of(&item[..4]) != 0
+                && self.space.is_address(bits_of(&item[4..8]) as u32)
+        };
+        let count = bytes.chunks(ITEM_SIZE).take_while(is_item).count();
+        (count > 0 && bytes.get(count * ITEM_SIZE..)?.starts_with(&[0; 4])).then_some(count)
+    }
+
+    /// The shape that the C declares, or for `void *` that of a descriptor or item list that is there.
+    fn shape_at(&self, address: u32, scalar: Scalar) -> ShapeId {
+        let shapes = &self.contract.shapes;
+        if self.contract.ours()
+            || scalar.pointee() != ShapeId::default() && !shapes.is_void(scalar.pointee())
+        {
+            return scalar.pointee();
+        }
+        let longest = (1..=MOST_TARGETS as u32)
+            .rev()
+            .map(|items| self.bytes(address, items * ITEM_SIZE as u32 + 4))
+            .find(|bytes| !bytes.is_empty());
+        match self.bytes(address, 8) {
+            // Static and dynamic strings have classes 1 and 2, and DSC$K_DTYPE_T is 14.
+            [_, _, 14, 1 | 2, pointer @ ..] if self.space.is_address(bits_of(pointer) as u32) => {
+                shapes.descriptor
+            }
+            _ if longest.and_then(|bytes| self.items(bytes)).is_some() => shapes.item,
+            [_, _, _, 0..=2, pointer @ ..] if self.space.is_address(bits_of(pointer) as u32) => {
+                shapes.descriptor
+            }
+            _ => scalar.pointee(),
+        }
+    }
+
+    /// How many of the bytes at a pointer it surely stands for.
+    fn certain(&self, lead: &Lead, shape: ShapeId, bytes: &[u8]) -> usize {
+        let shape = &self.contract.shapes[shape];
+        let is_item = || {
+            shape
+                .part_at(4, 4)
+                .is_some_and(|part| part.scalar.is_pointer())
+        };
+        match (lead.stated, shape.vax_size as usize) {
+            (Some(stated), element) => bytes.len().min(stated as usize) / element * element,
+            (_, 1) => self.text_length(lead, bytes),
+            (_, ITEM_SIZE) if is_item() => ITEM_SIZE * self.items(bytes).unwrap_or(1),
+            (_, element) => element,
+        }
+    }
+
+    /// A number beside the address is its length, unless a string that ends in a NUL is longer. Then
+    /// it is likelier to be a flag or a severity. A static buffer may end in stale text.
+    fn text_length(&self, lead: &Lead, bytes: &[u8]) -> usize {
+        let mut lengths = lead.lengths.iter().map(|&length| length as usize);
+        let beside = lengths.find(|&length| length <= bytes.len());
+        let Some(end) = bytes.iter().position(|&byte| byte == 0) else {
+            return beside.unwrap_or(1);
+        };
+        let statement = self
+            .space
+            .location(lead.address)
+            .and_then(|at| self.contract.code.data_at(at));
+        let is_string = match statement {
+            Some(statement) => matches!(statement.kind, StatementKind::Text { .. }),
+            None => {
+                self.space.stack().contains(&lead.address)
+                    && bytes[..end]
+                        .iter()
+                        .all(|byte| (b'\t'..=b'~').contains(byte))
+            }
+        };
+        beside
+            .filter(|&beside| beside >= end || !is_string)
+            .unwrap_or(end + 1)
+    }
+
+    /// What an address leads to, as far as the end of its object.
+    pub(super) fn target(&self, lead: &Lead, record: &mut Record) -> Option<Target> {
+        let &Lead {
+            address, scalar, ..
+        } = lead;
+        let id = self
+            .space
+            .is_address(address)
+            .then(|| self.shape_at(address, scalar))?;
+        let (shape, ours) = (&self.contract.shapes[id], self.contract.ours());
+        let on_stack =
+            (self.machine.registers()[usize::from(SP)]..self.space.stack_top).contains(&address);
+        let (extent, writable) = match on_stack {
+            true => (self.locals_from(address), true),
+            false => self.extent(address, !shape.is_plain(), &lead.lengths)?,
+        };
+        let bytes = self.bytes(address, extent.min(LONGEST_TARGET));
+        let element = shape.vax_size as usize;
+        let certain = if ours {
+            0
+        } else {
+            self.certain(lead, id, bytes)
+        };
+        // What follows one of VMS's structures in the same object is not laid out like it.
+        let is_lone_structure =
+            !shape.is_plain() && (id != scalar.pointee() || self.space.statics.contains(&address));
+        let length = match (on_stack, ours) {
+            (false, true) => self.before_cut_address(address, bytes.len()),
+            (true, true) => {
+                let list = self.items(bytes).map(|items| ITEM_SIZE * items + 4);
+                let likely = list
+                    .or(rms_block(bytes))
+                    .unwrap_or(likely(&lead.lengths) as usize);
+                self.before_cut_address(address, likely.min(bytes.len()))
+            }
+            (true, false) => certain,
+            (false, false) if shape.open_ended => bytes.len(),
+            (false, false) if is_lone_structure => certain,
+            (false, false) => bytes.len() / element * element,
+        };
+        let is_array = on_stack && !ours && shape.is_plain();
+        let unset = if is_array {
+            self.unset_part(address, bytes, element)
+        } else {
+            0
+        };
+        let is_count = |&count: &u32| (2..=bytes.len() / element).contains(&(count as usize));
+        let may_go_on = is_array
+            && element > 1
+            && unset == 0
+            && lead.stated.is_none()
+            && lead.lengths.iter().any(is_count);
+        let bytes = record.keep(bytes.get(..length).filter(|_| length.max(unset) > 0)?);
+        let writable = match scalar.kind {
+            _ if !writable => 0,
+            Kind::Pointer { to_const: true, .. } => 0,
+            // The C's own may be no bigger than it is declared to be.
+            _ if !ours && (on_stack || !shape.is_plain()) => length.max(unset) as u32,
+            _ => extent,
+        };
+        Some(Target {
+            argument: 0,
+            parent: None,
+            address,
+            shape: id,
+            writable,
+            widest: if is_array && element > 1 {
+                element as u32
+            } else {
+                4
+            },
+            certain: certain.min(length),
+            may_go_on,
+            bytes,
+        })
+    }
+
+    /// How many bytes a buffer or static object has from this address on, and whether it is writable on both sides.
+    fn extent(&self, address: u32, structured: bool, lengths: &[u32]) -> Option<(u32, bool)> {
+        let pointer = self.space.pointer(address)?;
+        if let Region::Buffer(index) = pointer.0 {
+            let range = self
+                .watch
+                .buffers
+                .get(usize::from(index))
+                .filter(|range| range.contains(&address))?;
+            return Some((range.end - address, true));
+        }
+        let statics = &self.contract.statics;
+        let mapping = statics
+            .containing(pointer)
+            .map(|index| &statics.mappings[index]);
+        let is_code = pointer.location().is_some_and(|at| {
+            let first = self.contract.code.steps_between(at, at.offset + 2);
+            mapping.is_none() && !first.is_empty()
+        });
+        // Bytes are only known to lie in the same order within one mapping.
+        let end = match mapping {
+            // One of our own objects can be a whole psect, which no external is meant to have.
+            Some(mapping) if self.contract.ours() => {
+                let label = pointer
+                    .location()
+                    .map_or(0, |at| self.contract.code.labelled(at).1.end as i32);
+
+                let block = rms_block(self.bytes(address, 2)).unwrap_or(likely(lengths) as usize);
+                label.max(pointer.1 + block as i32).min(mapping.end().1)
+            }
+            Some(mapping) if !structured => mapping.end().1,
+            None if self.contract.ours() || is_code => return None,
+            _ => self.contract.object_around(pointer).end,
+        };
+        Some((
+            u32::try_from(end - pointer.1).ok()?,
+            mapping.is_some_and(|mapping| mapping.writable),
+        ))
+    }
+
+    /// How much of the stack at an address is there for an external to fill, though the C's type
+    /// gives only its first element: what was never set, or a status block that was cleared.
+    fn unset_part(&self, address: u32, bytes: &[u8], element: usize) -> usize {
+        let junk = self.stack_junk.on_stack(self.space, address..);
+        let never_set = bytes
+            .iter()
+            .zip(junk)
+            .take_while(|(byte, junk)| *byte == junk)
+            .count();
+        let is_cleared = element <= 2 && bytes.starts_with(&[0; QUADWORD as usize]);
+        never_set.max(if is_cleared { QUADWORD as usize } else { 0 })
+    }
+
+    /// A length that does not end in the middle of an address.
+    fn before_cut_address(&self, start: u32, length: usize) -> usize {
+        let is_cut = |&offset: &usize| {
+            self.space
+                .is_address(bits_of(self.bytes(start + offset as u32, 4)) as u32)
+        };
+        (length.saturating_sub(3)..length)
+            .find(is_cut)
+            .unwrap_or(length)
+    }
+
+    /// How many bytes of stack lie between an address and the next call frame or return address.
+    fn locals_from(&self, address: u32) -> u32 {
+        let end = frames(&self.machine)
+            .find(|frame| frame.end > address)
+            .map_or(self.space.stack_top, |frame| {
+                frame.start.clamp(address, self.space.stack_top)
+            });
+        let locals = self.bytes(address, (end - address).min(LONGEST_TARGET));
+        locals
+            .windows(4)
+            .position(|longword| {
+                self.space
+                    .is_return_address(&self.contract.code, bits_of(longword) as u32)
+            })
+            .unwrap_or(locals.len()) as u32
+    }
+}
