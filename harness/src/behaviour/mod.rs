@@ -33,12 +33,13 @@ use anyhow::{Context, Result};
 use rayon::prelude::*;
 
 use crate::config::routine::Routines;
+use crate::pair::Linkage;
 use crate::report::{self, Finding, Kind};
 use crate::subject::Subject;
 use bench::{Bench, Setting};
 use budget::Budget;
-use contract::Contract;
 pub(crate) use contract::returns;
+use contract::{Contract, Interface};
 use coverage::Coverage;
 use example::Example;
 use inputs::pools;
@@ -198,6 +199,16 @@ impl<'a> Checker<'a> {
             assessor.assess(&contract.interfaces[routine], tally, own.collect())
         };
         report.routines = chosen.iter().zip(&tallies).map(assess).collect();
+        for (&routine, tally) in chosen.iter().zip(&tallies) {
+            let interface = &contract.interfaces[routine];
+            if contract.ours() && is_returned_to(interface, tally, &coverage) {
+                let name = &interface.routine.name;
+                report.routines.retain(|routine| routine.name != *name);
+                report
+                    .findings
+                    .retain(|finding| finding.kind != Kind::Missing || finding.symbol != *name);
+            }
+        }
         report
             .findings
             .extend(report.routines.iter().flat_map(report::Routine::findings));
@@ -210,6 +221,16 @@ impl<'a> Checker<'a> {
             .collect();
         report.notes.extend(unreachable_code(contract, &coverage));
     }
+}
+
+/// Whether a fragment is no routine after all: it cannot be run alone, and others ran all of it, as they
+/// do when they change or push a return address.
+fn is_returned_to(interface: &Interface, tally: &Tally, coverage: &Coverage) -> bool {
+    interface.routine.linkage == Linkage::Fragment
+        && tally.compared == 0
+        && tally.groups.is_empty()
+        && !interface.reach.steps.is_empty()
+        && coverage.missed(&interface.reach).next().is_none()
 }
 
 /// A note on the instructions that belong to no routine.

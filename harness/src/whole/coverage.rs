@@ -96,7 +96,8 @@ fn entries(code: &Code, modules: &[Module]) -> Vec<Routine> {
     let mut values: Vec<Value> = globals.filter_map(|symbol| symbol.value.clone()).collect();
     values.extend(module.transfer.clone());
     for expression in statements.iter().flat_map(address_expressions) {
-        add_terms(expression, &mut values);
+        // A table may hold the difference of two labels, so each term counts as well as the whole.
+        expression.each_term(&mut |term| values.push(term.value()));
     }
     let places: BTreeSet<_> = values.iter().filter_map(location).collect();
     let entry = |at: Location| Routine {
@@ -134,15 +135,5 @@ fn address_expressions(statement: &Statement) -> Vec<&Expr> {
             expressions.map(|expression| &expression.tree).collect()
         }
         _ => Vec::new(),
-    }
-}
-
-/// A table may hold the difference of two labels, so each term counts as well as the whole.
-fn add_terms(expression: &Expr, values: &mut Vec<Value>) {
-    values.push(expression.value());
-    match expression {
-        Expr::Negate(term) | Expr::Complement(term) => add_terms(term, values),
-        Expr::Binary(_, terms) => terms.iter().for_each(|term| add_terms(term, values)),
-        _ => {}
     }
 }

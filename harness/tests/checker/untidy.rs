@@ -318,3 +318,29 @@ fn the_distance_between_two_buffers_is_not_the_cs_to_keep() {
 10$:    RET",
     );
 }
+
+#[test]
+fn code_behind_a_changed_return_address_is_covered_through_its_caller() {
+    let source = |fail: &str| {
+        format!(
+            ".PSECT  CODE,NOWRT
+        .ENTRY  TWICE,^M<R2>
+        MOVL    4(AP),R2
+        BSBB    TEST
+        ADDL3   R2,R2,R0
+        RET
+TEST:   TSTL    R2
+        BGEQ    10$
+        MOVAB   FAIL,(SP)
+10$:    RSB
+FAIL:   {fail}
+        RET"
+        )
+    };
+    assert_eq!(passes(&source("CLRL R0")).routines.len(), 1);
+    let partly_dead = source("MOVZBL R2,R0\n BGEQ 20$\n CLRL R0\n20$:");
+    assert_eq!(
+        project(&partly_dead).check(&[]).verdict,
+        Verdict::Inconclusive
+    );
+}
