@@ -133,17 +133,18 @@ fn stages(group: &mut BenchmarkGroup<WallTime>, text: &str, lines: usize) -> Res
         stem: "bench",
         edits: &Edits::default(),
     }];
-    let linkage = Linkage::new(&inputs);
+    let flows = flow::analyse_all(&inputs);
+    let linkage = Linkage::new(&inputs, &flows);
     let globals = Globals::new(&linkage);
-    let flow = flow::analyse_all(&inputs).remove(0).expect("it translates");
-    let tree = front::analyse(&flow, &linkage).expect("it translates");
+    let flow = flows[0].as_ref().expect("it translates");
+    let tree = front::analyse(flow, &linkage).expect("it translates");
     let unit = module::translate(&tree, "bench", &globals).expect("it translates");
 
     let mut time = |stage: &str, run: &dyn Fn()| {
         group.bench_function(BenchmarkId::new(stage, lines), |b| b.iter(run));
     };
     time("flow", &|| _ = black_box(flow::analyse_all(&inputs)));
-    time("front", &|| _ = black_box(front::analyse(&flow, &linkage)));
+    time("front", &|| _ = black_box(front::analyse(flow, &linkage)));
     time("module", &|| {
         _ = black_box(module::translate(&tree, "bench", &globals))
     });

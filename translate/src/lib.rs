@@ -71,7 +71,7 @@ pub fn translate_all(modules: &[Input]) -> Vec<Translated> {
 }
 
 fn translate_analysed(modules: &[Input], flows: &[Analysed]) -> Vec<Translated> {
-    let linkage = Linkage::new(modules);
+    let linkage = Linkage::new(modules, flows);
     let globals = Globals::new(&linkage);
     let translate = |(module, flow): (&Input, &Analysed)| {
         let flow = flow.as_ref().map_err(Vec::clone)?;

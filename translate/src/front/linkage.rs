@@ -7,7 +7,9 @@ use vaxeq_vax::asm::{Assembly, Statement, StatementKind};
 use vaxeq_vax::link::image_section;
 use vaxeq_vax::object::{Operator, Psect, PsectId, SymbolKind, Value};
 
-use super::symbols::{Symbols, each_expression, place_of};
+use super::flow::Analysed;
+use super::overhang::{self, Margins};
+use super::symbols::{Symbols, each_expression, place_in_psect};
 use crate::rules::Edits;
 use crate::{Input, fortran};
 
@@ -36,7 +38,7 @@ pub struct SharedPsect<'a> {
     /// Whether some contribution makes sense only beside the others.
     open_ended: bool,
     /// Whether the program counts on its distance from another psect.
-    anchored: bool,
+    pub(super) anchored: bool,
     image_section: [bool; 4],
     /// Whether it must lie as the VAX linker would lay it, among its parts and its neighbours.
     pub is_section: bool,
@@ -60,11 +62,12 @@ pub struct Linkage<'a> {
     pub psects: BTreeMap<String, SharedPsect<'a>>,
     /// The names of those that are sections, in the order in which they lie.
     pub sections: Vec<String>,
+    pub(super) margins: Margins<'a>,
 }
 
 impl<'a> Linkage<'a> {
-    /// The modules are in link order.
-    pub fn new(modules: &[Input<'a>]) -> Self {
+    /// The modules are in link order, each with its flow.
+    pub fn new(modules: &[Input<'a>], flows: &[Analysed]) -> Self {
         let mut linkage = Self::default();
         for &Input {
             assembly, edits, ..
@@ -74,6 +77,7 @@ impl<'a> Linkage<'a> {
             linkage.add_globals(assembly, &contents);
             linkage.add_psects(assembly, &contents);
         }
+        linkage.margins = overhang::settle(modules, flows, &mut linkage.psects);
         linkage.choose_sections();
         linkage.share_common_blocks(modules);
         linkage
@@ -94,7 +98,7 @@ impl<'a> Linkage<'a> {
         for assembly in assemblies {
             let exporting: FxHashSet<PsectId> = (assembly.module.symbols.iter())
                 .filter(|symbol| symbol.global && wanted.contains(symbol.name.as_str()))
-                .filter_map(|symbol| Some(place_of(symbol.value.as_ref()?)?.psect))
+                .filter_map(|symbol| Some(place_in_psect(symbol.value.as_ref()?)?.psect))
                 .collect();
             for (index, psect) in assembly.module.psects.iter().enumerate() {
                 if let Some(shared) = self.psects.get_mut(&psect.name)
@@ -195,8 +199,8 @@ fn note_distances(value: &Value, distances: &mut Vec<[PsectId; 2]>) {
     };
     if let (Operator::Subtract, Some(to), Some(from)) = (
         formula.operator,
-        place_of(&formula.left),
-        place_of(&formula.right),
+        place_in_psect(&formula.left),
+        place_in_psect(&formula.right),
     ) {
         distances.push([from.psect, to.psect]);
     }
@@ -268,7 +272,7 @@ impl Contents {
     }
 
     fn is_routine(&self, value: &Value) -> bool {
-        place_of(value)
+        place_in_psect(value)
             .is_some_and(|place| self.instructions.contains(&(place.psect, place.offset)))
     }
 }

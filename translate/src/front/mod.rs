@@ -7,6 +7,7 @@ pub mod data;
 pub mod flow;
 pub mod linkage;
 pub mod node;
+mod overhang;
 pub mod records;
 pub mod symbols;
 

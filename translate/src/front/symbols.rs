@@ -3,6 +3,7 @@
 use vaxeq_vax::asm::{Assembly, Expr, Expression, Piece, Statement, StatementKind};
 use vaxeq_vax::object::{Operator, SymbolId, SymbolKind, Value};
 
+use super::flow::operand::place_of;
 use crate::name_map::Place;
 use crate::rules::Edits;
 
@@ -40,14 +41,9 @@ pub struct Symbols<'a> {
     used: Vec<bool>,
 }
 
-pub fn place_of(value: &Value) -> Option<Place> {
-    match *value {
-        Value::Relative { psect, offset } => Some(Place {
-            psect,
-            offset: u32::try_from(offset).ok()?,
-        }),
-        _ => None,
-    }
+/// As [`place_of`], unless it lies before the start of its psect.
+pub fn place_in_psect(value: &Value) -> Option<Place> {
+    place_of(value).filter(|place| place.offset.cast_signed() >= 0)
 }
 
 /// Calls `visit` on each expression written in a statement.
@@ -77,16 +73,6 @@ pub fn each_expression<'a>(statement: &'a Statement, mut visit: impl FnMut(&'a E
         StatementKind::Block { count: only, .. }
         | StatementKind::Equate { value: only, .. }
         | StatementKind::Entry { mask: only } => visit(only),
-        _ => {}
-    }
-}
-
-/// Calls `visit` on an expression and on each of its terms, at any depth.
-pub fn each_term<'a>(expr: &'a Expr, visit: &mut impl FnMut(&'a Expr)) {
-    visit(expr);
-    match expr {
-        Expr::Negate(term) | Expr::Complement(term) => each_term(term, visit),
-        Expr::Binary(_, terms) => terms.iter().for_each(|term| each_term(term, visit)),
         _ => {}
     }
 }
@@ -135,7 +121,7 @@ impl<'a> Symbols<'a> {
             _ => {}
         }
         each_expression(statement, |expression| {
-            each_term(&expression.tree, &mut |term| {
+            expression.tree.each_term(&mut |term| {
                 if let Expr::Symbol(symbol, _) = term {
                     self.used[*symbol] = true;
                 }
@@ -237,7 +223,7 @@ impl<'a> Symbols<'a> {
         match expr {
             Expr::Here(value) => Some(Anchor {
                 label: None,
-                place: place_of(value)?,
+                place: place_in_psect(value)?,
             }),
             Expr::Symbol(symbol, value) => {
                 let defined = &self.assembly.module.symbols[*symbol];
@@ -246,7 +232,7 @@ impl<'a> Symbols<'a> {
                 inherited.or_else(|| {
                     Some(Anchor {
                         label: Some(*symbol),
-                        place: place_of(value)?,
+                        place: place_in_psect(value)?,
                     })
                 })
             }

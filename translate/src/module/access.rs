@@ -9,7 +9,7 @@ use super::scope::{Scope, Typed};
 use crate::c::{Expr, Type, UnaryOp};
 use crate::front::node::{Role, Shape};
 use crate::front::records::offset_symbol;
-use crate::front::symbols::{Anchor, place_of};
+use crate::front::symbols::{Anchor, place_in_psect};
 use crate::name_map::Place;
 
 /// An object or a record, and the place in it that an operand names.
@@ -286,7 +286,7 @@ impl<'a> Scope<'a> {
         let Some(place) = self.tree.assembly.module.symbols[label]
             .value
             .as_ref()
-            .and_then(place_of)
+            .and_then(place_in_psect)
         else {
             return false;
         };

@@ -10,7 +10,7 @@ use super::part::{Form, Part};
 use super::scope::{Scope, Typed};
 use crate::c::{BinaryOp, Expr, Type, UnaryOp};
 use crate::front::node::Role;
-use crate::front::symbols::{Anchor, place_of};
+use crate::front::symbols::{Anchor, place_in_psect};
 use crate::name_map::Place;
 
 /// A chain of equates stops being symbolic when the preprocessor would make this many terms of it.
@@ -301,21 +301,23 @@ impl Scope<'_> {
             Source::Complement(term) => {
                 self.term(term).unary(UnaryOp::Complement, |number| !number)
             }
-            Source::Binary(operator, terms) => match (operator, place_of(&terms[1].value())) {
-                (Operator::Subtract, Some(from))
-                    if let Value::Absolute(distance) = source.value() =>
-                {
-                    self.distance(
-                        from,
-                        self.tree
-                            .symbols
-                            .anchor(&terms[1])
-                            .and_then(|anchor| anchor.label),
-                        distance,
-                    )
+            Source::Binary(operator, terms) => {
+                match (operator, place_in_psect(&terms[1].value())) {
+                    (Operator::Subtract, Some(from))
+                        if let Value::Absolute(distance) = source.value() =>
+                    {
+                        self.distance(
+                            from,
+                            self.tree
+                                .symbols
+                                .anchor(&terms[1])
+                                .and_then(|anchor| anchor.label),
+                            distance,
+                        )
+                    }
+                    _ => self.term(&terms[0]).binary(*operator, self.term(&terms[1])),
                 }
-                _ => self.term(&terms[0]).binary(*operator, self.term(&terms[1])),
-            },
+            }
         }
     }
 
@@ -325,7 +327,7 @@ impl Scope<'_> {
             .as_ref()
             .filter(|_| !symbol.redefined)
             .map(Expr::name);
-        match (name, &self.numbers[id], place_of(value)) {
+        match (name, &self.numbers[id], place_in_psect(value)) {
             (Some(expr), Some(definition), _) => Term {
                 expr,
                 ..*definition

@@ -8,7 +8,7 @@ use super::constant::{Class, Needs, Term};
 use super::scope::Scope;
 use crate::c::{Expr, Item, Type};
 use crate::front::records::naming;
-use crate::front::symbols::{Author, each_term};
+use crate::front::symbols::Author;
 
 impl Scope<'_> {
     /// The symbols that have names in C: the system's and other modules' first, then in source order.
@@ -70,7 +70,7 @@ impl Scope<'_> {
     fn is_stepped(&self, id: SymbolId, source: &Source) -> bool {
         let mut stepped = false;
         let mut named = false;
-        each_term(source, &mut |term| {
+        source.each_term(&mut |term| {
             if let Source::Symbol(symbol, _) = term {
                 let redefined = self.tree.assembly.module.symbols[*symbol].redefined;
                 stepped |= redefined;
@@ -113,6 +113,6 @@ impl Scope<'_> {
 
 fn mentions_here(source: &Source) -> bool {
     let mut found = false;
-    each_term(source, &mut |term| found |= matches!(term, Source::Here(_)));
+    source.each_term(&mut |term| found |= matches!(term, Source::Here(_)));
     found
 }

@@ -14,7 +14,7 @@ use crate::front::Tree;
 use crate::front::data::{Object, Sharing};
 use crate::front::linkage::Global;
 use crate::front::records::Record;
-use crate::front::symbols::place_of;
+use crate::front::symbols::place_in_psect;
 use crate::name_map::{EntryName, Place};
 
 /// An expression with its C type.
@@ -171,7 +171,7 @@ impl<'a> Scope<'a> {
             let place = symbol
                 .value
                 .as_ref()
-                .and_then(place_of)
+                .and_then(place_in_psect)
                 .filter(|_| !self.is_routine(id));
             if let Some((place, index)) =
                 place.and_then(|place| Some((place, self.object_near(place)?)))
@@ -257,7 +257,7 @@ impl<'a> Scope<'a> {
     pub fn is_routine(&self, id: SymbolId) -> bool {
         let symbol = &self.tree.assembly.module.symbols[id];
         match &symbol.value {
-            Some(value) => place_of(value).is_some_and(|place| self.tree.is_code(place)),
+            Some(value) => place_in_psect(value).is_some_and(|place| self.tree.is_code(place)),
             None => {
                 self.tree.flow.is_called(id)
                     || self.tree.linkage.globals.get(&symbol.name) == Some(&Global::Routine)

@@ -11,7 +11,6 @@ use super::reader::Reader;
 use super::source::Source;
 use crate::front::flow::is_allowed;
 use crate::front::flow::operand::{fixed_address, is_immediate};
-use crate::front::symbols::each_term;
 
 const MOST_POPPED: i64 = 64;
 
@@ -160,12 +159,13 @@ impl Reader<'_> {
             return None;
         };
         let mut label = None;
-        each_term(
-            &items.get(usize::try_from(index).ok()?)?.value.tree,
-            &mut |term| {
+        items
+            .get(usize::try_from(index).ok()?)?
+            .value
+            .tree
+            .each_term(&mut |term| {
                 label = label.or(matches!(term, Expr::Symbol(..)).then_some(term));
-            },
-        );
+            });
         label.cloned()
     }
 

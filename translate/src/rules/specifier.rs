@@ -6,7 +6,7 @@ use vaxeq_vax::asm::{Assembly, Mode};
 use vaxeq_vax::object::Value;
 
 use super::source::Source;
-use crate::front::symbols::place_of;
+use crate::front::symbols::place_in_psect;
 use crate::name_map::Place;
 
 /// An addressing mode. The numbers are part of the record form, and never change.
@@ -111,7 +111,7 @@ impl Specifiers {
             index: operand.index,
             start: (operand.offset - source.statement(statement).offset) as u8,
             value: value.and_then(Value::absolute),
-            target: value.and_then(|value| self.holder(source, place_of(value)?)),
+            target: value.and_then(|value| self.holder(source, place_in_psect(value)?)),
         })
     }
 

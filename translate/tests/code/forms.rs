@@ -222,3 +222,32 @@ fn a_handler_finds_a_frame_for_each_procedure_below_it() {
         RET";
     assert!(function(source, "middle").contains("vax_calls(inner_entry, 0)"));
 }
+
+#[test]
+fn a_saved_pc_at_an_offset_that_the_linker_gives_is_seen() {
+    let source =
+        ".ENTRY GO,0\n CALLS #0,1$\n INCL R0\n RET\n1$: .WORD 0\n ADDL2 #2,SF$L_SAVE_PC(FP)\n RET";
+    assert!(function(source, "go_entry").contains("vax_calls_from("));
+}
+
+#[test]
+fn a_return_address_that_another_module_reaches_through_fp_is_refused() {
+    let sources = [
+        ".ENTRY GO,0\n JSB G^SKIP\n INCL R0\n RET",
+        "SKIP:: ADDL2 #2,-4(FP)\n RSB",
+    ];
+    let (assemblies, edits) = (sources.map(assemble), &Edits::default());
+    let inputs = assemblies.each_ref().map(|assembly| Input {
+        assembly,
+        stem: "m",
+        edits,
+    });
+    let errors = vaxeq_translate::translate_all(&inputs)
+        .remove(0)
+        .unwrap_err();
+    let error = vaxeq_vax::diagnostic::render_all(&errors, &assemblies[0].sources);
+    assert!(
+        error.contains("m.mar:2:") && error.contains("through FP"),
+        "{error}"
+    );
+}

@@ -1,6 +1,6 @@
 //! Which labels become objects of their own, and which stay beside their neighbours.
 
-use crate::translated;
+use crate::{translated, try_translating};
 
 const DATA: &str = ".PSECT DATA,NOEXE\nA: .LONG 1\nB: .LONG 2\nD: .LONG 3\n";
 
@@ -82,4 +82,26 @@ fn a_closing_equate_does_not_hold_a_pointer_in() {
         extents(&closed.replace("B:", "B::"), ""),
         [(0, 4), (4, 4), (8, 4)]
     );
+}
+
+#[test]
+fn an_access_past_the_last_psect_has_room_made_for_it() {
+    for code in ["MOVQ D,R0", "MOVAL D,R2\nCLRW 6(R2)"] {
+        assert_eq!(extents(DATA, code), [(0, 4), (4, 4), (8, 8)], "{code}");
+    }
+    assert_eq!(extents(DATA, "MOVC3 #10,D,(R1)"), [(0, 18)]);
+    assert_eq!(extents(DATA, "LOCC #0,#65535,D"), [(0, 12)]);
+}
+
+#[test]
+fn an_access_to_what_cannot_lie_beside_its_psect_is_refused_at_its_line() {
+    let into_code = ".PSECT A\nW: .WORD 1\n.PSECT B\nGO:: MOVL W,R0\nRSB";
+    let before_all = ".PSECT A,NOEXE\nW: .WORD 1\n.PSECT B\nGO:: MOVL W-2,R0\nRSB";
+    for source in [into_code, before_all] {
+        let error = try_translating(source).unwrap_err();
+        assert!(
+            error.contains("m.mar:4:") && error.contains("out of a psect"),
+            "{error}"
+        );
+    }
 }

@@ -6,7 +6,7 @@
 
 pub(super) mod fields;
 mod items;
-mod pointer;
+pub(super) mod pointer;
 mod reach;
 mod structures;
 mod tables;
@@ -48,6 +48,7 @@ pub fn objects(
     symbols: &Symbols,
     linkage: &Linkage,
 ) -> Result<Vec<Object>, Vec<Diagnostic>> {
+    let margins = linkage.margins.of(assembly)?;
     let structures = structures::find(assembly, flow, symbols)?;
     let mut fields = fields::collect(assembly, flow, symbols);
     let sharing: Vec<Sharing> = assembly
@@ -62,6 +63,7 @@ pub fn objects(
         if sharing[psect] == Sharing::Overlaid {
             fields.size = linkage.psects[&assembly.module.psects[psect].name].size;
         }
+        fields.size += margins[psect];
         items::gather(
             fields.arranged(is_whole(psect)),
             &structures[psect],
@@ -76,6 +78,9 @@ pub fn objects(
         let psect = &assembly.module.psects[id];
         if is_whole(id) {
             reach.join_all();
+        }
+        if margins[id] > 0 {
+            reach.join_last();
         }
         reach.keep_alignments(&items, &fields[id].alignments);
         for (members, escapes) in split(items, &reach) {

@@ -1,18 +1,19 @@
-//! Follows an address that was loaded into a register, to see how far from it the code reaches.
+//! How far from an operand's address the code reaches, following one that is put in a register.
 
 use std::ops::Range;
 
-use rustc_hash::FxHashMap;
-use vaxeq_vax::asm::{Assembly, Instruction, Mode, Operand, StatementKind};
+use vaxeq_vax::asm::{Instruction, Mode, Operand};
 use vaxeq_vax::isa::{AP, Access, Operation};
 
-use crate::front::symbols::place_of;
+use crate::front::flow::Layout;
+use crate::front::flow::operand::fixed_address;
+use crate::front::symbols::place_in_psect;
 use crate::name_map::Place;
 
 /// A pointer that lives through more instructions than this is taken to go anywhere.
 const MOST_FOLLOWED: usize = 48;
 
-pub fn literal(operand: &Operand) -> Option<i32> {
+fn literal(operand: &Operand) -> Option<i32> {
     let is_literal = matches!(operand.mode, Mode::Literal | Mode::Immediate);
     operand
         .expression
@@ -23,7 +24,7 @@ pub fn literal(operand: &Operand) -> Option<i32> {
 }
 
 /// The bytes, counted from its address, that an instruction touches through a memory operand.
-pub fn bytes_touched(instruction: &Instruction, position: usize) -> Option<Range<i64>> {
+fn bytes_touched(instruction: &Instruction, position: usize) -> Option<Range<i64>> {
     let operands = &instruction.operands;
     match operands[position].kind.access {
         Access::Read | Access::Write | Access::Modify => {
@@ -49,74 +50,52 @@ enum Effect {
     Loses,
 }
 
-pub struct Pointers<'a> {
-    assembly: &'a Assembly,
-    /// The statement at each place, built on first use.
-    statements: FxHashMap<Place, usize>,
+/// The bytes, counted from its address, that can be reached through an operand at a fixed address,
+/// if they are bounded. The instruction ends at `after`.
+pub fn exact_reach(
+    layout: &Layout,
+    instruction: &Instruction,
+    position: usize,
+    after: Place,
+) -> Option<Range<i64>> {
+    let operand = &instruction.operands[position];
+    if let Mode::Relative { deferred: true, .. } = operand.mode {
+        return Some(0..4);
+    }
+    fixed_address(operand)?;
+    match (
+        instruction.opcode.operation(),
+        instruction.operands.last()?.mode,
+    ) {
+        (Operation::MoveAddress, Mode::Register(register)) => follow(layout, after, register),
+        _ => bytes_touched(instruction, position),
+    }
 }
 
-impl<'a> Pointers<'a> {
-    pub fn new(assembly: &'a Assembly) -> Self {
-        Self {
-            assembly,
-            statements: FxHashMap::default(),
+/// The bytes reached through `register` from `start` on, if they are bounded.
+fn follow(layout: &Layout, start: Place, register: u8) -> Option<Range<i64>> {
+    if register >= AP {
+        return None;
+    }
+    let mut reach = None;
+    let (mut pending, mut seen) = (vec![start], Vec::new());
+    while let Some(place) = pending.pop() {
+        if seen.contains(&place) || place.offset == layout.assembly.module.psects[place.psect].size
+        {
+            continue;
+        }
+        seen.push(place);
+        let (index, instruction) = layout
+            .instruction_at(place)
+            .filter(|_| seen.len() <= MOST_FOLLOWED)?;
+        let after = place.plus(layout.assembly.statements[index].size);
+        match effect(instruction, register, &mut reach) {
+            Effect::Loses => return None,
+            Effect::Overwrites => {}
+            Effect::Keeps => successors(instruction, register, after, &mut pending)?,
         }
     }
-
-    /// The bytes reached through `register` after statement `start` loads it, if that is bounded.
-    pub fn follow(&mut self, start: usize, register: u8) -> Option<Range<i64>> {
-        if register >= AP {
-            return None;
-        }
-        let statements = &self.assembly.statements;
-        if self.statements.is_empty() {
-            let sized = statements
-                .iter()
-                .enumerate()
-                .filter(|(_, statement)| statement.size > 0);
-            let places = sized.map(|(index, s)| {
-                (
-                    Place {
-                        psect: s.psect,
-                        offset: s.offset,
-                    },
-                    index,
-                )
-            });
-            self.statements = places.collect();
-        }
-        let after = |index: usize| {
-            let statement = &statements[index];
-            Place {
-                psect: statement.psect,
-                offset: statement.offset + statement.size,
-            }
-        };
-        let mut reach = 0..1;
-        let mut seen = Vec::new();
-        let mut pending = vec![after(start)];
-        while let Some(place) = pending.pop() {
-            if seen.contains(&place)
-                || place.offset == self.assembly.module.psects[place.psect].size
-            {
-                continue;
-            }
-            seen.push(place);
-            let index = *self
-                .statements
-                .get(&place)
-                .filter(|_| seen.len() <= MOST_FOLLOWED)?;
-            let StatementKind::Instruction(instruction) = &statements[index].kind else {
-                return None;
-            };
-            match effect(instruction, register, &mut reach) {
-                Effect::Loses => return None,
-                Effect::Overwrites => {}
-                Effect::Keeps => successors(instruction, register, after(index), &mut pending)?,
-            }
-        }
-        Some(reach)
-    }
+    Some(reach.unwrap_or_default())
 }
 
 fn successors(
@@ -142,7 +121,7 @@ fn successors(
         .iter()
         .filter(|operand| operand.mode == Mode::Branch)
     {
-        pending.push(place_of(&target.expression.as_ref()?.value)?);
+        pending.push(place_in_psect(&target.expression.as_ref()?.value)?);
     }
     if !matches!(instruction.opcode.mnemonic(), "BRB" | "BRW") {
         pending.push(next);
@@ -150,7 +129,7 @@ fn successors(
     Some(())
 }
 
-fn effect(instruction: &Instruction, pointer: u8, reach: &mut Range<i64>) -> Effect {
+fn effect(instruction: &Instruction, pointer: u8, reach: &mut Option<Range<i64>>) -> Effect {
     let mut effect = Effect::Keeps;
     for (position, operand) in instruction.operands.iter().enumerate() {
         let (displacement, deferred) = match operand.mode {
@@ -196,8 +175,34 @@ fn effect(instruction: &Instruction, pointer: u8, reach: &mut Range<i64>) -> Eff
         let (Some(displacement), Some(bytes)) = (displacement.map(i64::from), bytes) else {
             return Effect::Loses;
         };
-        *reach =
-            reach.start.min(displacement + bytes.start)..reach.end.max(displacement + bytes.end);
+        let bytes = displacement + bytes.start..displacement + bytes.end;
+        let known = reach.get_or_insert(bytes.clone());
+        *known = known.start.min(bytes.start)..known.end.max(bytes.end);
     }
     effect
+}
+
+/// The length of a string operand, where the nearest length before it is a literal.
+pub fn literal_length(instruction: &Instruction, position: usize) -> Option<u32> {
+    use Operation::{
+        CompareChars, LocateChar, MatchChars, MoveChars, MoveTranslated, MoveTranslatedUntil,
+        ScanChars,
+    };
+    let is_string = matches!(
+        instruction.opcode.operation(),
+        MoveChars
+            | CompareChars
+            | LocateChar
+            | MatchChars
+            | ScanChars
+            | MoveTranslated
+            | MoveTranslatedUntil
+    );
+    let is_length =
+        |operand: &&Operand| operand.kind.access == Access::Read && operand.kind.data.size() == 2;
+    let length = instruction.operands[..position]
+        .iter()
+        .rfind(is_length)
+        .filter(|_| is_string)?;
+    literal(length).map(|length| length.cast_unsigned() & 0xFFFF)
 }

@@ -5,15 +5,16 @@
 
 use std::ops::Range;
 
-use vaxeq_vax::asm::{Assembly, Expr, Expression, Instruction, Mode, Operand, StatementKind};
-use vaxeq_vax::isa::{Access, Operation};
+use vaxeq_vax::asm::{Assembly, Expr, Expression, Instruction, Mode, Statement, StatementKind};
+use vaxeq_vax::isa::Access;
 use vaxeq_vax::object::{Operator, PsectId, Value};
 
 use super::items::{Bounds, Item};
-use super::pointer::{Pointers, bytes_touched};
-use crate::front::flow::Flow;
+use super::pointer::{exact_reach, literal_length};
+use crate::front::flow::operand::is_indirect;
+use crate::front::flow::{Flow, Layout};
 use crate::front::node::Shape;
-use crate::front::symbols::{Anchor, Symbols, each_expression, each_term, place_of};
+use crate::front::symbols::{Anchor, Symbols, each_expression, place_in_psect};
 use crate::name_map::Place;
 
 /// What is known about the items of one psect.
@@ -56,6 +57,11 @@ impl Reach {
     fn escape(&mut self, item: usize) {
         self.addressed[item] = true;
         self.join(self.zones[item].clone());
+    }
+
+    /// For padding that was added to the psect.
+    pub fn join_last(&mut self) {
+        self.join(self.zones.len().saturating_sub(2)..self.zones.len());
     }
 
     pub fn join_all(&mut self) {
@@ -111,7 +117,7 @@ impl Reach {
 struct Analysis<'a> {
     symbols: &'a Symbols<'a>,
     items: &'a [Vec<Item>],
-    pointers: Pointers<'a>,
+    layout: &'a Layout<'a>,
     reaches: Vec<Reach>,
 }
 
@@ -125,7 +131,7 @@ pub fn analyse(
     let mut analysis = Analysis {
         symbols,
         items,
-        pointers: Pointers::new(assembly),
+        layout: &flow.layout,
         reaches,
     };
     for (index, statement) in assembly.statements.iter().enumerate() {
@@ -133,7 +139,7 @@ pub fn analyse(
             analysis.differences(&expression.tree)
         });
         match &statement.kind {
-            StatementKind::Instruction(instruction) => analysis.instruction(index, instruction),
+            StatementKind::Instruction(instruction) => analysis.instruction(statement, instruction),
             StatementKind::Equate { .. } => {}
             _ if flow.is_code(index) => {}
             _ => each_expression(statement, |expression| analysis.give_away(expression)),
@@ -156,7 +162,7 @@ pub fn analyse(
         .iter()
         .filter(|symbol| symbol.global);
     globals
-        .filter_map(|symbol| place_of(symbol.value.as_ref()?))
+        .filter_map(|symbol| place_in_psect(symbol.value.as_ref()?))
         .for_each(|place| analysis.export(place));
     let addressed = symbols
         .edits
@@ -208,7 +214,7 @@ impl Analysis<'_> {
                 self.give_away_value(&formula.left);
                 self.give_away_value(&formula.right);
             }
-            _ => place_of(value)
+            _ => place_in_psect(value)
                 .into_iter()
                 .for_each(|place| self.escape(place)),
         }
@@ -265,10 +271,11 @@ impl Analysis<'_> {
 
     /// The distance between two labels is a number in the program, so it has to stay true.
     fn differences(&mut self, expr: &Expr) {
-        each_term(expr, &mut |term| {
+        expr.each_term(&mut |term| {
             if let Expr::Binary(Operator::Subtract, terms) = term
-                && let Some(from) = place_of(&terms[1].value())
-                && let Some(to) = place_of(&terms[0].value()).filter(|to| to.psect == from.psect)
+                && let Some(from) = place_in_psect(&terms[1].value())
+                && let Some(to) =
+                    place_in_psect(&terms[0].value()).filter(|to| to.psect == from.psect)
             {
                 let (low, high) = (from.offset.min(to.offset), from.offset.max(to.offset));
                 self.cover(from.psect, i64::from(low)..i64::from(high));
@@ -276,7 +283,11 @@ impl Analysis<'_> {
         });
     }
 
-    fn instruction(&mut self, index: usize, instruction: &Instruction) {
+    fn instruction(&mut self, statement: &Statement, instruction: &Instruction) {
+        let after = Place {
+            psect: statement.psect,
+            offset: statement.offset + statement.size,
+        };
         for (position, operand) in instruction.operands.iter().enumerate() {
             let Some(expression) = operand
                 .expression
@@ -289,24 +300,21 @@ impl Analysis<'_> {
                 self.give_away_value(&expression.value);
                 continue;
             };
-            let is_deferred = matches!(
-                operand.mode,
-                Mode::Relative { deferred: true, .. } | Mode::Displacement { deferred: true, .. }
-            );
             let may_write = matches!(
                 operand.kind.access,
                 Access::Write | Access::Modify | Access::Field
             );
-            self.reaches[psect].is_written |= may_write && !is_deferred;
+            self.reaches[psect].is_written |= may_write && !is_indirect(operand);
 
             let offset = i64::from(offset);
-            match self.exact_reach(index, instruction, position) {
+            match exact_reach(self.layout, instruction, position, after) {
                 Some(bytes) => {
                     let anchor = self.symbols.anchor(&expression.tree);
                     let from = anchor.map_or(offset, |anchor| i64::from(anchor.place.offset));
                     self.cover(
                         psect,
-                        from.min(offset + bytes.start)..(from + 1).max(offset + bytes.end),
+                        from.min(offset + bytes.start.min(0))
+                            ..(from + 1).max(offset + bytes.end.max(1)),
                     );
                     if let (Access::Address, Some(item)) = (
                         operand.kind.access,
@@ -324,58 +332,4 @@ impl Analysis<'_> {
             }
         }
     }
-
-    /// The bytes, counted from its address, that can be reached through a static operand.
-    fn exact_reach(
-        &mut self,
-        index: usize,
-        instruction: &Instruction,
-        position: usize,
-    ) -> Option<Range<i64>> {
-        let operand = &instruction.operands[position];
-        match operand.mode {
-            Mode::Relative { deferred: true, .. } => Some(0..4),
-            Mode::Relative { .. } | Mode::Absolute | Mode::General if operand.index.is_none() => {
-                match (instruction.opcode.operation(), &instruction.operands[..]) {
-                    (
-                        Operation::MoveAddress,
-                        [
-                            _,
-                            Operand {
-                                mode: Mode::Register(register),
-                                ..
-                            },
-                        ],
-                    ) => self.pointers.follow(index, *register),
-                    _ => bytes_touched(instruction, position),
-                }
-            }
-            _ => None,
-        }
-    }
-}
-
-/// The length of a string operand, where the nearest length before it is a literal.
-fn literal_length(instruction: &Instruction, position: usize) -> Option<u32> {
-    use Operation::{
-        CompareChars, LocateChar, MatchChars, MoveChars, MoveTranslated, MoveTranslatedUntil,
-        ScanChars,
-    };
-    let is_string = matches!(
-        instruction.opcode.operation(),
-        MoveChars
-            | CompareChars
-            | LocateChar
-            | MatchChars
-            | ScanChars
-            | MoveTranslated
-            | MoveTranslatedUntil
-    );
-    let is_length =
-        |operand: &&Operand| operand.kind.access == Access::Read && operand.kind.data.size() == 2;
-    let length = instruction.operands[..position]
-        .iter()
-        .rfind(is_length)
-        .filter(|_| is_string)?;
-    super::pointer::literal(length).map(|length| length.cast_unsigned() & 0xFFFF)
 }

@@ -9,7 +9,7 @@ use vaxeq_vax::source::Span;
 
 use crate::front::comments::{Marker, find_marker};
 use crate::front::flow::Flow;
-use crate::front::symbols::{Author, Symbols, place_of};
+use crate::front::symbols::{Author, Symbols, place_in_psect};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Structure {
@@ -162,7 +162,7 @@ impl<'a> Finder<'a> {
         let [Expr::Here(_), Expr::Symbol(first, start)] = &**terms else {
             return;
         };
-        let start = place_of(start)
+        let start = place_in_psect(start)
             .map(|place| place.offset)
             .or(start.absolute().map(i32::cast_unsigned));
         let (Some(start), Some(_), true) =

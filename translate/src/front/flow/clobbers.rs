@@ -49,9 +49,6 @@ impl Routine {
     pub(super) fn sees_saved_registers(&self) -> bool {
         self.traits.callers_frame && self.traits.opaque
     }
-    pub(super) fn is_called_by_pointer(&self) -> bool {
-        self.mask.is_some() && self.exposure.addressed
-    }
 }
 
 impl Flow<'_> {

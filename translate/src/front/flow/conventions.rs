@@ -8,6 +8,7 @@ use vaxeq_vax::object::{SymbolId, SymbolKind};
 
 use super::clobbers::RESULTS;
 use super::order::Worklist;
+use super::returns::Moves;
 use super::{Analysed, Control, Flow, Layout, Set, Step, Target, Traits};
 use crate::Input;
 
@@ -28,7 +29,7 @@ impl Convention {
         if self.is_standard {
             self.inputs = self.inputs & RESULTS;
             self.clobbers = self.clobbers & RESULTS;
-            self.traits.saved_pc = false;
+            self.traits.saved_pc = None;
         }
         self
     }
@@ -41,6 +42,8 @@ pub(super) struct Conventions {
     pub enables: u16,
     /// Whether any module outside the VMS library sets a condition handler.
     pub has_handlers: bool,
+    /// What any procedure whose address is taken may do to its saved PC.
+    pub procedure_by_address: Option<Moves>,
 }
 
 /// The modules that refer to each external symbol.
@@ -58,11 +61,11 @@ pub fn analyse_all<'a>(modules: &[Input<'a>]) -> Vec<Analysed<'a>> {
         let (Ok(flow), false) = (&flows[index], known.routines.is_empty()) else {
             continue;
         };
-        let enables = known.enables;
+        let general = (known.enables, known.procedure_by_address);
         for name in known.learn(flow) {
             users[name].iter().for_each(|&user| work.add(user));
         }
-        if known.enables != enables {
+        if (known.enables, known.procedure_by_address) != general {
             (0..modules.len()).for_each(|module| work.add(module));
         }
     }
@@ -94,6 +97,7 @@ impl Conventions {
                 .map(|symbol| (symbol.name.clone(), Convention::default()))
                 .collect(),
             enables: 0,
+            procedure_by_address: None,
             has_handlers: modules
                 .iter()
                 .any(|input| !input.edits.is_library && super::sets_handler(input.assembly)),
@@ -128,6 +132,7 @@ impl Conventions {
                 self.enables |= flow.routines[step.routine].enables;
             }
         }
+        self.procedure_by_address = self.procedure_by_address.max(flow.procedure_by_address());
         changed
     }
 

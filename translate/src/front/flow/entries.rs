@@ -4,15 +4,15 @@ use vaxeq_vax::asm::{Expr, Expression, Instruction, Mode, StatementKind};
 use vaxeq_vax::diagnostic::Diagnostic;
 use vaxeq_vax::isa::{Access, Operation};
 use vaxeq_vax::object::Value;
-use vaxeq_vax::source::Span;
 
-use super::graph::{Graph, goes_on};
+use super::graph::Graph;
 use super::layout::start_of;
+use super::node::goes_on;
 use super::operand::{
     fixed_address, is_immediate, is_indirect, is_unused_address, is_written, place_of,
 };
 use super::returns::Returns;
-use super::{Layout, Node, Target, pointers};
+use super::{Layout, Node, Target, pointers, rewriting};
 use crate::name_map::Place;
 
 pub fn explore<'a, 'i>(
@@ -34,19 +34,16 @@ pub fn explore<'a, 'i>(
     explorer.fragments();
     explorer.code_after_data();
     explorer.externals_called_by_pointer();
-    explorer.refuse_rewriting();
     let mut graph = explorer.graph;
+    graph
+        .errors
+        .extend(rewriting::refusals(&graph, &explorer.written));
     if graph.errors.is_empty() {
         return Ok(graph);
     }
     graph.errors.sort_by_key(|error| error.span.start);
     graph.errors.dedup();
     Err(graph.errors)
-}
-
-pub fn refusal(span: Span, message: &str) -> Diagnostic {
-    Diagnostic::error(span, message)
-        .with_help("code that rewrites itself cannot be translated; keep what varies in a variable")
 }
 
 struct Explorer<'a, 'i> {
@@ -62,13 +59,20 @@ struct Explorer<'a, 'i> {
 }
 
 /// The addresses that an expression is made from.
-fn places_in(tree: &Expr, places: &mut Vec<Place>) {
-    match tree {
-        Expr::Symbol(_, value) | Expr::Here(value) => places.extend(place_of(value)),
-        Expr::Negate(term) | Expr::Complement(term) => places_in(term, places),
-        Expr::Binary(_, terms) => terms.iter().for_each(|term| places_in(term, places)),
-        _ => {}
-    }
+fn places_in(tree: &Expr) -> Vec<Place> {
+    let mut places = Vec::new();
+    tree.each_term(&mut |term| {
+        if let Expr::Symbol(_, value) | Expr::Here(value) = term {
+            places.extend(place_of(value));
+        }
+    });
+    places
+}
+
+/// The label that an address is reckoned from: `TABLE-4` is about TABLE, whatever lies before.
+pub fn anchor(expression: &Expression) -> Option<Place> {
+    place_of(&expression.value)?;
+    places_in(&expression.tree).first().copied()
 }
 
 impl Explorer<'_, '_> {
@@ -145,7 +149,7 @@ impl Explorer<'_, '_> {
             let wants_address = is_target || matches!(operation, MoveAddress | PushAddress);
             if is_immediate(operand) || (wants_address && is_fixed) {
                 self.value(expression, statement);
-            } else if let Some(place) = self.anchor(expression) {
+            } else if let Some(place) = anchor(expression) {
                 // `MOVC5 #0,.,...` needs an address and nothing there.
                 if is_unused_address(instruction, index)
                     && is_fixed
@@ -177,18 +181,9 @@ impl Explorer<'_, '_> {
         }
     }
 
-    /// The label that an address is reckoned from: `TABLE-4` is about TABLE, whatever lies before.
-    fn anchor(&self, expression: &Expression) -> Option<Place> {
-        place_of(&expression.value)?;
-        let mut places = Vec::new();
-        places_in(&expression.tree, &mut places);
-        places.first().copied()
-    }
-
     /// An expression whose value the program can keep and use as it likes.
     fn value(&mut self, expression: &Expression, from: usize) {
-        let mut places = Vec::new();
-        places_in(&expression.tree, &mut places);
+        let places = places_in(&expression.tree);
         match (&expression.value, places.first()) {
             (_, None) => {}
             (Value::Absolute(_), _) => self.measured.extend(places),
@@ -226,9 +221,9 @@ impl Explorer<'_, '_> {
         }
     }
 
-    /// An index may select any instruction of the straight run that starts at `base`.
+    /// An index may select any instruction of the straight run that `base` is in.
     fn expose_run(&mut self, base: Place, from: usize) {
-        let mut run = Vec::new();
+        let mut run = Vec::from_iter(self.graph.layout.run_before(base));
         for (_, statement) in self.graph.layout.from(base) {
             let StatementKind::Instruction(instruction) = &statement.kind else {
                 break;
@@ -250,11 +245,7 @@ impl Explorer<'_, '_> {
     }
 
     fn follows_data(&self, place: Place) -> bool {
-        let layout = &self.graph.layout;
-        layout.holder(place.plus(u32::MAX)).is_some_and(|index| {
-            let kind = &layout.assembly.statements[index].kind;
-            !layout.is_code(index) && !matches!(kind, StatementKind::Align { .. })
-        })
+        self.graph.layout.holds_data(place.plus(u32::MAX))
     }
 
     /// A program may step over data to the code after it, as in a dictionary of named routines.
@@ -286,7 +277,8 @@ impl Explorer<'_, '_> {
         self.follow();
     }
 
-    /// Code that nothing reaches, after a label whose address is taken, is a table of jumps.
+    /// Code that nothing reaches is a table of jumps if it comes after a label whose address is
+    /// taken, and an unrolled loop if it runs into one.
     fn computed_targets(&mut self) {
         if !self.computes_targets() {
             return;
@@ -297,6 +289,7 @@ impl Explorer<'_, '_> {
         bases.sort_unstable();
         let mut covered = None;
         for base in bases {
+            self.expose_unreached_before(base);
             if self.graph.layout.is_mask(base) || covered.is_some_and(|end| base <= end) {
                 continue;
             }
@@ -317,6 +310,15 @@ impl Explorer<'_, '_> {
         }
     }
 
+    fn expose_unreached_before(&mut self, base: Place) {
+        let run = self.graph.layout.run_before(base);
+        for place in Vec::from_iter(run.take_while(|&place| !self.graph.is_reached(place))) {
+            self.graph.images.insert(place.psect);
+            self.graph.expose(place, 0).addressed = true;
+        }
+        self.follow();
+    }
+
     fn fragments(&mut self) {
         let assembly = self.graph.layout.assembly;
         for (index, statement) in assembly.statements.iter().enumerate() {
@@ -331,39 +333,6 @@ impl Explorer<'_, '_> {
             }
         }
         self.computed_targets();
-    }
-
-    fn refuse_rewriting(&mut self) {
-        let Graph { layout, nodes, .. } = &self.graph;
-        let statements = &layout.assembly.statements;
-        let mut code: Vec<(Place, u32)> = (nodes.iter().filter(|node| node.size > 0))
-            .map(|node| (node.place, node.size))
-            .collect();
-        code.sort_unstable();
-        let runs = |place: Place| {
-            let after = code.partition_point(|&(start, _)| start <= place);
-            let is_inside = code[..after].last().is_some_and(|&(start, size)| {
-                start.psect == place.psect && place.offset < start.offset + size
-            });
-            is_inside || layout.holds_code(place)
-        };
-        let indirect = nodes.iter().filter_map(|node| self.write_by_pointer(node));
-        let errors: Vec<Diagnostic> = (self.written.iter().copied().chain(indirect))
-            .filter(|&(place, _)| runs(place))
-            .filter(|(place, _)| layout.assembly.module.psects[place.psect].is_writable())
-            .map(|(_, by)| refusal(statements[by].span, "this writes over an instruction"))
-            .collect();
-        self.graph.errors.extend(errors);
-    }
-
-    /// Where `MOVAB CODE,Rn` leads to a write through Rn: that code, and the write's statement.
-    fn write_by_pointer(&self, node: &Node) -> Option<(Place, usize)> {
-        let (source, register) = pointers::load(node)?;
-        let address = source.expression.as_ref()?;
-        self.anchor(address)
-            .filter(|&anchor| self.graph.layout.holds_code(anchor))?;
-        let (offset, statement) = pointers::write(&self.graph.nodes, node, register)?;
-        Some((place_of(&address.value)?.plus(offset as u32), statement))
     }
 
     /// Compilers load an external routine's address into a register, and call it from there.

@@ -7,109 +7,18 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
 use vaxeq_vax::asm::{Instruction, Operand, StatementKind};
 use vaxeq_vax::diagnostic::Diagnostic;
-use vaxeq_vax::isa::{Access, Operation, SP};
+use vaxeq_vax::isa::{Access, Operation};
 use vaxeq_vax::object::{Operator, PsectId, SymbolId, Value};
 
 use super::Layout;
 use super::decode::{decode, names_pc};
-use super::layout::start_of;
-use super::operand::{base, constant, fixed_address, place_of};
+use super::node::{Control, Exposure, Fault, Node, NodeId, Target, goes_on};
+use super::operand::{constant, fixed_address, place_of};
 use super::returns::Returns;
 use crate::name_map::Place;
-use crate::rules::Piece;
 
-pub type NodeId = usize;
-
-/// System routines that never return to their caller.
-const NO_RETURN: [&str; 2] = ["SYS$EXIT", "LIB$STOP"];
-/// How far past a call a routine may move its return address, beyond any data and jumps there.
-const LONGEST_SKIP: u32 = 16;
 /// A mask that saves all that any procedure may: it stands in for another module's.
 const SAVE_ALL: u16 = 0x0FFC;
-
-#[derive(Debug)]
-pub struct Node<'a> {
-    pub place: Place,
-    pub size: u32,
-    /// The statement that holds it, or else the one that leads to it.
-    pub statement: usize,
-    pub instruction: Option<Cow<'a, Instruction>>,
-    /// The piece of a rule's replacement that it is.
-    pub piece: Option<&'a Piece>,
-    pub control: Control,
-    /// The node after it, then its branch targets. A call that is resumed has none.
-    pub next: SmallVec<[NodeId; 2]>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Control {
-    /// Goes on to one of its successors. One that always faults has none.
-    #[default]
-    Run,
-    /// A procedure's entry mask.
-    Enter(u16),
-    Call(Target),
-    Subroutine(Target),
-    /// Leaves the routine for another.
-    Jump(Target),
-    Ret,
-    Rsb,
-    /// Runs off the end of the code, which returns.
-    End,
-    Fault(Fault),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Target {
-    Local(usize),
-    External(SymbolId),
-    /// The instruction's last operand gives the address.
-    Computed,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Fault {
-    Opcode,
-    AddressingMode,
-    /// Control has run into data.
-    Stray,
-    /// A call that never returns has returned.
-    Returned,
-}
-
-impl Control {
-    pub fn target(self) -> Option<Target> {
-        match self {
-            Self::Call(target) | Self::Subroutine(target) | Self::Jump(target) => Some(target),
-            _ => None,
-        }
-    }
-
-    pub fn local(self) -> Option<usize> {
-        match self.target() {
-            Some(Target::Local(id)) => Some(id),
-            _ => None,
-        }
-    }
-}
-
-/// The ways that code can be reached other than by a call or branch that names it.
-#[derive(Clone, Debug, Default)]
-pub struct Exposure {
-    pub globals: Vec<SymbolId>,
-    /// The program takes or computes its address.
-    pub addressed: bool,
-    /// Nothing reaches it, but it has a name.
-    pub fragment: bool,
-    /// A call returns here by way of its return address.
-    pub resumed: bool,
-}
-
-impl Exposure {
-    pub fn is_any(&self) -> bool {
-        !self.globals.is_empty() || self.addressed || self.fragment || self.resumed
-    }
-}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Arrival {
@@ -130,11 +39,11 @@ pub struct Graph<'a, 'i> {
     pub literals: Vec<(Place, u32)>,
     pub transfer: Option<NodeId>,
     pub errors: Vec<Diagnostic>,
-    returns: &'i Returns,
+    pub returns: &'i Returns,
     /// By place, and whether it is entered as a procedure.
     known: FxHashMap<(Place, bool), NodeId>,
     /// The nodes before this one have their successors.
-    pub(super) linked: usize,
+    pub linked: usize,
 }
 
 impl<'a, 'i> Graph<'a, 'i> {
@@ -167,7 +76,7 @@ impl<'a, 'i> Graph<'a, 'i> {
         self.exposures.entry(node).or_default()
     }
 
-    fn way_in(&mut self, place: Place, from: usize) -> NodeId {
+    pub fn way_in(&mut self, place: Place, from: usize) -> NodeId {
         match self.layout.is_mask(place) {
             true => self.procedure_at(place, from),
             false => self.code_at(place, Arrival::Branch, from),
@@ -193,7 +102,7 @@ impl<'a, 'i> Graph<'a, 'i> {
         }
     }
 
-    pub(super) fn add(&mut self, place: Place, statement: usize, control: Control) -> NodeId {
+    pub fn add(&mut self, place: Place, statement: usize, control: Control) -> NodeId {
         self.nodes.push(Node {
             place,
             size: 0,
@@ -221,7 +130,7 @@ impl<'a, 'i> Graph<'a, 'i> {
         id
     }
 
-    pub(super) fn code_at(&mut self, place: Place, arrival: Arrival, from: usize) -> NodeId {
+    pub fn code_at(&mut self, place: Place, arrival: Arrival, from: usize) -> NodeId {
         if let Some(&id) = self.known.get(&(place, false)) {
             return id;
         }
@@ -263,7 +172,7 @@ impl<'a, 'i> Graph<'a, 'i> {
                 if assembly.module.psects[place.psect].is_writable() {
                     let message = "this runs code that the program makes as it runs";
                     let span = assembly.statements[from].span;
-                    self.errors.push(super::entries::refusal(span, message));
+                    self.errors.push(super::rewriting::refusal(span, message));
                 }
                 false
             }
@@ -358,120 +267,4 @@ impl<'a, 'i> Graph<'a, 'i> {
         }
         next
     }
-
-    fn call(
-        &mut self,
-        call: &Instruction,
-        after: Place,
-        from: usize,
-    ) -> (Control, SmallVec<[NodeId; 2]>) {
-        let is_procedure = call.opcode.operation() == Operation::Call;
-        let operand = &call.operands[call.operands.len() - 1];
-        let destination = fixed_address(operand);
-        let target = match (destination, destination.and_then(place_of)) {
-            (_, Some(place)) if is_procedure => Target::Local(self.procedure_at(place, from)),
-            (_, Some(place)) => Target::Local(self.code_at(place, Arrival::Branch, from)),
-            (Some(&Value::External { symbol, offset: 0 }), _) => {
-                self.called.insert(symbol);
-                Target::External(symbol)
-            }
-            _ => Target::Computed,
-        };
-        let moves_return = match target {
-            Target::Local(callee) => self
-                .returns
-                .irregular
-                .get(&self.nodes[callee].place)
-                .copied(),
-            Target::External(symbol) if self.returns.irregular_externals.contains_key(&symbol) => {
-                Some(self.returns.irregular_externals[&symbol])
-            }
-            _ if is_procedure => None,
-            _ if self.data_follows(after) => Some(true),
-            Target::Computed if base(operand) == Some(SP) => Some(self.returns.on_resuming),
-            Target::Computed => self.returns.by_address,
-            Target::External(_) => None,
-        };
-        let next = match moves_return {
-            Some(moves) => {
-                self.refuse_resuming_piece(after);
-                self.resume(after, moves, from);
-                smallvec![]
-            }
-            None if self.never_returns(target) && self.ends_routine(after) => {
-                smallvec![self.add(after, from, Control::Fault(Fault::Returned))]
-            }
-            None => smallvec![self.onward(after, Arrival::Return, from)],
-        };
-        if is_procedure {
-            (Control::Call(target), next)
-        } else {
-            (Control::Subroutine(target), next)
-        }
-    }
-
-    fn never_returns(&self, target: Target) -> bool {
-        let symbols = &self.layout.assembly.module.symbols;
-        match target {
-            Target::Local(callee) => self.returns.never.contains(&self.nodes[callee].place),
-            Target::External(id) => NO_RETURN.contains(&symbols[id].name.as_str()),
-            Target::Computed => false,
-        }
-    }
-
-    fn ends_routine(&self, after: Place) -> bool {
-        self.layout.name(after).is_some() || self.data_follows(after)
-    }
-
-    fn data_follows(&self, after: Place) -> bool {
-        self.layout.holder(after).is_some_and(|index| {
-            let kind = &self.layout.assembly.statements[index].kind;
-            !self.layout.is_code(index) && !matches!(kind, StatementKind::Align { .. })
-        })
-    }
-
-    /// Makes a way in of each instruction that a call before `after` might come back to.
-    fn resume(&mut self, after: Place, may_move: bool, from: usize) {
-        self.images.insert(after.psect);
-        let reach = if may_move && !self.data_follows(after) {
-            LONGEST_SKIP
-        } else {
-            0
-        };
-        let mut places = Vec::new();
-        let mut follows_jump = true;
-        for (index, statement) in self.layout.from(after) {
-            let place = start_of(statement);
-            let is_near = place.offset <= after.offset + reach;
-            match &statement.kind {
-                StatementKind::Instruction(instruction) if is_near || follows_jump => {
-                    places.push(place);
-                    if place != after && self.layout.starts_subroutine(place) {
-                        break;
-                    }
-                    follows_jump &= may_move && instruction.opcode.operation() == Operation::Jump;
-                }
-                _ if places.is_empty() && !self.layout.is_code(index) => {}
-                _ => break,
-            }
-        }
-        if places.is_empty() {
-            let end = self.layout.from(after).last();
-            places.push(end.map_or(after, |(_, last)| start_of(last).plus(last.size)));
-        }
-        for place in places {
-            let rest = self.way_in(place, from);
-            self.exposures.entry(rest).or_default().resumed = true;
-            self.resumptions.push((self.linked - 1, rest));
-        }
-    }
-}
-
-/// Whether control can pass from an instruction to the one after it.
-pub fn goes_on(instruction: &Instruction) -> bool {
-    use Operation::{Breakpoint, Customer, Jump, Privileged, Rei, Ret, Rsb};
-    !matches!(
-        instruction.opcode.operation(),
-        Ret | Rsb | Rei | Jump | Privileged | Breakpoint | Customer
-    )
 }

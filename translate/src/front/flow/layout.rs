@@ -7,6 +7,7 @@ use vaxeq_vax::asm::{Assembly, Expr, Instruction, Statement, StatementKind};
 use vaxeq_vax::isa::{Access, Operation};
 use vaxeq_vax::object::{Relocation, SymbolId, SymbolKind, Value};
 
+use super::node::goes_on;
 use super::operand::{constant, fixed_address, place_of};
 use crate::name_map::Place;
 use crate::rules::{Edits, Replacement};
@@ -51,13 +52,6 @@ pub(super) fn start_of(statement: &Statement) -> Place {
     Place {
         psect: statement.psect,
         offset: statement.offset,
-    }
-}
-
-fn instruction_of(statement: &Statement) -> Option<&Instruction> {
-    match &statement.kind {
-        StatementKind::Instruction(instruction) => Some(instruction),
-        _ => None,
     }
 }
 
@@ -114,7 +108,7 @@ impl<'a> Layout<'a> {
     fn settle_overlaps(&mut self, psect: usize) {
         let statements = &self.assembly.statements;
         let end = |index: usize| statements[index].offset + statements[index].size;
-        let is_instruction = |index: usize| instruction_of(&statements[index]).is_some();
+        let is_instruction = |index: usize| statements[index].instruction().is_some();
         let code: Vec<usize> = self.sized[psect]
             .iter()
             .copied()
@@ -179,7 +173,7 @@ impl<'a> Layout<'a> {
 
     fn find_case_tables(&mut self) {
         for statement in &self.assembly.statements {
-            let Some(case) = instruction_of(statement) else {
+            let Some(case) = statement.instruction() else {
                 continue;
             };
             if case.opcode.operation() == Operation::Case {
@@ -225,7 +219,12 @@ impl<'a> Layout<'a> {
     fn called_and_accessed(&self) -> (FxHashSet<Place>, FxHashSet<Place>) {
         let transfer = self.assembly.module.transfer.as_ref().and_then(place_of);
         let (mut called, mut accessed) = (FxHashSet::from_iter(transfer), FxHashSet::default());
-        for instruction in self.assembly.statements.iter().filter_map(instruction_of) {
+        for instruction in self
+            .assembly
+            .statements
+            .iter()
+            .filter_map(Statement::instruction)
+        {
             for (index, operand) in instruction.operands.iter().enumerate() {
                 let Some(place) = fixed_address(operand).and_then(place_of) else {
                     continue;
@@ -274,10 +273,10 @@ impl<'a> Layout<'a> {
         (statement.offset <= place.offset).then_some(index)
     }
 
-    pub(super) fn instruction_at(&self, place: Place) -> Option<(usize, &'a Instruction)> {
+    pub fn instruction_at(&self, place: Place) -> Option<(usize, &'a Instruction)> {
         let index = self.holder(place)?;
         let statement = &self.assembly.statements[index];
-        Some((index, instruction_of(statement)?)).filter(|_| statement.offset == place.offset)
+        Some((index, statement.instruction()?)).filter(|_| statement.offset == place.offset)
     }
 
     /// What a rule puts in place of the code that starts at `place`, in this statement.
@@ -317,6 +316,22 @@ impl<'a> Layout<'a> {
             && self.holder(place).is_some_and(|index| self.is_code(index))
     }
 
+    pub(super) fn holds_data(&self, place: Place) -> bool {
+        self.holder(place).is_some_and(|index| {
+            let kind = &self.assembly.statements[index].kind;
+            !self.is_code(index) && !matches!(kind, StatementKind::Align { .. })
+        })
+    }
+
+    /// The instructions that run straight on into `place`, the nearest first.
+    pub(super) fn run_before(&self, place: Place) -> impl Iterator<Item = Place> {
+        let before = |place: &Place| {
+            let statement = &self.assembly.statements[self.holder(place.plus(u32::MAX))?];
+            goes_on(statement.instruction()?).then(|| start_of(statement))
+        };
+        std::iter::successors(before(&place), before)
+    }
+
     pub(super) fn is_mask(&self, place: Place) -> bool {
         self.holder(place).is_some_and(|index| {
             self.roles[index] == Role::Mask
@@ -326,7 +341,11 @@ impl<'a> Layout<'a> {
 
     pub(super) fn starts_subroutine(&self, place: Place) -> bool {
         let all = self.subroutines.get_or_init(|| {
-            let instructions = self.assembly.statements.iter().filter_map(instruction_of);
+            let instructions = self
+                .assembly
+                .statements
+                .iter()
+                .filter_map(Statement::instruction);
             instructions
                 .filter(|call| call.opcode.operation() == Operation::Subroutine)
                 .filter_map(|call| place_of(fixed_address(call.operands.first()?)?))

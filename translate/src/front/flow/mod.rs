@@ -2,16 +2,19 @@
 //!
 //! `analyse` lists the stages in order. Each later one fills in more of [`Step`] and [`Routine`].
 
+mod calls;
 mod clobbers;
 mod conditions;
 mod conventions;
 mod decode;
 mod effects;
 mod entries;
+mod frames;
 mod graph;
 mod handlers;
 mod layout;
 mod liveness;
+mod node;
 pub mod operand;
 mod order;
 mod parameters;
@@ -19,8 +22,10 @@ mod partition;
 mod pointers;
 mod reach;
 mod returns;
+mod rewriting;
 mod ruled;
 mod set;
+mod spread;
 mod stack;
 mod traits;
 
@@ -37,9 +42,9 @@ use conventions::Conventions;
 pub use conventions::analyse_all;
 pub use decode::is_allowed;
 pub use effects::{Effects, flags_written, registers_written};
-pub use graph::{Control, Exposure, Fault, Node, Target, goes_on};
 pub use handlers::sets_handler;
 pub use layout::Layout;
+pub use node::{Control, Exposure, Fault, Node, Target, goes_on};
 pub use order::postorder;
 pub use parameters::Parameters;
 pub use set::{Cell, Set};
@@ -132,13 +137,21 @@ pub struct Routine {
 }
 
 impl Routine {
+    fn is_called_by_pointer(&self) -> bool {
+        self.mask.is_some() && self.exposure.addressed
+    }
+
+    fn is_jumped_to_by_pointer(&self) -> bool {
+        self.mask.is_none() && self.exposure.addressed
+    }
+
     /// The registers that a procedure hands back in the machine state: all outputs but R0.
     pub fn delivered(&self) -> u16 {
         self.mask.map_or(0, |_| self.outputs.register_mask() & !1)
     }
 }
 
-/// Finds the routines of a module. The only code that it refuses is code that is written to.
+/// Finds the routines of a module.
 fn analyse<'a>(
     assembly: &'a Assembly,
     conventions: &Conventions,
@@ -146,12 +159,12 @@ fn analyse<'a>(
 ) -> Analysed<'a> {
     let mut layout = Layout::new(assembly, edits);
     let siblings = conventions.used_by(&layout);
-    let mut returns = returns::Returns::new(&siblings);
+    let mut returns = returns::Returns::new(&siblings, conventions, edits.is_library);
     let mut flow = loop {
         let mut flow = partition::into_routines(entries::explore(layout, &returns)?);
         flow.siblings.clone_from(&siblings);
         stack::measure(&mut flow);
-        traits::infer(&mut flow, conventions);
+        traits::infer(&mut flow, conventions)?;
         parameters::find(&mut flow);
         if !returns.learn(&flow) {
             break flow;
@@ -159,7 +172,7 @@ fn analyse<'a>(
         layout = flow.layout;
     };
     stack::promote(&mut flow);
-    traits::spread(&mut flow);
+    spread::spread(&mut flow);
     effects::record(&mut flow);
     clobbers::solve(&mut flow);
     conditions::pair(&mut flow);

@@ -6,6 +6,7 @@ use vaxeq_vax::object::Value;
 
 use crate::name_map::Place;
 
+/// Where an address in the module is. An offset before the start of its psect wraps round.
 pub fn place_of(value: &Value) -> Option<Place> {
     match *value {
         Value::Relative { psect, offset } => Some(Place {

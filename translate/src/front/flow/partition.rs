@@ -2,7 +2,8 @@
 //!
 //! Code that two routines both reach becomes a routine of its own, unless it is a short ending.
 
-use super::graph::{Graph, NodeId};
+use super::graph::Graph;
+use super::node::NodeId;
 use super::{Control, Flow, Node, Routine, RoutineId, Set, Step, Target, postorder};
 
 /// The most nodes of an ending that each routine gets its own copy of.

@@ -35,11 +35,11 @@ fn changes(node: &Node, instruction: &Instruction, register: u8) -> bool {
 }
 
 /// The first thing that `wanted` finds in the nodes that see what `start` left in `register`.
-fn search<T>(
-    nodes: &[Node],
+pub fn search<'n, T>(
+    nodes: &'n [Node<'n>],
     start: &Node,
     register: u8,
-    wanted: impl Fn(&Node, &Instruction) -> Option<T>,
+    mut wanted: impl FnMut(&'n Node<'n>, &'n Instruction) -> Option<T>,
 ) -> Option<T> {
     let (mut work, mut seen) = (start.next.to_vec(), FxHashSet::default());
     while let Some(id) = work.pop().filter(|_| seen.len() < MOST_STEPS) {

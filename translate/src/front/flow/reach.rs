@@ -6,11 +6,12 @@ use vaxeq_vax::asm::{Instruction, Mode};
 use vaxeq_vax::isa::{Access, Operation, SP};
 
 use super::operand::{base, constant, displacement, is_indirect, is_written, span, stepping};
+use super::returns::Moves;
 use super::stack::Touch;
 use super::{Control, Flow, Routine, Step, StepId, Traits};
 
 /// [`Traits::reach`] when any longword may be touched.
-const ANYWHERE: u32 = u32::MAX;
+pub(super) const ANYWHERE: u32 = u32::MAX;
 /// The most instructions that are looked at before a pop for its push, or after it for a return.
 const LONGEST_LINE: usize = 24;
 
@@ -23,6 +24,10 @@ impl Traits {
             _ if step.control.local().is_some() => !0,
             _ => mask | flow.instruction(step).map_or(0, computed_with),
         });
+        let instructions = steps.iter().filter_map(|step| flow.instruction(step));
+        let lessened = instructions
+            .filter(|each| subtracts(each))
+            .fold(0, |mask, each| mask | computed_with(each));
         for (id, step) in routine.steps.clone().zip(steps) {
             let Some(instruction) = flow.instruction(step) else {
                 continue;
@@ -41,8 +46,14 @@ impl Traits {
                 };
                 self.opaque |= touch.offset.is_none() || (touch.size.is_none() && above >= Some(0));
                 self.reach |= reach;
-                self.moves_return |=
-                    reach != 0 && may_alter(instruction, touch.operand.into(), computed);
+                let operand = touch.operand.into();
+                if reach != 0 && may_alter(instruction, operand, computed) {
+                    let is_back = subtracts(instruction)
+                        || (is_transparent(instruction)
+                            && lessened != 0
+                            && may_alter(instruction, operand, lessened));
+                    self.moves_return = self.moves_return.max(Moves::by(is_back));
+                }
             }
         }
         self.add_reach_by_pointer(flow, steps);
@@ -76,7 +87,9 @@ impl Traits {
                 let reach = if is_accessed { longwords(above, 1) } else { 0 };
                 self.opaque |= above >= 0;
                 self.reach |= reach;
-                self.moves_return |= reach != 0;
+                if reach != 0 {
+                    self.moves_return = self.moves_return.max(Moves::On);
+                }
             }
         }
     }
@@ -98,7 +111,11 @@ impl Traits {
         };
         Self {
             reach,
-            moves_return: self.moves_return && reach != 0,
+            moves_return: if reach == 0 {
+                Moves::Never
+            } else {
+                self.moves_return
+            },
             ..self
         }
     }
@@ -172,6 +189,15 @@ fn is_transparent(instruction: &Instruction) -> bool {
         instruction.opcode.operation(),
         Jump | Subroutine | Move | Push | PushRegisters | PopRegisters
     )
+}
+
+/// Whether an instruction makes its destination smaller.
+pub(super) fn subtracts(instruction: &Instruction) -> bool {
+    match instruction.opcode.operation() {
+        Operation::Subtract | Operation::Decrement => true,
+        Operation::Add => constant(&instruction.operands[0]).is_some_and(|n| n.cast_signed() < 0),
+        _ => false,
+    }
 }
 
 /// The registers that an instruction does sums with, or copies to where sums are not followed.

@@ -3,58 +3,95 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use vaxeq_vax::object::SymbolId;
 
-use super::conventions::Convention;
+use super::conventions::{Convention, Conventions};
 use super::{Control, Flow, Traits};
 use crate::name_map::Place;
 
 /// How many times the graph is built again only to be rid of paths that are never taken.
 const MOST_PRUNINGS: u32 = 4;
 
+/// What a routine that handles its return address may do to it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Moves {
+    #[default]
+    Never,
+    On,
+    OnOrBack,
+}
+
+impl Moves {
+    /// Of a return address that is changed, perhaps by subtracting from it.
+    pub fn by(subtracting: bool) -> Self {
+        if subtracting {
+            Self::OnOrBack
+        } else {
+            Self::On
+        }
+    }
+}
+
 #[derive(Default)]
 pub struct Returns {
-    /// The routines that handle their return address, and whether each may change it.
-    pub irregular: FxHashMap<Place, bool>,
+    /// The routines that handle their return address.
+    pub irregular: FxHashMap<Place, Moves>,
     /// The same, of other modules' routines.
-    pub irregular_externals: FxHashMap<SymbolId, bool>,
-    /// The same, of any routine that a computed JSB may reach.
-    pub by_address: Option<bool>,
-    /// Whether a coroutine, once it is resumed, may change the address that it is to go back to.
-    pub on_resuming: bool,
+    pub externals: FxHashMap<SymbolId, Moves>,
+    /// The same, of any routine that a computed JSB may reach, or a computed CALL.
+    pub subroutine_by_address: Option<Moves>,
+    pub procedure_by_address: Option<Moves>,
+    /// What a coroutine, once it is resumed, may do to the address that it is to go back to.
+    pub on_resuming: Moves,
     pub never: FxHashSet<Place>,
     prunings: u32,
 }
 
 impl Traits {
-    /// If a routine handles its return address, whether it may change it.
-    fn irregularity(self, is_procedure: bool) -> Option<bool> {
+    /// If a routine handles its return address, what it may do to it.
+    pub(super) fn irregularity(self, is_procedure: bool) -> Option<Moves> {
         match is_procedure {
-            true => self.saved_pc.then_some(true),
+            true => self.saved_pc,
             false => (self.reach & 1 != 0).then_some(self.moves_return),
         }
     }
 }
 
 impl Returns {
-    pub fn new(siblings: &FxHashMap<SymbolId, Convention>) -> Self {
-        let irregular = siblings
-            .iter()
-            .filter_map(|(&id, Convention { traits, .. })| {
-                Some((
-                    id,
-                    traits.irregularity(true).or(traits.irregularity(false))?,
-                ))
-            });
-        let irregular_externals: FxHashMap<_, _> = irregular.collect();
+    /// The VMS library takes the procedures that it is given to keep to the calling standard.
+    pub(super) fn new(
+        siblings: &FxHashMap<SymbolId, Convention>,
+        all: &Conventions,
+        is_library: bool,
+    ) -> Self {
+        let irregular = siblings.iter().filter_map(|(&id, sibling)| {
+            let either = sibling.traits.irregularity(true);
+            Some((id, either.max(sibling.traits.irregularity(false))?))
+        });
+        let externals: FxHashMap<_, _> = irregular.collect();
+        let procedures = siblings
+            .values()
+            .filter_map(|sibling| sibling.traits.saved_pc);
         Self {
-            by_address: irregular_externals.values().copied().max(),
-            irregular_externals,
+            subroutine_by_address: externals.values().copied().max(),
+            procedure_by_address: procedures
+                .max()
+                .max(all.procedure_by_address)
+                .filter(|_| !is_library),
+            externals,
             ..Self::default()
         }
     }
 
+    fn computed(&self) -> [Option<Moves>; 3] {
+        [
+            self.subroutine_by_address,
+            self.procedure_by_address,
+            Some(self.on_resuming),
+        ]
+    }
+
     /// Takes in what the routines' traits show, and says whether the graph would now differ.
     pub fn learn(&mut self, flow: &Flow) -> bool {
-        let (mut is_new, computed) = (false, (self.by_address, self.on_resuming));
+        let (mut is_new, computed) = (false, self.computed());
         for routine in &flow.routines {
             let Some(moves) = routine.traits.irregularity(routine.mask.is_some()) else {
                 continue;
@@ -65,11 +102,14 @@ impl Returns {
                 is_new = true;
             }
             if exposure.is_any() {
-                self.by_address = self.by_address.max(Some(moves));
+                self.subroutine_by_address = self.subroutine_by_address.max(Some(moves));
             }
-            self.on_resuming |= exposure.resumed && moves;
+            if exposure.resumed {
+                self.on_resuming = self.on_resuming.max(moves);
+            }
         }
-        is_new || computed != (self.by_address, self.on_resuming) || self.prune(flow)
+        self.procedure_by_address = self.procedure_by_address.max(flow.procedure_by_address());
+        is_new || computed != self.computed() || self.prune(flow)
     }
 
     /// Finds the calls that never return and that have another routine straight after them.
@@ -97,5 +137,17 @@ impl Returns {
         }
         self.prunings += 1;
         self.never.len() > known
+    }
+}
+
+impl Flow<'_> {
+    /// What the procedures whose address the module takes may do to their saved PC.
+    pub(super) fn procedure_by_address(&self) -> Option<Moves> {
+        let addressed = self
+            .routines
+            .iter()
+            .filter(|routine| routine.is_called_by_pointer());
+        let moves = addressed.filter_map(|routine| routine.traits.saved_pc);
+        moves.max().filter(|_| !self.layout.edits.is_library)
     }
 }

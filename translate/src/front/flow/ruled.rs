@@ -4,8 +4,9 @@ use std::borrow::Cow;
 
 use vaxeq_vax::diagnostic::Diagnostic;
 
-use super::graph::{Arrival, Graph, NodeId};
+use super::graph::{Arrival, Graph};
 use super::layout::start_of;
+use super::node::NodeId;
 use super::{Control, Effects, Node, Set};
 use crate::name_map::Place;
 use crate::rules::Code;

@@ -3,10 +3,11 @@
 
 use smallvec::SmallVec;
 use vaxeq_vax::asm::{Instruction, Mode, Operand};
-use vaxeq_vax::isa::{Access, Opcode, Operation, SP};
+use vaxeq_vax::isa::{AP, Access, Opcode, Operation, SP};
 
 use super::operand::{
-    base, constant, displacement, is_direct, is_indirect, is_unused_address, span, stepping,
+    base, constant, displacement, is_direct, is_indirect, is_unused_address, is_written, span,
+    stepping,
 };
 use super::{Cell, Control, Flow, Routine, Set, Step, StepId};
 
@@ -281,21 +282,24 @@ fn gather(flow: &mut Flow, call: StepId) -> Option<()> {
 
 /// Gives slots to the routines that can have them. For the rest, RET has a stack to cut back.
 pub fn promote(flow: &mut Flow) {
+    let assumed = Vec::from_iter(
+        flow.routines
+            .iter()
+            .map(|routine| arguments_assumed(flow, routine)),
+    );
     for id in 0..flow.routines.len() {
         let steps = flow.routines[id].steps.clone();
         if !flow.steps[steps.clone()].iter().any(Step::uses_stack) {
             continue;
         }
-        if !can_have_slots(flow, &flow.routines[id]) {
+        if !can_have_slots(flow, &flow.routines[id], &assumed) {
             let routine = &mut flow.routines[id];
             routine.traits.frame |= routine.traits.ret || routine.mask.is_some();
             continue;
         }
         flow.routines[id].has_slots = true;
         for step in steps {
-            let instruction = flow.instruction(&flow.steps[step]);
-            let calls = instruction.filter(|instruction| instruction.opcode == Opcode::CALLS);
-            if let Some(count) = calls.and_then(|calls| constant(&calls.operands[0]))
+            if let Some(count) = arguments_given(flow, &flow.steps[step])
                 && flow.steps[step].stack.arguments == Arguments::InMemory
             {
                 flow.steps[step].stack.arguments = Arguments::Slots(count);
@@ -304,9 +308,40 @@ pub fn promote(flow: &mut Flow) {
     }
 }
 
-fn can_have_slots(flow: &Flow, routine: &Routine) -> bool {
+/// The count of a CALLS.
+fn arguments_given(flow: &Flow, step: &Step) -> Option<u32> {
+    let calls = flow
+        .instruction(step)
+        .filter(|call| call.opcode == Opcode::CALLS)?;
+    constant(&calls.operands[0])
+}
+
+/// The last argument that a routine writes, or reads with no look at the count.
+fn arguments_assumed(flow: &Flow, routine: &Routine) -> u32 {
     let steps = &flow.steps[routine.steps.clone()];
-    let is_private = !routine.traits.opaque && !routine.traits.frame_pointer;
+    let written =
+        (steps.iter().filter_map(|step| flow.instruction(step))).flat_map(|instruction| {
+            let operands = instruction.operands.iter().enumerate();
+            operands
+                .filter(|(_, operand)| base(operand) == Some(AP) && !is_indirect(operand))
+                .filter(|&(index, _)| is_written(instruction, index))
+                .filter_map(|(_, operand)| {
+                    let start = u32::try_from(displacement(operand)?).ok()?;
+                    Some((start + operand.kind.data.size() - 1) / 4)
+                })
+        });
+    written.fold(routine.parameters.unwrap_or_default().count(), u32::max)
+}
+
+/// A callee that assumes more arguments than it is given finds what was pushed before them.
+fn can_have_slots(flow: &Flow, routine: &Routine, assumed: &[u32]) -> bool {
+    let is_overrun = |step: &Step| {
+        let call = arguments_given(flow, step).zip(step.control.local());
+        call.is_some_and(|(given, callee)| given < assumed[callee])
+    };
+    let steps = &flow.steps[routine.steps.clone()];
+    let is_private =
+        !routine.traits.opaque && !routine.traits.frame_pointer && !steps.iter().any(is_overrun);
     is_private && steps[0].depth == Some(0) && steps.iter().all(suits_slots)
 }
 

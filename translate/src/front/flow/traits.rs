@@ -1,17 +1,17 @@
 //! How well behaved each routine is, which decides the form that it takes in C.
 
 use vaxeq_vax::asm::Instruction;
+use vaxeq_vax::diagnostic::Diagnostic;
 use vaxeq_vax::isa::{AP, FP, Opcode, Operation, SP};
 
+use super::frames::{self, SAVED_AP, SAVED_REGISTERS};
 use super::handlers::SET_HANDLERS;
-use super::operand::{base, constant, displacement, is_written, names, span};
-use super::order::{Worklist, cycles};
+use super::operand::{base, constant, displacement, is_written, names, place_of, span};
+use super::order::cycles;
+use super::returns::Moves;
+use super::spread::spread;
 use super::{Control, Conventions, Flow, Routine, RoutineId, Step, Target, parameters};
 
-/// Offsets in a call frame.
-const SAVED_AP: i32 = 8;
-const SAVED_PC: i32 = 16;
-const SAVED_REGISTERS: i32 = 20;
 /// The PSW's trap enables.
 const ENABLES: u16 = 0xE0;
 
@@ -34,15 +34,20 @@ pub struct Traits {
     /// It looks at the frame or arguments of the procedure that called it.
     pub callers_frame: bool,
     /// It handles the PC that is saved in its frame.
-    pub saved_pc: bool,
+    pub saved_pc: Option<Moves>,
+    /// It changes the PC that is saved in some outer frame.
+    pub outer_pc: Option<Moves>,
+    /// How far below FP it reaches, as a subroutine.
+    pub below_frame: u32,
     /// The longwords above its own pushes that it touches. Bit 0 is a JSB's return address.
     pub reach: u32,
-    /// It does more with those than jump to them.
-    pub moves_return: bool,
+    /// What it does with those, besides jumping to them.
+    pub moves_return: Moves,
 }
 
-pub(super) fn infer(flow: &mut Flow, conventions: &Conventions) {
+pub(super) fn infer(flow: &mut Flow, conventions: &Conventions) -> Result<(), Vec<Diagnostic>> {
     find_subroutines(flow);
+    find_jumps_by_rsb(flow);
     find_enables(flow, conventions.enables);
     for id in 0..flow.routines.len() {
         let routine = &flow.routines[id];
@@ -57,6 +62,7 @@ pub(super) fn infer(flow: &mut Flow, conventions: &Conventions) {
                 traits.add_frame_use(instruction, routine.mask.is_some());
             }
         }
+        traits.add_frame_pointers(flow, routine);
         if routine.in_subroutine {
             traits.add_reach(flow, routine);
         }
@@ -65,7 +71,11 @@ pub(super) fn infer(flow: &mut Flow, conventions: &Conventions) {
     break_cycles(flow);
     find_redirection(flow);
     spread(flow);
+    if frames::find_returns_below_frame(flow)? {
+        spread(flow);
+    }
     find_handled(flow, conventions.has_handlers);
+    Ok(())
 }
 
 impl Traits {
@@ -92,7 +102,10 @@ impl Traits {
                     self.inherit(sibling.traits, step);
                 }
             }
-            Control::Jump(Target::Computed) => self.general = true,
+            Control::Jump(Target::Computed) => {
+                self.general = true;
+                self.rsb |= flow.nodes[step.node].control == Control::Rsb;
+            }
             Control::Subroutine(Target::External(_) | Target::Computed) => self.opaque = true,
             _ => {}
         }
@@ -119,16 +132,19 @@ impl Traits {
             let offset = displacement(operand).filter(|_| base(operand) == Some(FP));
             let is_new_frame = span(operand).contains(&FP) && is_written(instruction, index);
             self.callers_frame |= offset.is_none_or(|offset| offset >= SAVED_AP);
-            self.saved_pc |= offset == Some(SAVED_PC);
             self.handler |= offset == Some(0) && is_written(instruction, index);
             self.opaque |= offset >= Some(SAVED_REGISTERS) || is_new_frame;
         }
     }
 
     /// Takes on what follows from a call or jump to a routine with these traits.
-    fn inherit(&mut self, callee: Self, step: &Step) {
+    pub(super) fn inherit(&mut self, callee: Self, step: &Step) {
         match step.control {
-            Control::Call(_) => self.frame |= callee.callers_frame,
+            Control::Call(_) => {
+                self.frame |= callee.callers_frame;
+                self.saved_pc = self.saved_pc.max(callee.outer_pc);
+                self.outer_pc = self.outer_pc.max(callee.outer_pc);
+            }
             Control::Subroutine(_) => {
                 let callee = callee.above_return();
                 self.absorb(Self {
@@ -155,24 +171,30 @@ impl Traits {
         self.handler |= other.handler;
         self.frame_pointer |= other.frame_pointer;
         self.callers_frame |= other.callers_frame;
-        self.saved_pc |= other.saved_pc;
+        self.saved_pc = self.saved_pc.max(other.saved_pc);
+        self.outer_pc = self.outer_pc.max(other.outer_pc);
+        self.below_frame = self.below_frame.max(other.below_frame);
         self.reach |= other.reach;
-        self.moves_return |= other.moves_return;
+        self.moves_return = self.moves_return.max(other.moves_return);
     }
 
-    fn close(&mut self, is_procedure: bool) {
+    pub(super) fn close(&mut self, is_procedure: bool) {
         self.general |= self.rsb && (self.ret || is_procedure);
         self.opaque |= self.general || self.reach != 0;
-        self.frame |= self.opaque || self.handler;
+        self.frame |= self.opaque || self.handler || self.saved_pc.is_some();
         // A procedure's return address is in its frame.
         if is_procedure {
-            (self.reach, self.moves_return) = (0, false);
+            (self.reach, self.moves_return) = (0, Moves::Never);
         }
     }
 }
 
 /// The routines that `roots` lead to through the steps that `passes` accepts.
-fn reached(flow: &Flow, roots: Vec<RoutineId>, passes: impl Fn(Control) -> bool) -> Vec<RoutineId> {
+pub(super) fn reached(
+    flow: &Flow,
+    roots: Vec<RoutineId>,
+    passes: impl Fn(Control) -> bool,
+) -> Vec<RoutineId> {
     super::postorder(flow.routines.len(), roots, |id| {
         let steps = flow.steps[flow.routines[id].steps.clone()].iter();
         steps.filter_map(|step| step.control.local().filter(|_| passes(step.control)))
@@ -193,6 +215,30 @@ fn find_subroutines(flow: &mut Flow) {
     for id in reached(flow, roots, |control| matches!(control, Control::Jump(_))) {
         flow.routines[id].in_subroutine = true;
     }
+}
+
+/// An RSB that may pop something other than a JSB's return address is `JMP @(SP)+`.
+fn find_jumps_by_rsb(flow: &mut Flow) {
+    let pushes_labels = flow.steps.iter().any(|step| pushes_label(flow, step));
+    for step in &mut flow.steps {
+        let may_jump = step.depth.map_or(pushes_labels, |depth| depth > 0);
+        if step.control == Control::Rsb && (may_jump || !flow.routines[step.routine].in_subroutine)
+        {
+            step.control = Control::Jump(Target::Computed);
+            step.stack.change = Some(-4);
+        }
+    }
+}
+
+fn pushes_label(flow: &Flow, step: &Step) -> bool {
+    let operands = flow
+        .instruction(step)
+        .map_or(&[][..], |push| &push.operands);
+    let address = operands
+        .first()
+        .and_then(|source| place_of(&source.expression.as_ref()?.value));
+    step.stack.change == Some(4)
+        && address.is_some_and(|place| flow.layout.instruction_at(place).is_some())
 }
 
 fn find_enables(flow: &mut Flow, inherited: u16) {
@@ -222,9 +268,9 @@ fn find_enables(flow: &mut Flow, inherited: u16) {
 fn find_redirection(flow: &mut Flow) {
     let has_attempts = flow.steps.iter().any(|step| flow.is_attempt(step));
     let routines = &mut flow.routines;
-    let is_label = |routine: &Routine| routine.mask.is_none() && routine.exposure.addressed;
     flow.is_redirectable = has_attempts
-        || (routines.iter().any(|routine| routine.traits.handler) && routines.iter().any(is_label));
+        || (routines.iter().any(|routine| routine.traits.handler)
+            && routines.iter().any(Routine::is_jumped_to_by_pointer));
     for routine in routines {
         routine.traits.opaque |= flow.is_redirectable;
     }
@@ -260,51 +306,6 @@ fn break_cycles(flow: &mut Flow) {
             let traits = &mut flow.routines[step.routine].traits;
             traits.general |= is_restart || by_jumps[step.routine] == by_jumps[to];
             traits.reach |= u32::from(is_restart);
-        }
-    }
-}
-
-/// Passes traits from each routine to those that call it, jump to it or are resumed in it.
-pub fn spread(flow: &mut Flow) {
-    let callers = flow.callers();
-    let mut interrupted = vec![Vec::new(); flow.routines.len()];
-    for &(call, rest) in &flow.resumptions {
-        interrupted[rest].push(flow.steps[call].routine);
-    }
-    let is_computed = |&id: &usize| {
-        use Control::{Jump, Subroutine};
-        matches!(
-            flow.steps[id].control,
-            Jump(Target::Computed) | Subroutine(Target::Computed)
-        )
-    };
-    let computed: Vec<usize> = (0..flow.steps.len()).filter(is_computed).collect();
-    // Of all the code that a computed address may lead to.
-    let mut addressed = Traits::default();
-    let mut work = Worklist::full(flow.routines.len());
-    while let Some(id) = work.take() {
-        let routine = &mut flow.routines[id];
-        routine.traits.close(routine.mask.is_some());
-        let (traits, before) = (routine.traits, addressed);
-        if routine.exposure.addressed && routine.mask.is_none() {
-            addressed.absorb(traits);
-        }
-        let mut change = |id: RoutineId, change: &dyn Fn(&mut Traits)| {
-            let traits = &mut flow.routines[id].traits;
-            let before = *traits;
-            change(traits);
-            if *traits != before {
-                work.add(id);
-            }
-        };
-        let by_name = callers[id].iter().map(|&step| (step, traits));
-        let by_address = computed.iter().take_while(|_| addressed != before);
-        for (step, callee) in by_name.chain(by_address.map(|&step| (step, addressed))) {
-            let step = &flow.steps[step];
-            change(step.routine, &|caller| caller.inherit(callee, step));
-        }
-        for &first_part in &interrupted[id] {
-            change(first_part, &|first_part| first_part.absorb(traits));
         }
     }
 }

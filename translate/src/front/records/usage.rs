@@ -6,7 +6,7 @@ use vaxeq_vax::isa::{AP, Access};
 use vaxeq_vax::object::{Operator, SymbolId, Value};
 
 use crate::front::node::Bits;
-use crate::front::symbols::{Symbols, place_of};
+use crate::front::symbols::{Symbols, place_in_psect};
 use crate::name_map::Place;
 
 /// What a bit field is part of.
@@ -104,7 +104,7 @@ impl Usage {
         let base = operands[at].expression.as_ref()?;
         let holder = match offset_symbol(&base.tree) {
             Some(member) => Holder::Member(member),
-            None => Holder::Static(place_of(&base.value)?),
+            None => Holder::Static(place_in_psect(&base.value)?),
         };
         self.bits.entry(holder).or_default().push(Bits {
             symbol,

@@ -122,6 +122,7 @@ impl<'a> Lowering<'a> {
     fn jump(&mut self, instruction: Option<&'a Instruction>, target: Target) {
         let transfer = match (self.entry_of(target), instruction) {
             (Some(entry), _) => Expr::call("vax_jump", [entry]),
+            (None, Some(jump)) if jump.opcode == Opcode::RSB => Expr::call("vax_rsb", []),
             (None, Some(jump)) if jump.opcode != Opcode::REI => {
                 let address = self.operands(jump).remove(0);
                 Expr::call("vax_jump_to", [self.read(address).expr])
