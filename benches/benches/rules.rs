@@ -7,8 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, Stdio};
 
 use anyhow::{Context, Result, ensure};
-use nix::sys::resource::{UsageWho, getrusage};
-use nix::sys::time::TimeValLike;
+use vaxeq_benches::children_seconds;
 
 const ROUNDS: usize = 11;
 const COPIES: usize = 1000;
@@ -89,10 +88,6 @@ fn row(name: &str, source: &Path, choices: &[Option<PathBuf>]) -> Result<()> {
 
 /// The processor time of one command and its children.
 fn milliseconds(source: &Path, rules: Option<&Path>) -> Result<f64> {
-    let used = || {
-        let usage = getrusage(UsageWho::RUSAGE_CHILDREN)?;
-        anyhow::Ok((usage.user_time() + usage.system_time()).num_microseconds() as f64 / 1e3)
-    };
     let folder = tempfile::tempdir()?;
     let mut command = Command::new(std::env::current_exe()?);
     command
@@ -105,10 +100,10 @@ fn milliseconds(source: &Path, rules: Option<&Path>) -> Result<f64> {
             .into_iter()
             .flat_map(|rules| [Path::new("--rules"), rules]),
     );
-    let before = used()?;
+    let before = children_seconds()?;
     ensure!(
         command.stdout(Stdio::null()).status()?.success(),
         "{command:?} failed"
     );
-    Ok(used()? - before)
+    Ok((children_seconds()? - before) * 1e3)
 }

@@ -3,7 +3,7 @@
 //! A manifest in the folder holds a digest of each file as it was written. A file is replaced only
 //! if it still has that digest, and nothing is changed unless everything can be.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File, Permissions};
 use std::io::{ErrorKind, Write};
 use std::os::unix::fs::PermissionsExt;
@@ -12,7 +12,7 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 use vaxeq_translate::makefile::{Target, makefile};
-use vaxeq_translate::{Translation, host};
+use vaxeq_translate::{Translation, runtime};
 
 const MANIFEST: &str = ".vaxeq-translate.json";
 const VERSION: u32 = 1;
@@ -35,7 +35,8 @@ pub fn write(folder: &Path, modules: &[(Translation, Target)]) -> Result<Vec<Tar
     lock.lock().with_context(cannot_write)?;
 
     let mut manifest = Manifest::read(folder)?;
-    let is_replaced = |old: &Target| modules.iter().any(|(new, _)| new.stem == old.stem);
+    let stems: BTreeSet<&String> = modules.iter().map(|(new, _)| &new.stem).collect();
+    let is_replaced = |old: &Target| stems.contains(&old.stem);
     manifest
         .modules
         .retain(|old| !is_replaced(old) && folder.join(format!("{}.c", old.stem)).exists());
@@ -45,24 +46,18 @@ pub fn write(folder: &Path, modules: &[(Translation, Target)]) -> Result<Vec<Tar
 
     let makefile = makefile(&manifest.modules);
     let mut files = BTreeMap::from([("Makefile".to_owned(), makefile.as_str())]);
-    for (translation, _) in modules {
-        files.insert(format!("{}.c", translation.stem), &translation.source);
-        files.insert(format!("{}.h", translation.stem), &translation.header);
-        if let Some(wrappers) = &translation.wrappers {
-            let name = |extension| format!("{}{}.{extension}", translation.stem, host::SUFFIX);
-            files.extend([
-                (name("c"), wrappers.source.as_str()),
-                (name("h"), &wrappers.header),
-            ]);
-            files.extend(host::runtime_files().map(|file| (file.name.to_owned(), file.text)));
-        }
-        files.extend(
-            translation
-                .runtime
-                .iter()
-                .map(|file| (file.name.to_owned(), file.text)),
-        );
-    }
+    files.extend(
+        modules
+            .iter()
+            .flat_map(|(translation, _)| translation.files()),
+    );
+    let needed = modules
+        .iter()
+        .flat_map(|(translation, _)| &translation.runtime)
+        .copied();
+    let has_wrappers = modules.iter().any(|(_, target)| target.has_wrappers);
+    let runtime = needed.chain(runtime::wrapper_files().filter(|_| has_wrappers));
+    files.extend(runtime.map(|file| (file.name.to_owned(), file.text)));
     let mut changes = manifest.changes(folder, files)?;
     let record = serde_json::to_string_pretty(&manifest)? + "\n";
     changes.push((MANIFEST.to_owned(), &record));

@@ -14,6 +14,7 @@ pub mod library;
 pub mod makefile;
 pub mod module;
 pub mod name_map;
+mod operand;
 pub mod rules;
 pub mod runtime;
 
@@ -41,6 +42,22 @@ pub struct Translation {
     pub is_program: bool,
     /// What host code calls it through, if it comes from [`host::translate`].
     pub wrappers: Option<host::Wrappers>,
+}
+
+impl Translation {
+    /// The name and text of each of its own files.
+    pub fn files(&self) -> impl Iterator<Item = (String, &str)> {
+        let wrappers =
+            (self.wrappers.iter()).map(|it| (runtime::WRAPPER_SUFFIX, &it.source, &it.header));
+        let pairs = [("", &self.source, &self.header)]
+            .into_iter()
+            .chain(wrappers);
+        pairs.flat_map(|(suffix, source, header)| {
+            [("c", source), ("h", header)].map(|(extension, text)| {
+                (format!("{}{suffix}.{extension}", self.stem), text.as_str())
+            })
+        })
+    }
 }
 
 /// A module's translation, or why it is refused.
@@ -109,7 +126,7 @@ pub fn safe_stem(stem: &str) -> String {
     if safe.is_empty()
         || is_runtime
         || is_makes
-        || [".c", ".h", ".o", host::SUFFIX]
+        || [".c", ".h", ".o", runtime::WRAPPER_SUFFIX]
             .iter()
             .any(|suffix| safe.ends_with(suffix))
     {

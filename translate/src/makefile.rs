@@ -6,7 +6,7 @@ use std::fmt::Write;
 use serde::{Deserialize, Serialize};
 use vaxeq_vax::asm::Assembly;
 
-use crate::{Translation, host};
+use crate::{Translation, runtime};
 
 /// What building needs to know about a translated module.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -119,11 +119,11 @@ fn wrapper_objects(targets: &[Target]) -> Vec<String> {
     let stems = targets
         .iter()
         .filter(|target| target.has_wrappers)
-        .map(|target| format!("{}{}", target.stem, host::SUFFIX));
+        .map(|target| format!("{}{}", target.stem, runtime::WRAPPER_SUFFIX));
     let mut objects: Vec<String> = stems.map(|stem| stem + ".o").collect();
     if !objects.is_empty() {
         objects.extend(
-            host::runtime_files()
+            runtime::wrapper_files()
                 .filter_map(|file| Some(format!("{}.o", file.name.strip_suffix(".c")?))),
         );
     }
@@ -149,7 +149,7 @@ pub fn makefile(targets: &[Target]) -> String {
         name
     };
     let for_wrappers =
-        host::runtime_files().filter(|_| targets.iter().any(|target| target.has_wrappers));
+        runtime::wrapper_files().filter(|_| targets.iter().any(|target| target.has_wrappers));
     let headers: BTreeSet<&str> = targets
         .iter()
         .flat_map(|target| &target.runtime)
@@ -184,7 +184,7 @@ pub fn makefile(targets: &[Target]) -> String {
                 text,
                 "{0}.o {0}{1}.o: {0}{1}.h",
                 stem.trim_start(),
-                host::SUFFIX
+                runtime::WRAPPER_SUFFIX
             );
         }
     }

@@ -4,11 +4,33 @@
 
 use std::collections::BTreeMap;
 
+use vaxeq_vax::asm::Statement;
+
 /// A psect, by its index in the module, and an offset in it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Place {
     pub psect: usize,
     pub offset: u32,
+}
+
+impl Place {
+    pub(crate) fn start_of(statement: &Statement) -> Self {
+        Self {
+            psect: statement.psect,
+            offset: statement.offset,
+        }
+    }
+
+    pub(crate) fn end_of(statement: &Statement) -> Self {
+        Self::start_of(statement).plus(statement.size)
+    }
+
+    pub(crate) fn plus(self, bytes: u32) -> Self {
+        Self {
+            offset: self.offset.wrapping_add(bytes),
+            ..self
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

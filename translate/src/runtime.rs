@@ -51,6 +51,10 @@ pub static FILES: &[RuntimeFile] = embed![
 /// What every module's header includes.
 pub(crate) const DATA_HEADER: &str = "vaxdata.h";
 
+/// What follows a module's stem in the names of its wrappers' files, and what those include.
+pub const WRAPPER_SUFFIX: &str = ".host";
+pub(crate) const WRAPPER_HEADER: &str = "vaxwrap.h";
+
 /// What every module's source includes.
 const CODE_HEADERS: [&str; 1] = ["vaxcode.h"];
 
@@ -151,4 +155,22 @@ pub(crate) fn files_for(headers: &[&str]) -> Vec<&'static RuntimeFile> {
     }
     files.sort_by_key(|file| file.name);
     files
+}
+
+/// The files that wrappers need beyond those that every module does.
+pub fn wrapper_files() -> impl Iterator<Item = &'static RuntimeFile> {
+    let usual = files_for(&[]);
+    let all = files_for(&[WRAPPER_HEADER]);
+    all.into_iter().filter(move |file| !usual.contains(file))
+}
+
+/// The macro for the integer of this size at a VAX address.
+pub(crate) fn memory_access(size: i64) -> Option<&'static str> {
+    match size {
+        1 => Some("VAX_BYTE"),
+        2 => Some("VAX_WORD"),
+        4 => Some("VAX_LONG"),
+        8 => Some("VAX_QUAD"),
+        _ => None,
+    }
 }

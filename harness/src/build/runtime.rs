@@ -3,8 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
-use vaxeq_translate::host;
-use vaxeq_translate::runtime::{FILES, RuntimeFile};
+use vaxeq_translate::runtime::{FILES, RuntimeFile, wrapper_files};
 
 use super::{Build, Compiler, Survey, as_argument};
 use crate::inspect::{ObjectFile, Program};
@@ -86,7 +85,7 @@ impl Build<'_> {
             .map(|&index| self.runtime_object(index, edited))
             .collect::<Result<Vec<_>>>()?;
         if folder.is_some() && lacks_runtime(program, &objects) {
-            others.retain(|&index| host::runtime_files().all(|file| *file != FILES[index]));
+            others.retain(|&index| wrapper_files().all(|file| *file != FILES[index]));
             objects.extend(
                 others
                     .iter()

@@ -116,17 +116,12 @@ impl Module {
 /// Links a module's translation with the host, in a folder of its own.
 fn compile(translation: &Translation, entry: &str, compiler: &Compiler) -> Result<Scratch> {
     let scratch = Scratch::new().context("cannot make a scratch folder")?;
-    let [source, header] = ["c", "h"].map(|extension| format!("{}.{extension}", translation.stem));
-    let own = [
-        (&*source, &*translation.source),
-        (&header, &translation.header),
-        // No stem has a space.
-        ("vax host.c", include_str!("host.c")),
-    ];
+    // No stem has a space.
+    let host = ("vax host.c".to_owned(), include_str!("host.c"));
     let runtime = translation
         .runtime
         .iter()
-        .map(|file| (file.name, file.text));
+        .map(|file| (file.name.to_owned(), file.text));
     let mut command = compiler.command();
     // A sanitizer that CFLAGS asks for would make system calls.
     command
@@ -137,8 +132,8 @@ fn compile(translation: &Translation, entry: &str, compiler: &Compiler) -> Resul
             "-o",
         ])
         .arg(scratch.path().join(PROGRAM));
-    for (name, text) in own.into_iter().chain(runtime) {
-        let path = scratch.path().join(name);
+    for (name, text) in translation.files().chain([host]).chain(runtime) {
+        let path = scratch.path().join(&name);
         fs::write(&path, text).context("cannot write to the scratch folder")?;
         command.args(name.ends_with(".c").then_some(path));
     }

@@ -5,7 +5,7 @@
 
 use vaxeq_translate::rules::{Kind, Node, Source, Specifier, Specifiers};
 use vaxeq_vax::asm::Assembly;
-use vaxeq_vax::object::{Symbol, SymbolKind, Value};
+use vaxeq_vax::object::{Symbol, SymbolKind};
 
 const STATEMENT_SIZE: usize = 124;
 const SYMBOL_SIZE: usize = 40;
@@ -91,7 +91,7 @@ pub fn encode(assembly: &Assembly) -> Vec<u8> {
         encoder.statement(index, in_system_macro, &mut out);
     }
     for symbol in symbols {
-        let number = symbol.value.as_ref().and_then(Value::absolute);
+        let number = symbol.number();
         let facts = [
             symbol.global,
             symbol.kind == SymbolKind::Label,

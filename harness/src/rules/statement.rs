@@ -176,7 +176,7 @@ fn describe(symbol: &Symbol) -> Dynamic {
         SymbolKind::Equate => "equate",
         SymbolKind::External => "external",
     };
-    let value = number(symbol.value.as_ref().and_then(|value| value.absolute()));
+    let value = number(symbol.number());
     map([
         ("name", symbol.name.as_str().into()),
         ("kind", kind.into()),

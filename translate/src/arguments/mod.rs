@@ -2,11 +2,13 @@
 //! the wrappers that host code calls.
 
 mod expression;
+mod parser;
 
 use serde::{Deserialize, Serialize};
 use vaxeq_vax::isa::DataType;
 
-pub use expression::{Expression, Inputs, extend, input};
+pub use expression::{Expression, Inputs, extend};
+pub use parser::input;
 
 /// The floating-point types that have an IEEE counterpart, and the word for each.
 const FLOATS: [(DataType, &str); 3] = [

@@ -5,6 +5,7 @@
 mod declaration;
 mod expression;
 mod name;
+pub(crate) mod naming;
 mod statement;
 mod types;
 mod walk;

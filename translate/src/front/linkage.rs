@@ -4,12 +4,14 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashSet;
 use vaxeq_vax::asm::{Assembly, Statement, StatementKind};
+use vaxeq_vax::diagnostic::Diagnostic;
 use vaxeq_vax::link::image_section;
 use vaxeq_vax::object::{Operator, Psect, PsectId, SymbolKind, Value};
 
 use super::flow::Analysed;
-use super::overhang::{self, Margins};
-use super::symbols::{Symbols, each_expression, place_in_psect};
+use super::overhang::{self, Overhangs};
+use super::symbols::Symbols;
+use crate::operand::{each_expression, place_in_psect};
 use crate::rules::Edits;
 use crate::{Input, fortran};
 
@@ -62,7 +64,7 @@ pub struct Linkage<'a> {
     pub psects: BTreeMap<String, SharedPsect<'a>>,
     /// The names of those that are sections, in the order in which they lie.
     pub sections: Vec<String>,
-    pub(super) margins: Margins<'a>,
+    overhangs: Vec<Overhangs<'a>>,
 }
 
 impl<'a> Linkage<'a> {
@@ -77,7 +79,7 @@ impl<'a> Linkage<'a> {
             linkage.add_globals(assembly, &contents);
             linkage.add_psects(assembly, &contents);
         }
-        linkage.margins = overhang::settle(modules, flows, &mut linkage.psects);
+        linkage.overhangs = overhang::settle(modules, flows, &mut linkage.psects);
         linkage.choose_sections();
         linkage.share_common_blocks(modules);
         linkage
@@ -132,6 +134,16 @@ impl<'a> Linkage<'a> {
                 self.sections
                     .extend(psect.is_section.then(|| (*name).clone()));
             }
+        }
+    }
+
+    /// The bytes to add to each of a module's psects, unless it reaches where nothing can be added.
+    pub(super) fn margins(&self, assembly: &Assembly) -> Result<&[u32], Vec<Diagnostic>> {
+        let own = (self.overhangs.iter()).find(|each| std::ptr::eq(each.assembly, assembly));
+        let own = own.expect("the linkage is of this module too");
+        match own.refusals.is_empty() {
+            true => Ok(&own.margins),
+            false => Err(own.refusals.clone()),
         }
     }
 

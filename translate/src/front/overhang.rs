@@ -14,31 +14,22 @@ use vaxeq_vax::link::image_section;
 use vaxeq_vax::object::{Psect, PsectId, Value};
 
 use super::data::pointer::{exact_reach, literal_length};
-use super::flow::operand::{fixed_address, is_written};
 use super::flow::{Analysed, Flow, Node};
 use super::linkage::SharedPsect;
 use crate::Input;
+use crate::operand::{fixed_address, is_written};
 
 /// The most that an access may leave its psect by.
 const WIDEST: i64 = 0x1_0000;
 
 type Shared<'a> = BTreeMap<String, SharedPsect<'a>>;
 
-/// For each module, the bytes to add to each of its psects, and its accesses that are refused.
-#[derive(Clone, Debug, Default)]
-pub struct Margins<'a>(Vec<(&'a Assembly, Vec<u32>, Vec<Diagnostic>)>);
-
-impl Margins<'_> {
-    pub fn of(&self, assembly: &Assembly) -> Result<&[u32], Vec<Diagnostic>> {
-        let mut modules = self.0.iter();
-        let own = modules.find(|(each, ..)| std::ptr::eq(*each, assembly));
-        let (_, margins, errors) = own.expect("the linkage is of this module too");
-        if errors.is_empty() {
-            Ok(margins)
-        } else {
-            Err(errors.clone())
-        }
-    }
+#[derive(Clone, Debug)]
+pub struct Overhangs<'a> {
+    pub assembly: &'a Assembly,
+    /// The bytes to add to each of its psects.
+    pub margins: Vec<u32>,
+    pub refusals: Vec<Diagnostic>,
 }
 
 /// One module's contribution to a psect.
@@ -57,14 +48,14 @@ struct Image<'a, 's> {
     /// The module and the value of each global symbol.
     globals: FxHashMap<&'a str, (usize, &'a Value)>,
     shared: &'s mut Shared<'a>,
-    margins: Margins<'a>,
+    modules: Vec<Overhangs<'a>>,
 }
 
 pub fn settle<'a>(
     modules: &[Input<'a>],
     flows: &[Analysed],
     shared: &mut Shared<'a>,
-) -> Margins<'a> {
+) -> Vec<Overhangs<'a>> {
     let mut image = Image::new(modules, shared);
     for (module, flow) in flows.iter().enumerate() {
         let Ok(flow) = flow else { continue };
@@ -76,11 +67,11 @@ pub fn settle<'a>(
                     "this reaches out of a psect, to what cannot lie beside it in C",
                 );
                 let help = "declare the data as wide as they are accessed, or move what is meant into one psect";
-                image.margins.0[module].2.push(error.with_help(help));
+                image.modules[module].refusals.push(error.with_help(help));
             }
         }
     }
-    image.margins
+    image.modules
 }
 
 /// The bytes that an operand is sure to be used for, counted from its address.
@@ -109,7 +100,7 @@ fn touched(
 
 impl<'a, 's> Image<'a, 's> {
     fn new(modules: &[Input<'a>], shared: &'s mut Shared<'a>) -> Self {
-        let (mut parts, mut globals, mut margins) = (Vec::new(), FxHashMap::default(), Vec::new());
+        let (mut parts, mut globals, mut found) = (Vec::new(), FxHashMap::default(), Vec::new());
         for (module, &Input { assembly, .. }) in modules.iter().enumerate() {
             let psects = &assembly.module.psects;
             parts.extend(
@@ -130,7 +121,11 @@ impl<'a, 's> Image<'a, 's> {
                         .map(|value| (symbol.name.as_str(), (module, value))),
                 );
             }
-            margins.push((assembly, vec![0; psects.len()], Vec::new()));
+            found.push(Overhangs {
+                assembly,
+                margins: vec![0; psects.len()],
+                refusals: Vec::new(),
+            });
         }
         parts.retain(|part| part.psect.size > 0 && !part.psect.is_absolute());
         parts.sort_by_key(|part| (image_section(part.psect), &part.psect.name));
@@ -141,7 +136,7 @@ impl<'a, 's> Image<'a, 's> {
             parts,
             globals,
             shared,
-            margins: Margins(margins),
+            modules: found,
         }
     }
 
@@ -169,7 +164,7 @@ impl<'a, 's> Image<'a, 's> {
                 Some((*self.ranks.get(&(module, psect))?, offset.into()))
             }
             Value::External { symbol, offset } => {
-                let name = &self.margins.0[module].0.module.symbols[symbol].name;
+                let name = &self.modules[module].assembly.module.symbols[symbol].name;
                 let &(definer, value) = self.globals.get(name.as_str())?;
                 let is_label = matches!(value, Value::Relative { .. });
                 let (rank, label) = self.locate(definer, Some(value).filter(|_| is_label)?)?;
@@ -241,7 +236,7 @@ impl<'a, 's> Image<'a, 's> {
         {
             Some(overlay) => overlay.size += bytes,
             None => {
-                let margin = &mut self.margins.0[module].1[id];
+                let margin = &mut self.modules[module].margins[id];
                 *margin = bytes.max(*margin);
             }
         }

@@ -1,10 +1,10 @@
 //! Where each symbol is defined, who wrote it, and what an address expression is based on.
 
-use vaxeq_vax::asm::{Assembly, Expr, Expression, Piece, Statement, StatementKind};
+use vaxeq_vax::asm::{Assembly, Expr, Statement, StatementKind};
 use vaxeq_vax::object::{Operator, SymbolId, SymbolKind, Value};
 
-use super::flow::operand::place_of;
 use crate::name_map::Place;
+use crate::operand::{each_expression, place_in_psect};
 use crate::rules::Edits;
 
 /// The system macros with which users declare symbols of their own.
@@ -39,42 +39,6 @@ pub struct Symbols<'a> {
     /// For each equate that is an address.
     anchors: Vec<Option<Anchor>>,
     used: Vec<bool>,
-}
-
-/// As [`place_of`], unless it lies before the start of its psect.
-pub fn place_in_psect(value: &Value) -> Option<Place> {
-    place_of(value).filter(|place| place.offset.cast_signed() >= 0)
-}
-
-/// Calls `visit` on each expression written in a statement.
-pub fn each_expression<'a>(statement: &'a Statement, mut visit: impl FnMut(&'a Expression)) {
-    match &statement.kind {
-        StatementKind::Instruction(instruction) => {
-            instruction
-                .operands
-                .iter()
-                .filter_map(|operand| operand.expression.as_ref())
-                .for_each(visit);
-        }
-        StatementKind::Specifiers { operands, .. } => {
-            operands
-                .iter()
-                .filter_map(|operand| operand.expression.as_ref())
-                .for_each(visit);
-        }
-        StatementKind::Data { items, .. } => items.iter().for_each(|item| visit(&item.value)),
-        StatementKind::Text { pieces, .. } => {
-            for piece in pieces {
-                if let Piece::Byte(byte) = piece {
-                    visit(byte);
-                }
-            }
-        }
-        StatementKind::Block { count: only, .. }
-        | StatementKind::Equate { value: only, .. }
-        | StatementKind::Entry { mask: only } => visit(only),
-        _ => {}
-    }
 }
 
 impl<'a> Symbols<'a> {
@@ -177,11 +141,7 @@ impl<'a> Symbols<'a> {
     /// Its value, if that is a number and the same throughout the module.
     pub fn fixed_number(&self, symbol: SymbolId) -> Option<i32> {
         let symbol = &self.assembly.module.symbols[symbol];
-        symbol
-            .value
-            .as_ref()
-            .filter(|_| !symbol.redefined)?
-            .absolute()
+        symbol.number().filter(|_| !symbol.redefined)
     }
 
     /// The expression of an equate's last assignment.

@@ -1,10 +1,11 @@
 //! The wrappers through which C and Fortran call translated routines with their own memory.
 //!
 //! `trace` follows a routine with symbols for its inputs, and `usage` reads from that what each
-//! input is and how far it reaches. `signature` adds what the user has said. `writer` makes
+//! input is and how far it reaches. `signature` adds the user's `settings`. `writer` makes
 //! the files, of C from `wrapper`, `size` and `common`. The run-time's `vaxcall.c` does the work.
 
 mod common;
+mod settings;
 mod signature;
 mod size;
 mod trace;
@@ -17,16 +18,11 @@ use std::collections::BTreeMap;
 use crate::arguments::{Invalid, ResultKind};
 use crate::front::flow::{self, Flow, Routine};
 use crate::library::{Library, WithLibrary};
-use crate::runtime::RuntimeFile;
+use crate::runtime::WRAPPER_SUFFIX;
 use crate::{Input, Translation, runtime, translate_analysed};
 use trace::{Point, Program};
 use usage::{Context, Statics};
 use writer::{Global, Writer};
-
-/// What follows a module's stem in the names of its wrappers' files.
-pub const SUFFIX: &str = ".host";
-/// The run-time's header for those files.
-const HEADER: &str = "vaxwrap.h";
 
 /// What the user has said of a routine.
 pub struct Description<'a> {
@@ -110,14 +106,6 @@ fn add_wrappers(mut subjects: Vec<Subject>) -> Result<(), Invalid> {
     Ok(())
 }
 
-/// The run-time's files that wrappers need beyond those that every module does.
-pub fn runtime_files() -> impl Iterator<Item = &'static RuntimeFile> {
-    let usual = runtime::files_for(&[]);
-    runtime::files_for(&[HEADER])
-        .into_iter()
-        .filter(move |file| !usual.contains(file))
-}
-
 fn globals<'a>(module: usize, subject: &Subject<'a>) -> Vec<Global<'a>> {
     let (flow, translation) = (subject.flow, &*subject.translation);
     let symbols = &flow.layout.assembly.module.symbols;
@@ -148,7 +136,10 @@ fn globals<'a>(module: usize, subject: &Subject<'a>) -> Vec<Global<'a>> {
 /// The module's own header includes that of its wrappers.
 fn attach(translation: &mut Translation, wrappers: Wrappers) {
     let first = format!("#include \"{}\"\n", runtime::DATA_HEADER);
-    let both = format!("{first}#include \"{}{SUFFIX}.h\"\n", translation.stem);
+    let both = format!(
+        "{first}#include \"{}{WRAPPER_SUFFIX}.h\"\n",
+        translation.stem
+    );
     translation.header = translation.header.replacen(&first, &both, 1);
     translation.wrappers = Some(wrappers);
 }

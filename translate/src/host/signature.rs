@@ -1,15 +1,15 @@
 //! Joins what the user has said of a routine to what its code shows, or asks for what is missing.
 
-use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use vaxeq_vax::isa::DataType;
 use vaxeq_vax::object::Module;
 
+use super::settings::{Entry, entries, question};
 use super::trace::{Input, Trace};
 use super::usage::{Context, Doubt, Extent, Found, Row, Run, Shape, Stated, Usage};
 use super::{Description, Question};
-use crate::arguments::{Expression, Form, Invalid, ResultKind, float_word, input, split_entry};
+use crate::arguments::{Expression, Form, Invalid, ResultKind};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Kind {
@@ -35,13 +35,6 @@ pub struct Parameter {
 pub struct Signature {
     pub parameters: Vec<Parameter>,
     pub result: ResultKind,
-}
-
-/// An entry of `arguments`, which is no use to a wrapper if it names a parameter of the port.
-struct Entry<'a> {
-    input: Input,
-    text: &'a str,
-    form: Result<Form, Doubt>,
 }
 
 impl Kind {
@@ -90,16 +83,11 @@ impl Signature {
                 is_dropped,
             })
         };
-        Ok(
-            match (
-                kinds.iter().map(parameter).collect::<Option<Vec<_>>>(),
-                result,
-                lost,
-            ) {
-                (Some(parameters), Some(result), None) => Ok(Self { parameters, result }),
-                _ => Err(question(&kinds, &entries, lost, result.is_none())),
-            },
-        )
+        let parameters: Option<Vec<_>> = kinds.iter().map(parameter).collect();
+        Ok(match (parameters, result, lost) {
+            (Some(parameters), Some(result), None) => Ok(Self { parameters, result }),
+            _ => Err(question(&kinds, &entries, lost, result.is_none())),
+        })
     }
 
     pub fn kind(&self, input: Input) -> Option<&Kind> {
@@ -108,69 +96,6 @@ impl Signature {
             .find(|each| each.input == input)
             .map(|each| &each.kind)
     }
-}
-
-fn entries<'a>(
-    texts: &'a [String],
-    module: &Module,
-    usage: &Usage,
-) -> Result<Vec<Entry<'a>>, Invalid> {
-    let mut entries: Vec<Entry> = Vec::new();
-    let mut next = Input::Argument(0);
-    for text in texts {
-        let (place, words) = split_entry(text)?;
-        let input = place.as_ref().and_then(Input::of).unwrap_or(next);
-        let is_inferred_wide =
-            || matches!(inferred(usage.inputs.get(&input)), Ok(kind) if kind.is_wide());
-        let is_wide = Form::is_wide(words) || (words.is_empty() && is_inferred_wide());
-        if let Input::Argument(_) = input {
-            next = if is_wide {
-                input.next().next()
-            } else {
-                input.next()
-            };
-        }
-        if entries.iter().any(|entry| entry.input == input)
-            || matches!(input, Input::Argument(255..))
-        {
-            return Err(Invalid::new(format!(
-                "`{text}` is one too many for {input}"
-            )));
-        }
-        entries.push(Entry {
-            input,
-            text,
-            form: form(words, module)?,
-        });
-    }
-    Ok(entries)
-}
-
-fn form(words: &str, module: &Module) -> Result<Result<Form, Doubt>, Invalid> {
-    let stranger = RefCell::new(None);
-    let form = Form::parse(words, &|name| {
-        let equate = || {
-            module
-                .symbol(&name.to_ascii_uppercase())?
-                .value
-                .as_ref()?
-                .absolute()
-        };
-        input(name)
-            .or_else(|| equate().map(|value| Expression::Number(value.into())))
-            .or_else(|| {
-                stranger.replace(Some(name.to_owned()));
-                Some(Expression::Number(0))
-            })
-    })?;
-    Ok(stranger.into_inner().map_or(Ok(form), |name| {
-        let reason =
-            format!("has a length with `{name}` in it, which is not argN, a register or an equate");
-        Err(Doubt {
-            reason,
-            form: "buffer(?)".to_owned(),
-        })
-    }))
 }
 
 /// Each parameter: those that are stated in their order, and then the rest.
@@ -246,7 +171,7 @@ fn mentions(expression: &Expression, inputs: &mut BTreeSet<Input>) {
     }
 }
 
-fn inferred(found: Option<&Found>) -> Result<Kind, Doubt> {
+pub fn inferred(found: Option<&Found>) -> Result<Kind, Doubt> {
     let Some(Found {
         shape,
         floats,
@@ -306,57 +231,4 @@ fn stated(input: Input, form: Form, usage: &Usage) -> Result<Kind, Doubt> {
             vec![(Row::array(data.size().into(), None), data)],
         ),
     })
-}
-
-fn question(
-    kinds: &[(Input, Result<Kind, Doubt>)],
-    entries: &[Entry],
-    lost: Option<&String>,
-    needs_result: bool,
-) -> Question {
-    let mut question = Question::default();
-    question
-        .reasons
-        .extend(lost.map(|lost| format!("all of its arguments must be listed, because {lost}")));
-    let (mut arguments, mut next) = (Vec::new(), Input::Argument(0));
-    for (input, kind) in kinds {
-        let words = match kind {
-            Err(doubt) => {
-                question.reasons.extend(
-                    (!doubt.reason.is_empty()).then(|| format!("{input} {}", doubt.reason)),
-                );
-                &doubt.form
-            }
-            Ok(Kind::Float(data)) => float_word(*data).unwrap_or_default(),
-            Ok(_) => "",
-        };
-        arguments.push(
-            match entries
-                .iter()
-                .find(|entry| entry.input == *input && kind.is_ok())
-            {
-                Some(entry) => entry.text.to_owned(),
-                None if *input == next => words.to_owned(),
-                None if words.is_empty() => input.to_string(),
-                None => format!("{input}: {words}"),
-            },
-        );
-        if let Input::Argument(_) = input {
-            next = if kind.as_ref().is_ok_and(Kind::is_wide) {
-                input.next().next()
-            } else {
-                input.next()
-            };
-        }
-    }
-    if lost.is_some() || !question.reasons.is_empty() {
-        question.arguments = Some(arguments);
-    }
-    if needs_result {
-        question.reasons.push(
-            "its result may be floating point, of a type that the code does not settle".to_owned(),
-        );
-        question.needs_result = true;
-    }
-    question
 }

@@ -8,10 +8,11 @@ use super::signature::{Kind, Signature};
 use super::trace::{Input, Point};
 use super::usage::Context;
 use super::wrapper::Wrapped;
-use super::{HEADER, Question, SUFFIX, Subject, Wrappers, common};
+use super::{Question, Subject, Wrappers, common};
 use crate::arguments::{Invalid, ResultKind};
 use crate::c::{File, Item};
 use crate::front::flow::Routine;
+use crate::runtime::{WRAPPER_HEADER, WRAPPER_SUFFIX};
 use crate::{back, fortran};
 
 /// What a wrapper's name ends with.
@@ -123,7 +124,7 @@ impl<'a> Writer<'a> {
             files.header,
         );
         files.source = format!(
-            "#include \"{stem}{SUFFIX}.h\"\n\n#include \"{HEADER}\"\n\n{entries}{blocks}{}",
+            "#include \"{stem}{WRAPPER_SUFFIX}.h\"\n\n#include \"{WRAPPER_HEADER}\"\n\n{entries}{blocks}{}",
             files.source
         );
         Ok(files)

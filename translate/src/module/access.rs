@@ -3,14 +3,15 @@
 use vaxeq_vax::asm::Expr as Source;
 use vaxeq_vax::object::{Operator, SymbolId, Value};
 
-use super::constant::Class;
 use super::part::{Form, Part, size_of};
 use super::scope::{Scope, Typed};
+use super::term::Class;
 use crate::c::{Expr, Type, UnaryOp};
 use crate::front::node::{Role, Shape};
 use crate::front::records::offset_symbol;
-use crate::front::symbols::{Anchor, place_in_psect};
+use crate::front::symbols::Anchor;
 use crate::name_map::Place;
+use crate::operand::place_in_psect;
 
 /// An object or a record, and the place in it that an operand names.
 struct Target<'s, 'a> {

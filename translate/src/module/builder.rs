@@ -4,9 +4,9 @@ use vaxeq_vax::asm::{Expr as Source, StatementKind, Unit};
 use vaxeq_vax::isa::DataType;
 use vaxeq_vax::object::SymbolId;
 
-use super::names::{Namespace, lower, tag_of};
 use super::part::{Form, Part, main_label, size_of};
 use super::scope::NamedRecord;
+use crate::c::naming::{Namespace, lower, tag_of};
 use crate::c::{AggregateKind, Name, Type};
 use crate::front::Tree;
 use crate::front::node::{Node, Role, Shape};

@@ -3,9 +3,9 @@
 
 use vaxeq_vax::asm::StatementKind;
 
-use super::constant::{Needs, Stage};
 use super::part::{Form, Part, main_label, size_of};
 use super::scope::Scope;
+use super::term::{Needs, Stage};
 use crate::c::{Aggregate, AggregateKind, BinaryOp, Expr, Item, Member, Name, Type};
 use crate::front::comments::join;
 use crate::front::node::{Role, Shape};

@@ -1,6 +1,6 @@
 //! Makes the name map, from the names that the scope gave out.
 
-use vaxeq_vax::object::{SymbolId, Value};
+use vaxeq_vax::object::SymbolId;
 
 use super::mentions::Mentions;
 use super::part::{Form, Part, main_label};
@@ -60,7 +60,7 @@ fn record(named: &NamedRecord, tree: &Tree) -> RecordName {
 
 fn equate(scope: &Scope, id: SymbolId, mentions: &Mentions) -> Option<EquateName> {
     let symbol = &scope.tree.assembly.module.symbols[id];
-    symbol.value.as_ref().and_then(Value::absolute)?;
+    symbol.number()?;
     let name = scope.label(id);
     let is_own = scope.tree.symbols.is_users(id) || scope.is_exported(id);
     (is_own || mentions.has(&name)).then(|| EquateName {

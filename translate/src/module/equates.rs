@@ -4,8 +4,8 @@ use rustc_hash::FxHashMap;
 use vaxeq_vax::asm::Expr as Source;
 use vaxeq_vax::object::{Operator, SymbolId, SymbolKind};
 
-use super::constant::{Class, Needs, Term};
 use super::scope::Scope;
+use super::term::{Class, Needs, Term};
 use crate::c::{Expr, Item, Type};
 use crate::front::records::naming;
 use crate::front::symbols::Author;

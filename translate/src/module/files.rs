@@ -3,14 +3,14 @@
 use vaxeq_vax::object::SymbolId;
 
 use super::code::Code;
-use super::constant::Needs;
 use super::declare::{Declarer, above};
 use super::describe::describe;
 use super::mentions::Mentions;
-use super::names::upper;
 use super::objects::Defines;
 use super::scope::{NamedRecord, Scope};
+use super::term::Needs;
 use super::{Unit, objects};
+use crate::c::naming::upper;
 use crate::c::{Expr, File, Function, Item, Name, Parameter, StmtKind, Storage, Type, Variable};
 use crate::front::records::{Record, naming};
 use crate::name_map::{NameMap, Place};

@@ -11,14 +11,15 @@ mod declare;
 mod describe;
 mod equates;
 mod files;
+mod globals;
 mod initial;
 mod mentions;
-pub(crate) mod names;
 mod objects;
 mod part;
 mod ruled;
 mod scope;
 mod slots;
+mod term;
 
 use vaxeq_vax::diagnostic::Diagnostic;
 use vaxeq_vax::source::Span;
@@ -26,7 +27,7 @@ use vaxeq_vax::source::Span;
 use crate::c::File;
 use crate::front::Tree;
 use crate::name_map::{NameMap, Place};
-pub use names::Globals;
+pub use globals::Globals;
 use scope::{Scope, Typed};
 
 /// One module as C trees.

@@ -2,13 +2,13 @@
 
 use rustc_hash::FxHashSet;
 
-use super::constant::{Needs, Stage};
 use super::declare::{Declarer, above, beside};
 use super::initial::Initialiser;
-use super::names::lower;
 use super::part::{Form, Part, size_of};
 use super::scope::{NamedObject, Scope};
 use super::slots::Slots;
+use super::term::{Needs, Stage};
+use crate::c::naming::lower;
 use crate::c::{Expr, Function, Item, Name, Stmt, StmtKind, Storage, Type, UnaryOp, Variable};
 use crate::front::comments::join;
 use crate::front::data::Sharing;

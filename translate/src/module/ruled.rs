@@ -7,7 +7,8 @@ use super::scope::Scope;
 use crate::c::{Enumerator, Expr, Item};
 use crate::front::comments::join;
 use crate::rules::Node;
-use crate::rules::build::{Aspect, Builder, Built, Resolver, memory_access};
+use crate::rules::build::{Aspect, Builder, Built, Resolver};
+use crate::runtime::memory_access;
 
 /// What rules declare.
 #[derive(Default)]

@@ -6,16 +6,17 @@ use rustc_hash::FxHashMap;
 use vaxeq_vax::object::{SymbolId, SymbolKind};
 
 use super::builder::{Builder, declared_structure};
-use super::constant::Term;
-use super::names::{Globals, Namespace, entry_of, lower, tag_of, upper};
+use super::globals::Globals;
 use super::part::{Form, Part, main_label};
+use super::term::Term;
+use crate::c::naming::{Namespace, entry_of, lower, tag_of, upper};
 use crate::c::{Expr, Name, Type};
 use crate::front::Tree;
 use crate::front::data::{Object, Sharing};
 use crate::front::linkage::Global;
 use crate::front::records::Record;
-use crate::front::symbols::place_in_psect;
 use crate::name_map::{EntryName, Place};
+use crate::operand::place_in_psect;
 
 /// An expression with its C type.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -99,10 +100,7 @@ impl<'a> Scope<'a> {
     fn name_symbol(&mut self, id: SymbolId) -> Option<Name> {
         let symbols = &self.tree.symbols;
         let symbol = &self.tree.assembly.module.symbols[id];
-        let is_number = symbol
-            .value
-            .as_ref()
-            .is_some_and(|value| value.absolute().is_some());
+        let is_number = symbol.number().is_some();
         let is_linked = symbol.global || symbol.kind == SymbolKind::External;
         let global = self
             .globals

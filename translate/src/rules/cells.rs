@@ -9,8 +9,7 @@ use super::build::{Built, Cell, Use};
 use super::node::{Kind, Node};
 use super::reader::Reader;
 use super::source::Source;
-use crate::front::flow::is_allowed;
-use crate::front::flow::operand::{fixed_address, is_immediate};
+use crate::operand::{fixed_address, is_allowed, is_immediate};
 
 const MOST_POPPED: i64 = 64;
 

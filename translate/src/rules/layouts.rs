@@ -170,11 +170,7 @@ impl Reader<'_> {
         for offset in node.children.iter() {
             let symbol = self.symbol_named(&offset.of_kind(Kind::Offset)?.words())?;
             let defined = &self.assembly.module.symbols[symbol];
-            let value = defined
-                .value
-                .as_ref()
-                .and_then(|value| value.absolute())
-                .filter(|_| !defined.redefined);
+            let value = defined.number().filter(|_| !defined.redefined);
             let value = value.filter(|&value| (0..LARGEST).contains(&value.into()));
             let value = value.ok_or_else(|| format!("{} is not a fixed offset", defined.name))?;
             let field = offset.children[0].of_kind(Kind::Field)?;

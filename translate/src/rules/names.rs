@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use vaxeq_vax::object::{Module, SymbolKind};
 
 use super::build::Built;
-use crate::module::names::{ENTRY_SUFFIX, is_in_every_routine, is_reserved, lower, upper};
+use crate::c::naming::{ENTRY_SUFFIX, is_in_every_routine, is_reserved, lower, upper};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
@@ -35,11 +35,7 @@ impl Names {
     pub fn new(module: &Module) -> Self {
         let (mut linked, mut constants) = (FxHashSet::default(), FxHashSet::default());
         for symbol in &module.symbols {
-            if symbol
-                .value
-                .as_ref()
-                .is_some_and(|value| value.absolute().is_some())
-            {
+            if symbol.number().is_some() {
                 constants.insert(upper(&symbol.name));
             } else if symbol.global || symbol.kind == SymbolKind::External {
                 linked.insert(lower(&symbol.name));

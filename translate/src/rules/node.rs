@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use crate::module::names::is_keyword;
+use crate::c::naming::is_keyword;
 
 /// Names that cannot be declared, and can be used.
 const LIBRARY_VALUES: [&str; 6] = ["true", "false", "errno", "stdin", "stdout", "stderr"];

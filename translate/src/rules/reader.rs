@@ -14,7 +14,7 @@ use super::node::{Kind, Node};
 use super::replacement::Code;
 use super::source::{Class, Source};
 use crate::c::{Enumerator, Expr};
-use crate::front::symbols::each_expression;
+use crate::operand::each_expression;
 
 pub(super) struct Reader<'a> {
     pub assembly: &'a Assembly,
@@ -81,8 +81,7 @@ impl<'a> Reader<'a> {
     }
 
     fn is_number(&self, symbol: SymbolId) -> bool {
-        let value = self.assembly.module.symbols[symbol].value.as_ref();
-        value.is_some_and(|value| value.absolute().is_some())
+        self.assembly.module.symbols[symbol].number().is_some()
     }
 
     /// The statement to show beside an error.

@@ -13,9 +13,8 @@ use super::build::{Builder, Built, Cell};
 use super::cells::made_up;
 use super::node::{Kind, Node};
 use super::reader::Reader;
-use crate::front::flow::operand::stepping;
-use crate::front::flow::{goes_on, is_allowed};
 use crate::name_map::Place;
+use crate::operand::{goes_on, is_allowed, stepping};
 
 #[derive(Clone, Debug)]
 pub struct Replacement {
@@ -71,13 +70,6 @@ impl Piece {
             is_first: false,
             end: None,
         }
-    }
-}
-
-fn end_of(statement: &Statement) -> Place {
-    Place {
-        psect: statement.psect,
-        offset: statement.offset + statement.size,
     }
 }
 
@@ -149,21 +141,18 @@ impl Reader<'_> {
             unreachable!("code starts at one of its statements");
         };
         let is_entry = |each: &Statement| matches!(each.kind, StatementKind::Entry { .. });
-        let mut end = end_of(first);
+        let mut end = Place::end_of(first);
         let start = if is_entry(first) {
             end
         } else {
-            Place {
-                offset: first.offset,
-                ..end
-            }
+            Place::start_of(first)
         };
         let is_absolute = self.assembly.module.psects[first.psect].is_absolute();
         let mut is_one_run = !is_absolute;
         for each in rest.iter().filter(|each| each.size > 0) {
             if each.psect == first.psect {
                 is_one_run &= each.offset == end.offset && !is_entry(each);
-                end = end_of(each);
+                end = Place::end_of(each);
             }
         }
         match is_one_run {

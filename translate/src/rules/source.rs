@@ -205,10 +205,7 @@ impl<'a> Source<'a> {
     pub fn system_flags(self) -> Vec<bool> {
         let mut flags: Vec<bool> = Vec::with_capacity(self.0.statements.len());
         for statement in &self.0.statements {
-            let is_systems = |call: usize| {
-                flags[call]
-                    || matches!(&self.statement(call).kind, StatementKind::MacroCall(called) if called.system)
-            };
+            let is_systems = |call: usize| flags[call] || self.statement(call).calls_system_macro();
             flags.push(statement.call.is_some_and(is_systems));
         }
         flags

@@ -6,8 +6,8 @@ use vaxeq_vax::asm::{Assembly, Mode};
 use vaxeq_vax::object::Value;
 
 use super::source::Source;
-use crate::front::symbols::place_in_psect;
 use crate::name_map::Place;
+use crate::operand::place_in_psect;
 
 /// An addressing mode. The numbers are part of the record form, and never change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -83,15 +83,7 @@ impl Specifiers {
             .iter()
             .enumerate()
             .filter(|(_, each)| each.size > 0);
-        let starts = sized.map(|(index, each)| {
-            (
-                Place {
-                    psect: each.psect,
-                    offset: each.offset,
-                },
-                index,
-            )
-        });
+        let starts = sized.map(|(index, each)| (Place::start_of(each), index));
         Self {
             starts: starts.collect(),
         }

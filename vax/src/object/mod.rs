@@ -175,6 +175,11 @@ impl Symbol {
             redefined: false,
         }
     }
+
+    /// Its last value, if that is a number.
+    pub fn number(&self) -> Option<i32> {
+        self.value.as_ref()?.absolute()
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

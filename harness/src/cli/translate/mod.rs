@@ -11,7 +11,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use serde::Serialize;
 use vaxeq_translate::makefile::{self, Target};
-use vaxeq_translate::{Translation, host};
+use vaxeq_translate::{Translation, runtime};
 
 use super::{Format, print, print_json};
 use crate::case::{self, Case};
@@ -167,7 +167,7 @@ impl Written {
             wrappers: translation
                 .wrappers
                 .as_ref()
-                .map(|_| path(&format!("{}.h", host::SUFFIX))),
+                .map(|_| path(&format!("{}.h", runtime::WRAPPER_SUFFIX))),
             unwrapped: questions
                 .map(|question| Unwrapped::new(case, question))
                 .collect(),

@@ -48,7 +48,7 @@ pub fn objects(
     symbols: &Symbols,
     linkage: &Linkage,
 ) -> Result<Vec<Object>, Vec<Diagnostic>> {
-    let margins = linkage.margins.of(assembly)?;
+    let margins = linkage.margins(assembly)?;
     let structures = structures::find(assembly, flow, symbols)?;
     let mut fields = fields::collect(assembly, flow, symbols);
     let sharing: Vec<Sharing> = assembly

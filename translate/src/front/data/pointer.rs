@@ -6,9 +6,8 @@ use vaxeq_vax::asm::{Instruction, Mode, Operand};
 use vaxeq_vax::isa::{AP, Access, Operation};
 
 use crate::front::flow::Layout;
-use crate::front::flow::operand::fixed_address;
-use crate::front::symbols::place_in_psect;
 use crate::name_map::Place;
+use crate::operand::{fixed_address, place_in_psect};
 
 /// A pointer that lives through more instructions than this is taken to go anywhere.
 const MOST_FOLLOWED: usize = 48;
@@ -88,7 +87,7 @@ fn follow(layout: &Layout, start: Place, register: u8) -> Option<Range<i64>> {
         let (index, instruction) = layout
             .instruction_at(place)
             .filter(|_| seen.len() <= MOST_FOLLOWED)?;
-        let after = place.plus(layout.assembly.statements[index].size);
+        let after = Place::end_of(&layout.assembly.statements[index]);
         match effect(instruction, register, &mut reach) {
             Effect::Loses => return None,
             Effect::Overwrites => {}

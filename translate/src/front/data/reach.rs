@@ -11,11 +11,11 @@ use vaxeq_vax::object::{Operator, PsectId, Value};
 
 use super::items::{Bounds, Item};
 use super::pointer::{exact_reach, literal_length};
-use crate::front::flow::operand::is_indirect;
 use crate::front::flow::{Flow, Layout};
 use crate::front::node::Shape;
-use crate::front::symbols::{Anchor, Symbols, each_expression, place_in_psect};
+use crate::front::symbols::{Anchor, Symbols};
 use crate::name_map::Place;
+use crate::operand::{each_expression, is_indirect, place_in_psect};
 
 /// What is known about the items of one psect.
 pub struct Reach {
@@ -284,10 +284,7 @@ impl Analysis<'_> {
     }
 
     fn instruction(&mut self, statement: &Statement, instruction: &Instruction) {
-        let after = Place {
-            psect: statement.psect,
-            offset: statement.offset + statement.size,
-        };
+        let after = Place::end_of(statement);
         for (position, operand) in instruction.operands.iter().enumerate() {
             let Some(expression) = operand
                 .expression

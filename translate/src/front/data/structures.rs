@@ -9,7 +9,8 @@ use vaxeq_vax::source::Span;
 
 use crate::front::comments::{Marker, find_marker};
 use crate::front::flow::Flow;
-use crate::front::symbols::{Author, Symbols, place_in_psect};
+use crate::front::symbols::{Author, Symbols};
+use crate::operand::place_in_psect;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Structure {

@@ -6,11 +6,10 @@ use vaxeq_vax::isa::{Operation, SP};
 use vaxeq_vax::object::Value;
 
 use super::graph::{Arrival, Graph};
-use super::layout::start_of;
 use super::node::{Control, Fault, NodeId, Target};
-use super::operand::{base, fixed_address, place_of};
 use super::returns::Moves;
 use crate::name_map::Place;
+use crate::operand::{base, fixed_address, place_of};
 
 /// System routines that never return to their caller.
 const NO_RETURN: [&str; 2] = ["SYS$EXIT", "LIB$STOP"];
@@ -109,7 +108,7 @@ impl Graph<'_, '_> {
         let mut places = Vec::new();
         let mut follows_jump = true;
         for (index, statement) in self.layout.from(after) {
-            let place = start_of(statement);
+            let place = Place::start_of(statement);
             match &statement.kind {
                 StatementKind::Instruction(code) if place.offset <= furthest || follows_jump => {
                     places.push(place);
@@ -124,7 +123,7 @@ impl Graph<'_, '_> {
         }
         if places.is_empty() {
             let end = self.layout.from(after).last();
-            places.push(end.map_or(after, |(_, last)| start_of(last).plus(last.size)));
+            places.push(end.map_or(after, |(_, last)| Place::end_of(last)));
         }
         places
     }

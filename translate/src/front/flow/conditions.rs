@@ -2,16 +2,13 @@
 //!
 //! A paired branch becomes a comparison, so it does not keep the flags alive.
 
+use vaxeq_vax::cpu::psw::{C, N, V, Z};
 use vaxeq_vax::isa::{Opcode, Operation};
 
 use super::{Control, Flow, Set, StepId, flags_written};
 
 /// How many branches may stand between the two.
 const FURTHEST: usize = 8;
-const C: u16 = 1;
-const V: u16 = 2;
-const Z: u16 = 4;
-const N: u16 = 8;
 
 /// The flags that a branch tests, and whether it is taken when any of them is set.
 pub fn branch_test(opcode: Opcode) -> (u16, bool) {

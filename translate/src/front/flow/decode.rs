@@ -5,9 +5,9 @@ use vaxeq_vax::isa::{Access, ESCAPE, Opcode, OperandKind, PC};
 use vaxeq_vax::object::{Operator, RelocationKind, Value};
 use vaxeq_vax::source::Span;
 
-use super::operand::{base, is_immediate, span};
 use super::{Fault, Layout};
 use crate::name_map::Place;
+use crate::operand::is_allowed;
 
 /// The instruction at `place` and its size. Its expressions point at `span`.
 pub fn decode(layout: &Layout, place: Place, span: Span) -> Result<(Instruction, u32), Fault> {
@@ -27,11 +27,6 @@ pub fn decode(layout: &Layout, place: Place, span: Span) -> Result<(Instruction,
         Instruction { opcode, operands },
         reader.place.offset - place.offset,
     ))
-}
-
-/// Whether an operand names the PC, so that only its bytes say what it means.
-pub fn names_pc(operand: &Operand) -> bool {
-    base(operand) == Some(PC) || span(operand).contains(&PC)
 }
 
 struct Reader<'r> {
@@ -151,16 +146,4 @@ impl Reader<'_> {
             span: self.span,
         }
     }
-}
-
-/// Whether the VAX allows an operand's mode for its kind.
-pub fn is_allowed(operand: &Operand) -> bool {
-    let access = operand.kind.access;
-    let indexable = !matches!(operand.mode, Mode::Literal | Mode::Register(_));
-    let suits_access = match operand.mode {
-        Mode::Literal => access == Access::Read,
-        Mode::Register(_) => access != Access::Address,
-        _ => !(is_immediate(operand) && matches!(access, Access::Write | Access::Modify)),
-    };
-    suits_access && !names_pc(operand) && operand.index.is_none_or(|x| indexable && x != PC)
 }

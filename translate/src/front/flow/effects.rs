@@ -2,15 +2,15 @@
 
 use smallvec::SmallVec;
 use vaxeq_vax::asm::{Instruction, Mode, Operand};
+use vaxeq_vax::cpu::psw::{C, IV, N, V, Z};
 use vaxeq_vax::isa::{AP, Access, Opcode, Operation, SP};
 
-use super::operand::{
+use super::{Cell, Control, Flow, Routine, Set, Step, branch_test};
+use crate::operand::{
     base, constant, field_end, is_immediate, is_indirect, is_written, may_miss, span, stepping,
 };
-use super::{Cell, Control, Flow, Routine, Set, Step, branch_test};
 
-const IV: u16 = 0x20;
-const CARRY: Set = Set::flags(1);
+const CARRY: Set = Set::flags(C);
 
 #[derive(Clone, Debug, Default)]
 pub struct Effects {
@@ -44,8 +44,8 @@ pub fn flags_written(opcode: Opcode) -> u16 {
         | Privileged => 0,
         Move | MoveAddress | Push | PushAddress | ZeroExtend | Clear | Complement | BitSet
         | BitClear | BitTest | Xor | Rotate | ExtractField | AddOneBranch | SubtractOneBranch
-        | AddCompareBranch | MovePacked | Probe => 14,
-        _ => 15,
+        | AddCompareBranch | MovePacked | Probe => N | Z | V,
+        _ => N | Z | V | C,
     }
 }
 

@@ -6,14 +6,12 @@ use vaxeq_vax::isa::{Access, Operation};
 use vaxeq_vax::object::Value;
 
 use super::graph::Graph;
-use super::layout::start_of;
-use super::node::goes_on;
-use super::operand::{
-    fixed_address, is_immediate, is_indirect, is_unused_address, is_written, place_of,
-};
 use super::returns::Returns;
 use super::{Layout, Node, Target, pointers, rewriting};
 use crate::name_map::Place;
+use crate::operand::{
+    fixed_address, goes_on, is_immediate, is_indirect, is_unused_address, is_written, place_of,
+};
 
 pub fn explore<'a, 'i>(
     layout: Layout<'a>,
@@ -228,7 +226,7 @@ impl Explorer<'_, '_> {
             let StatementKind::Instruction(instruction) = &statement.kind else {
                 break;
             };
-            run.push(start_of(statement));
+            run.push(Place::start_of(statement));
             if !goes_on(instruction) {
                 break;
             }
@@ -257,7 +255,7 @@ impl Explorer<'_, '_> {
         let statements = self.graph.layout.assembly.statements.iter();
         let places: Vec<Place> = (statements
             .filter(|statement| statement.size > 0)
-            .map(start_of))
+            .map(Place::start_of))
         .filter(|&place| self.is_start(place) && self.follows_data(place))
         .collect();
         for &place in &places {
@@ -294,7 +292,9 @@ impl Explorer<'_, '_> {
                 continue;
             }
             let layout = &self.graph.layout;
-            let places = layout.from(base).map(|(_, statement)| start_of(statement));
+            let places = layout
+                .from(base)
+                .map(|(_, statement)| Place::start_of(statement));
             let block: Vec<Place> = places
                 .take_while(|&place| place == base || layout.name(place).is_none())
                 .filter(|&place| layout.instruction_at(place).is_some())
@@ -322,7 +322,7 @@ impl Explorer<'_, '_> {
     fn fragments(&mut self) {
         let assembly = self.graph.layout.assembly;
         for (index, statement) in assembly.statements.iter().enumerate() {
-            let place = start_of(statement);
+            let place = Place::start_of(statement);
             if self.graph.layout.is_code(index)
                 && self.graph.layout.name(place).is_some()
                 && !self.graph.is_reached(place)

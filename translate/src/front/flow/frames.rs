@@ -11,14 +11,14 @@ use vaxeq_vax::asm::{Instruction, Mode, Operand};
 use vaxeq_vax::diagnostic::Diagnostic;
 use vaxeq_vax::isa::{Access, FP, Opcode, Operation, SP};
 
-use super::operand::{
-    base, constant, displacement, is_direct, is_indirect, is_written, span, stepping,
-};
 use super::reach::{ANYWHERE, subtracts};
 use super::returns::Moves;
 use super::traits::reached;
 use super::{Control, Flow, Node, Routine, Step, Traits, pointers};
 use crate::name_map::Place;
+use crate::operand::{
+    base, constant, displacement, is_direct, is_indirect, is_written, span, stepping,
+};
 
 /// Offsets in a call frame.
 pub const SAVED_AP: i32 = 8;

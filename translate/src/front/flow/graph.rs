@@ -11,11 +11,11 @@ use vaxeq_vax::isa::{Access, Operation};
 use vaxeq_vax::object::{Operator, PsectId, SymbolId, Value};
 
 use super::Layout;
-use super::decode::{decode, names_pc};
-use super::node::{Control, Exposure, Fault, Node, NodeId, Target, goes_on};
-use super::operand::{constant, fixed_address, place_of};
+use super::decode::decode;
+use super::node::{Control, Exposure, Fault, Node, NodeId, Target};
 use super::returns::Returns;
 use crate::name_map::Place;
+use crate::operand::{constant, fixed_address, goes_on, names_pc, place_of};
 
 /// A mask that saves all that any procedure may: it stands in for another module's.
 const SAVE_ALL: u16 = 0x0FFC;

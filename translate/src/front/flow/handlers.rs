@@ -4,8 +4,8 @@ use vaxeq_vax::asm::{Assembly, Instruction, Mode, Operand, StatementKind};
 use vaxeq_vax::isa::{AP, Access, FP, Operation};
 use vaxeq_vax::object::Value;
 
-use super::operand::{base, displacement, field_end, fixed_address, is_indirect};
 use super::{Control, Flow, Layout, Step};
+use crate::operand::{base, displacement, field_end, fixed_address, is_indirect};
 
 const ESTABLISH: &str = "LIB$ESTABLISH";
 /// System routines that change the handler in the frame of whoever calls them.

@@ -7,9 +7,8 @@ use vaxeq_vax::asm::{Assembly, Expr, Instruction, Statement, StatementKind};
 use vaxeq_vax::isa::{Access, Operation};
 use vaxeq_vax::object::{Relocation, SymbolId, SymbolKind, Value};
 
-use super::node::goes_on;
-use super::operand::{constant, fixed_address, place_of};
 use crate::name_map::Place;
+use crate::operand::{constant, fixed_address, goes_on, place_of};
 use crate::rules::{Edits, Replacement};
 
 pub struct Layout<'a> {
@@ -37,22 +36,6 @@ enum Role {
     Patched,
     Mask,
     CaseTable,
-}
-
-impl Place {
-    pub fn plus(self, bytes: u32) -> Self {
-        Self {
-            offset: self.offset.wrapping_add(bytes),
-            ..self
-        }
-    }
-}
-
-pub(super) fn start_of(statement: &Statement) -> Place {
-    Place {
-        psect: statement.psect,
-        offset: statement.offset,
-    }
 }
 
 impl<'a> Layout<'a> {
@@ -177,7 +160,7 @@ impl<'a> Layout<'a> {
                 continue;
             };
             if case.opcode.operation() == Operation::Case {
-                let table = start_of(statement).plus(statement.size);
+                let table = Place::end_of(statement);
                 let end = table.offset + 2 * self.case_words(case, table);
                 let inside: Vec<usize> = self
                     .from(table)
@@ -198,7 +181,10 @@ impl<'a> Layout<'a> {
             let StatementKind::Data { items, .. } = &statement.kind else {
                 continue;
             };
-            let (place, code) = (start_of(statement), start_of(statement).plus(2));
+            let (place, code) = (
+                Place::start_of(statement),
+                Place::start_of(statement).plus(2),
+            );
             let could_be = statement.size == 2 && self.roles[index] == Role::Other;
             if !could_be || self.instruction_at(code).is_none() {
                 continue;
@@ -299,7 +285,7 @@ impl<'a> Layout<'a> {
             .take_while(|&(index, _)| self.roles[index] == Role::CaseTable);
         table
             .last()
-            .map_or(place, |(_, words)| start_of(words).plus(words.size))
+            .map_or(place, |(_, words)| Place::end_of(words))
     }
 
     pub(super) fn is_code(&self, statement: usize) -> bool {
@@ -327,7 +313,7 @@ impl<'a> Layout<'a> {
     pub(super) fn run_before(&self, place: Place) -> impl Iterator<Item = Place> {
         let before = |place: &Place| {
             let statement = &self.assembly.statements[self.holder(place.plus(u32::MAX))?];
-            goes_on(statement.instruction()?).then(|| start_of(statement))
+            goes_on(statement.instruction()?).then(|| Place::start_of(statement))
         };
         std::iter::successors(before(&place), before)
     }

@@ -4,7 +4,6 @@ use std::borrow::Cow;
 
 use smallvec::SmallVec;
 use vaxeq_vax::asm::Instruction;
-use vaxeq_vax::isa::Operation;
 use vaxeq_vax::object::SymbolId;
 
 use crate::name_map::Place;
@@ -94,13 +93,4 @@ impl Exposure {
     pub fn is_any(&self) -> bool {
         !self.globals.is_empty() || self.addressed || self.fragment || self.resumed
     }
-}
-
-/// Whether control can pass from an instruction to the one after it.
-pub fn goes_on(instruction: &Instruction) -> bool {
-    use Operation::{Breakpoint, Customer, Jump, Privileged, Rei, Ret, Rsb};
-    !matches!(
-        instruction.opcode.operation(),
-        Ret | Rsb | Rei | Jump | Privileged | Breakpoint | Customer
-    )
 }

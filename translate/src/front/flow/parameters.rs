@@ -3,10 +3,10 @@
 use vaxeq_vax::asm::Instruction;
 use vaxeq_vax::isa::{AP, Access, Opcode};
 
-use super::operand::{
+use super::{Control, Flow, Step, Traits};
+use crate::operand::{
     base, constant, displacement, field_end, is_indirect, is_written, names, stepping,
 };
-use super::{Control, Flow, Step, Traits};
 
 /// The most arguments that become parameters.
 const MOST_PARAMETERS: i32 = 32;

@@ -4,8 +4,8 @@ use rustc_hash::FxHashSet;
 use vaxeq_vax::asm::{Instruction, Mode, Operand};
 use vaxeq_vax::isa::Operation;
 
-use super::operand::{base, displacement, fixed_address, is_indirect, is_written, span};
 use super::{Control, Node, Target, registers_written};
+use crate::operand::{base, displacement, fixed_address, is_indirect, is_written, span};
 
 /// How many instructions are looked at for each load.
 const MOST_STEPS: usize = 400;
@@ -29,7 +29,7 @@ fn changes(node: &Node, instruction: &Instruction, register: u8) -> bool {
         || instruction.opcode.operation() == Operation::PopRegisters
         || registers_written(instruction) & 1 << register != 0
         || operands.any(|(index, operand)| {
-            let is_stepped = super::operand::stepping(operand).is_some_and(|(r, _)| r == register);
+            let is_stepped = crate::operand::stepping(operand).is_some_and(|(r, _)| r == register);
             is_stepped || (span(operand).contains(&register) && is_written(instruction, index))
         })
 }

@@ -5,10 +5,10 @@
 use vaxeq_vax::asm::{Instruction, Mode};
 use vaxeq_vax::isa::{Access, Operation, SP};
 
-use super::operand::{base, constant, displacement, is_indirect, is_written, span, stepping};
 use super::returns::Moves;
 use super::stack::Touch;
 use super::{Control, Flow, Routine, Step, StepId, Traits};
+use crate::operand::{base, constant, displacement, is_indirect, is_written, span, stepping};
 
 /// [`Traits::reach`] when any longword may be touched.
 pub(super) const ANYWHERE: u32 = u32::MAX;

@@ -5,9 +5,9 @@ use vaxeq_vax::source::Span;
 
 use super::entries::anchor;
 use super::graph::Graph;
-use super::operand::place_of;
 use super::{Node, pointers};
 use crate::name_map::Place;
+use crate::operand::place_of;
 
 pub fn refusal(span: Span, message: &str) -> Diagnostic {
     Diagnostic::error(span, message)

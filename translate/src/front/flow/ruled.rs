@@ -5,7 +5,6 @@ use std::borrow::Cow;
 use vaxeq_vax::diagnostic::Diagnostic;
 
 use super::graph::{Arrival, Graph};
-use super::layout::start_of;
 use super::node::NodeId;
 use super::{Control, Effects, Node, Set};
 use crate::name_map::Place;
@@ -30,7 +29,7 @@ impl Graph<'_, '_> {
         let first = self.nodes.len();
         for piece in &replacement.pieces {
             let kept = piece.kept.map(|at| &self.layout.assembly.statements[at]);
-            let id = self.add(kept.map_or(place, start_of), statement, Control::Run);
+            let id = self.add(kept.map_or(place, Place::start_of), statement, Control::Run);
             let node = &mut self.nodes[id];
             node.size = kept.map_or(replacement.size, |kept| kept.size);
             (node.instruction, node.piece) = (Some(Cow::Borrowed(&piece.instruction)), Some(piece));

@@ -5,11 +5,11 @@ use smallvec::SmallVec;
 use vaxeq_vax::asm::{Instruction, Mode, Operand};
 use vaxeq_vax::isa::{AP, Access, Opcode, Operation, SP};
 
-use super::operand::{
+use super::{Cell, Control, Flow, Routine, Set, Step, StepId};
+use crate::operand::{
     base, constant, displacement, is_direct, is_indirect, is_unused_address, is_written, span,
     stepping,
 };
-use super::{Cell, Control, Flow, Routine, Set, Step, StepId};
 
 #[derive(Clone, Debug, Default)]
 pub struct StackUse {

@@ -1,19 +1,20 @@
 //! How well behaved each routine is, which decides the form that it takes in C.
 
 use vaxeq_vax::asm::Instruction;
+use vaxeq_vax::cpu::psw::{DV, FU, IV};
 use vaxeq_vax::diagnostic::Diagnostic;
 use vaxeq_vax::isa::{AP, FP, Opcode, Operation, SP};
 
 use super::frames::{self, SAVED_AP, SAVED_REGISTERS};
 use super::handlers::SET_HANDLERS;
-use super::operand::{base, constant, displacement, is_written, names, place_of, span};
 use super::order::cycles;
 use super::returns::Moves;
 use super::spread::spread;
 use super::{Control, Conventions, Flow, Routine, RoutineId, Step, Target, parameters};
+use crate::operand::{base, constant, displacement, is_written, names, place_of, span};
 
 /// The PSW's trap enables.
-const ENABLES: u16 = 0xE0;
+const ENABLES: u16 = IV | FU | DV;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Traits {
@@ -251,7 +252,7 @@ fn find_enables(flow: &mut Flow, inherited: u16) {
     for routine in &mut flow.routines {
         routine.enables = anywhere & ENABLES;
     }
-    for (mask_bit, psw_bit) in [(0x4000, 0x20), (0, 0x40), (0x8000, 0x80)] {
+    for (mask_bit, psw_bit) in [(0x4000, IV), (0, FU), (0x8000, DV)] {
         let enabled = |id: &RoutineId| flow.routines[*id].mask.unwrap_or(0) & mask_bit != 0;
         let mut roots: Vec<RoutineId> = (0..flow.routines.len()).filter(enabled).collect();
         if !roots.is_empty() || inherited & psw_bit != 0 {

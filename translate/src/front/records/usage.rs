@@ -6,8 +6,9 @@ use vaxeq_vax::isa::{AP, Access};
 use vaxeq_vax::object::{Operator, SymbolId, Value};
 
 use crate::front::node::Bits;
-use crate::front::symbols::{Symbols, place_in_psect};
+use crate::front::symbols::Symbols;
 use crate::name_map::Place;
+use crate::operand::place_in_psect;
 
 /// What a bit field is part of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -5,7 +5,7 @@ use vaxeq_vax::isa::{AP, FP, Opcode, SP};
 
 use super::cells::Cell;
 use super::linear::Linear;
-use super::memory::Location;
+use super::location::Location;
 use super::paths::Exits;
 use super::state::{State, Tag, Value};
 use super::{Event, Point, Tracer, Use};

@@ -7,11 +7,11 @@ use vaxeq_vax::isa::{Access, DataType, Opcode, Operation, SP};
 
 use super::cells::Cell;
 use super::linear::Linear;
-use super::memory::Location;
+use super::location::Location;
 use super::state::{Flags, State, Tag, Value};
 use super::{Event, Tracer, Use};
-use crate::front::flow::operand::is_written;
 use crate::front::flow::{flags_written, registers_written};
+use crate::operand::is_written;
 
 /// A sum of more is a total, and no length.
 const MOST_TERMS: usize = 6;

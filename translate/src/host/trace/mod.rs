@@ -2,14 +2,15 @@
 //!
 //! Values are [`Linear`] sums. `paths` walks a `region` of the flow graph, with `loops` to sum up
 //! each cycle and `calls` and `services` for other routines. `execute` and `strings` give
-//! instructions their meaning, through the operands of `memory` and `stack`. Sums of lengths are
-//! taken not to overflow.
+//! instructions their meaning, through the operands of `location`, `memory` and `stack`. Sums of
+//! lengths are taken not to overflow.
 
 mod calls;
 mod cells;
 mod execute;
 mod linear;
 mod locals;
+mod location;
 mod loops;
 mod memory;
 mod paths;

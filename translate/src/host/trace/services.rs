@@ -7,7 +7,7 @@ use vaxeq_vax::isa::{AP, DataType};
 
 use super::cells::Cell;
 use super::linear::{Linear, Symbol};
-use super::memory::Location;
+use super::location::Location;
 use super::state::{State, Tag, Value, stack_offset};
 use super::{Event, Tracer, Use};
 

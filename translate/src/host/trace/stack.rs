@@ -6,7 +6,7 @@ use std::rc::Rc;
 use vaxeq_vax::isa::{FP, SP};
 
 use super::cells::Cell;
-use super::memory::Location;
+use super::location::Location;
 use super::state::{State, Tag, Value, stack_offset};
 use super::{Event, Tracer, Use};
 

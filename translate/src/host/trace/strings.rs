@@ -9,7 +9,7 @@ use super::linear::Linear;
 use super::locals::Roots;
 use super::state::{Flags, State, Tag, Tags, Value, stack_offset};
 use super::{Event, Tracer, Use};
-use crate::front::flow::operand::is_written;
+use crate::operand::is_written;
 
 /// How far an address operand reaches. A `usize` is the operand that gives its length.
 #[derive(Clone, Copy)]

@@ -106,10 +106,12 @@ impl Reader<'_> {
     /// A copy to or from a part of the stack that is not followed, and may hold floating point.
     fn copy_by_stack(&self, input: Input) -> Option<Point> {
         let is_spilled = |placed: &&Placed| {
+            let read = Tag::Read(placed.access.identity);
+            let spills = |event: &Event| matches!(*event, Event::Spilled(tag) if tag == read);
             match &placed.access.stored {
-            Some(tags) => tags.contains(&Tag::Spilled),
-            None => self.first(|event| matches!(*event, Event::Spilled(Tag::Read(it)) if it == placed.access.identity)).is_some(),
-        }
+                Some(tags) => tags.contains(&Tag::Spilled),
+                None => self.first(spills).is_some(),
+            }
         };
         let mut copies = self
             .places

@@ -7,8 +7,8 @@ use vaxeq_vax::isa::DataType;
 
 use super::floats::{Floats, Row, Run};
 use super::places::{Owner, Places};
-use crate::front::flow::operand::place_of;
 use crate::host::trace::{Label, Program, Trace};
+use crate::operand::place_of;
 
 /// A psect, by its name and, unless it is overlaid, its module.
 type Area<'a> = (&'a str, Option<usize>);

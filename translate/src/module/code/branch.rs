@@ -1,6 +1,7 @@
 //! Conditional branches, loop instructions and CASE.
 
 use vaxeq_vax::asm::{self, Instruction, StatementKind};
+use vaxeq_vax::cpu::psw::{N, Z};
 use vaxeq_vax::isa::{Opcode, Operation, SP};
 
 use super::condition::{Source, negate};
@@ -11,10 +12,7 @@ use super::store::{Change, assignment};
 use super::value::{Kind, Value};
 use crate::c::{BinaryOp, Expr};
 use crate::front::flow::branch_test;
-use crate::front::flow::operand::{base, is_immediate, span};
-
-const Z: u16 = 4;
-const N: u16 = 8;
+use crate::operand::{base, is_immediate, span};
 
 fn when(source: Source, flags: u16, is_set: bool) -> Choice {
     let condition = source.any(flags);

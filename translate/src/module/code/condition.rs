@@ -1,12 +1,9 @@
 //! What a conditional branch tests, as a C condition.
 
+use vaxeq_vax::cpu::psw::{C, N, V, Z};
+
 use super::value::{Kind, Value};
 use crate::c::{BinaryOp, Expr, UnaryOp};
-
-const C: u16 = 1;
-const V: u16 = 2;
-const Z: u16 = 4;
-const N: u16 = 8;
 
 /// Where the condition codes come from.
 #[derive(Clone, Debug)]

@@ -11,7 +11,7 @@ use super::store::Change;
 use super::value::{Kind, Value};
 use crate::c::{BinaryOp, Expr};
 use crate::front::flow::Cell;
-use crate::front::flow::operand::{self, constant, field_end, is_indirect, stepping};
+use crate::operand::{self, constant, field_end, is_indirect, stepping};
 
 enum Base {
     /// A register, a pair of them, or a named variable that the whole field lies in.

@@ -4,8 +4,9 @@ use vaxeq_vax::asm::Instruction;
 use vaxeq_vax::isa::{DataType, Opcode, Operation};
 
 use super::condition::Source;
+use super::immediate::wide_constant;
 use super::lowering::{Choice, Lowering, Uses};
-use super::operand::{Location, Operands, wide_constant};
+use super::operand::{Location, Operands};
 use super::store::Change;
 use super::value::{Kind, Value};
 use crate::c::{BinaryOp, Expr, Type};

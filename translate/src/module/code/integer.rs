@@ -6,12 +6,14 @@ use vaxeq_vax::asm::Instruction;
 use vaxeq_vax::isa::{Opcode, Operation, SP};
 
 use super::condition::Source;
+use super::immediate::wide_constant;
 use super::lowering::{Lowering, Uses};
-use super::operand::{Location, Operands, memory, pop, wide_constant};
+use super::operand::{Location, Operands, memory, pop};
 use super::store::Change;
 use super::value::{Kind, Value};
 use crate::c::{BinaryOp, Expr, Name};
-use crate::front::flow::{Cell, operand};
+use crate::front::flow::Cell;
+use crate::operand;
 
 /// The run-time function for operands of this size, such as `vax_addl`.
 pub fn sized(stem: &str, size: u32) -> Name {

@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 use vaxeq_vax::asm::Instruction;
+use vaxeq_vax::cpu::psw;
 use vaxeq_vax::isa::{Opcode, Operation};
 use vaxeq_vax::object::SymbolKind;
 
@@ -321,7 +322,7 @@ impl<'a> Lowering<'a> {
 
     /// Whether an overflow might trap.
     pub fn checks_overflow(&self) -> bool {
-        self.routine.enables & 0x20 != 0
+        self.routine.enables & psw::IV != 0
     }
 
     pub fn tests(&self) -> Uses {
@@ -358,9 +359,9 @@ impl<'a> Lowering<'a> {
     /// Puts an instruction's flags in the PSW if they are live, and offers them to its branches.
     pub fn conclude(&mut self, opcode: Opcode, source: Source) {
         if self.flags_are_live(opcode) {
-            let setter = match flags_written(opcode) {
-                15 => "vax_set_nzvc",
-                _ => "vax_set_nzv",
+            let setter = match flags_written(opcode) & psw::C {
+                0 => "vax_set_nzv",
+                _ => "vax_set_nzvc",
             };
             self.emit(Expr::call(setter, [source.clone().codes()]));
         }

@@ -10,6 +10,7 @@ mod condition;
 mod field;
 mod float;
 mod function;
+mod immediate;
 mod integer;
 mod locals;
 mod lowering;

@@ -5,19 +5,20 @@
 
 use smallvec::SmallVec;
 use vaxeq_vax::asm::{Expr as Source, Instruction, Mode, Operand};
-use vaxeq_vax::isa::{AP, Access, DataType, Operation, SP};
+use vaxeq_vax::isa::{AP, Access, Operation, SP};
 
-use super::float;
+use super::immediate::wide_constant;
 use super::locals::argument_name;
 use super::lowering::Lowering;
 use super::value::{Kind, Value};
 use crate::c::{BinaryOp, Expr, UnaryOp};
-use crate::front::flow::operand::{
+use crate::front::flow::{Cell, Control, registers_written};
+use crate::name_map::Place;
+use crate::operand::{
     base, displacement, fixed_address, is_immediate, is_indirect, is_unused_address, may_miss,
     place_of, span, stepping,
 };
-use crate::front::flow::{Cell, Control, registers_written};
-use crate::name_map::Place;
+use crate::runtime;
 
 #[derive(Clone, Debug)]
 pub enum Location {
@@ -39,13 +40,7 @@ pub type Operands = SmallVec<[Location; 3]>;
 
 /// The `size` bytes at an address.
 pub fn memory(address: Value, size: u32) -> Value {
-    let name = match size {
-        1 => "VAX_BYTE",
-        2 => "VAX_WORD",
-        4 => "VAX_LONG",
-        8 => "VAX_QUAD",
-        _ => "VAX_OCTA",
-    };
+    let name = runtime::memory_access(size.into()).unwrap_or("VAX_OCTA");
     Value::call(name, [address], Kind::of_size(size))
 }
 
@@ -364,62 +359,6 @@ impl<'a> Lowering<'a> {
             _ => i64::from(number as u32),
         });
         Value { constant, ..value }
-    }
-
-    fn immediate_place(&self, operand: &Operand) -> Place {
-        let end = operand.offset + u32::from(operand.size);
-        let size = if operand.mode == Mode::Literal {
-            1
-        } else {
-            operand.kind.data.size()
-        };
-        Place {
-            offset: end - size,
-            ..self.flow.nodes[self.step.node].place
-        }
-    }
-
-    fn immediate(&self, operand: &Operand) -> Value {
-        let data = operand.kind.data;
-        let written = operand
-            .expression
-            .as_ref()
-            .map(|e| self.expression(&e.tree));
-        let is_linked = operand
-            .expression
-            .as_ref()
-            .is_some_and(|e| e.value.absolute().is_none());
-        let stored = if operand.mode == Mode::Literal {
-            1
-        } else {
-            data.size()
-        };
-        let bits = || {
-            self.flow
-                .layout
-                .number(self.immediate_place(operand), stored)
-                .unwrap_or(0)
-        };
-        match written {
-            Some(value) if data.size() <= 4 && (is_linked || !data.is_float()) => value,
-            Some(value) if is_linked && data.size() == 8 => value.unsigned(4),
-            Some(value) if is_linked => Value::call(
-                "vax_octa_of",
-                [value.unsigned(4), Value::int(0)],
-                Kind::Octa,
-            ),
-            Some(value) if data == DataType::Quad && value.constant == Some(bits() as i64) => value,
-            _ if data.is_float() => float::constant(data, bits(), operand.mode == Mode::Literal),
-            _ => wide_constant(bits(), data.size()),
-        }
-    }
-}
-
-pub fn wide_constant(bits: u128, size: u32) -> Value {
-    let [low, high] = [bits as u64, (bits >> 64) as u64].map(Value::bits);
-    match size {
-        16 => Value::call("vax_octa_of", [low, high], Kind::Octa),
-        _ => low,
     }
 }
 

@@ -8,8 +8,8 @@ use super::operand::Location;
 use super::value::{Kind, Value};
 use crate::c::{Enumerator, Expr, Stmt, StmtKind, UnaryOp};
 use crate::front::flow::Set;
-use crate::front::flow::operand::stepping;
 use crate::module::Scope;
+use crate::operand::stepping;
 use crate::rules::build::{Aspect, Builder, Built, Cell, Resolver, Use};
 use crate::rules::{Code, Ending, Node};
 

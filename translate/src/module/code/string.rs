@@ -1,6 +1,7 @@
 //! Instructions that one run-time function carries out whole: strings, decimal, queues and more.
 
 use vaxeq_vax::asm::Instruction;
+use vaxeq_vax::cpu::psw;
 use vaxeq_vax::isa::{Access, Opcode, Operation};
 
 use super::condition::{Source, negate};
@@ -74,7 +75,7 @@ impl<'a> Lowering<'a> {
             AddPacked | SubtractPacked | MultiplyPacked | DividePacked | ShiftPacked
             | LongToPacked | PackedToSeparate | PackedToTrailing | SeparateToPacked
             | TrailingToPacked | EditPacked => {
-                (self.routine.enables & 0x80 != 0).then_some("vax_check_decimal")
+                (self.routine.enables & psw::DV != 0).then_some("vax_check_decimal")
             }
             _ => None,
         }
@@ -140,7 +141,7 @@ impl<'a> Lowering<'a> {
         let codes = Source::Codes(member("cc").expr);
         if is_conditional {
             let (destination, name) = results.remove(0);
-            self.write_unless(codes.clone().any(1), destination, member(name));
+            self.write_unless(codes.clone().any(psw::C), destination, member(name));
         }
         for (destination, name) in results {
             self.write(destination, 4, member(name));

@@ -3,11 +3,11 @@
 use rustc_hash::FxHashSet;
 
 use super::{Builder, Built, identifier};
+use crate::c::naming::is_keyword;
 use crate::c::{
     Aggregate, AggregateKind, Enumerator, Function, Item, Member, Name, Parameter, Storage, Type,
     Variable,
 };
-use crate::module::names::is_keyword;
 use crate::rules::names::Role;
 use crate::rules::{Kind, Node};
 

@@ -3,6 +3,7 @@
 use super::{Aspect, Builder, Built, Cell, Use, flag, identifier};
 use crate::c::{BinaryOp, Expr, UnaryOp};
 use crate::rules::{Kind, Node};
+use crate::runtime::memory_access;
 
 const BINARY: [(&str, BinaryOp); 18] = [
     ("*", BinaryOp::Multiply),
@@ -166,15 +167,5 @@ impl Builder<'_> {
         Ok(self
             .place(left, Use::Modify)?
             .update(op, self.expression(right)?))
-    }
-}
-
-pub fn memory_access(size: i64) -> Option<&'static str> {
-    match size {
-        1 => Some("VAX_BYTE"),
-        2 => Some("VAX_WORD"),
-        4 => Some("VAX_LONG"),
-        8 => Some("VAX_QUAD"),
-        _ => None,
     }
 }

@@ -8,7 +8,6 @@ use super::names::Role;
 use super::node::{Kind, Node};
 use crate::c::{Enumerator, Expr, Name};
 pub use declaration::named_type;
-pub use expression::memory_access;
 
 pub type Built<T> = Result<T, String>;
 

@@ -3,6 +3,7 @@
 //! C lets a goto go anywhere in a function, so the shape chosen affects only how well it reads.
 
 mod emit;
+mod repetition;
 mod shape;
 mod simplify;
 mod switch;

@@ -1,7 +1,7 @@
-//! Facts about a single operand.
+//! Facts about a single operand or statement, which need no analysis.
 
-use vaxeq_vax::asm::{Instruction, Mode, Operand};
-use vaxeq_vax::isa::{AP, Access, Opcode, Operation};
+use vaxeq_vax::asm::{Expression, Instruction, Mode, Operand, Piece, Statement, StatementKind};
+use vaxeq_vax::isa::{AP, Access, Opcode, Operation, PC};
 use vaxeq_vax::object::Value;
 
 use crate::name_map::Place;
@@ -15,6 +15,11 @@ pub fn place_of(value: &Value) -> Option<Place> {
         }),
         _ => None,
     }
+}
+
+/// As [`place_of`], unless it lies before the start of its psect.
+pub fn place_in_psect(value: &Value) -> Option<Place> {
+    place_of(value).filter(|place| place.offset.cast_signed() >= 0)
 }
 
 pub fn is_immediate(operand: &Operand) -> bool {
@@ -154,4 +159,61 @@ pub fn names(operand: &Operand, register: u8) -> bool {
     base(operand) == Some(register)
         || operand.index == Some(register)
         || span(operand).contains(&register)
+}
+
+/// Whether an operand names the PC, so that only its bytes say what it means.
+pub fn names_pc(operand: &Operand) -> bool {
+    base(operand) == Some(PC) || span(operand).contains(&PC)
+}
+
+/// Whether the VAX allows an operand's mode for its kind.
+pub fn is_allowed(operand: &Operand) -> bool {
+    let access = operand.kind.access;
+    let indexable = !matches!(operand.mode, Mode::Literal | Mode::Register(_));
+    let suits_access = match operand.mode {
+        Mode::Literal => access == Access::Read,
+        Mode::Register(_) => access != Access::Address,
+        _ => !(is_immediate(operand) && matches!(access, Access::Write | Access::Modify)),
+    };
+    suits_access && !names_pc(operand) && operand.index.is_none_or(|x| indexable && x != PC)
+}
+
+/// Whether control can pass from an instruction to the one after it.
+pub fn goes_on(instruction: &Instruction) -> bool {
+    use Operation::{Breakpoint, Customer, Jump, Privileged, Rei, Ret, Rsb};
+    !matches!(
+        instruction.opcode.operation(),
+        Ret | Rsb | Rei | Jump | Privileged | Breakpoint | Customer
+    )
+}
+
+/// Calls `visit` on each expression written in a statement.
+pub fn each_expression<'a>(statement: &'a Statement, mut visit: impl FnMut(&'a Expression)) {
+    match &statement.kind {
+        StatementKind::Instruction(instruction) => {
+            instruction
+                .operands
+                .iter()
+                .filter_map(|operand| operand.expression.as_ref())
+                .for_each(visit);
+        }
+        StatementKind::Specifiers { operands, .. } => {
+            operands
+                .iter()
+                .filter_map(|operand| operand.expression.as_ref())
+                .for_each(visit);
+        }
+        StatementKind::Data { items, .. } => items.iter().for_each(|item| visit(&item.value)),
+        StatementKind::Text { pieces, .. } => {
+            for piece in pieces {
+                if let Piece::Byte(byte) = piece {
+                    visit(byte);
+                }
+            }
+        }
+        StatementKind::Block { count: only, .. }
+        | StatementKind::Equate { value: only, .. }
+        | StatementKind::Entry { mask: only } => visit(only),
+        _ => {}
+    }
 }

@@ -7,9 +7,7 @@ use std::sync::LazyLock;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::c::Name;
-use crate::fortran;
-use crate::front::Linkage;
+use super::Name;
 
 /// Keywords, and macros in lower case, which not even a member can be called.
 const KEYWORDS: &str = "alignas alignof and asm auto bool break case char complex const constexpr \
@@ -194,64 +192,4 @@ pub fn entry_of(label: &Name) -> Name {
 /// The tag of the struct that an object or a member of this name is.
 pub fn tag_of(name: &str) -> String {
     format!("{}_str", name.trim_end_matches('_'))
-}
-
-/// The names by which the modules of one program link to each other.
-pub struct Globals {
-    pub(super) namespace: Namespace<'static>,
-    symbols: FxHashMap<String, Name>,
-    /// The object of each overlaid psect, and the section of each that has one.
-    psects: FxHashMap<String, Name>,
-}
-
-impl Globals {
-    pub fn new(linkage: &Linkage) -> Self {
-        let mut namespace = Namespace::of_file(None);
-        let (blocks, overlaid): (Vec<_>, Vec<_>) = linkage
-            .psects
-            .iter()
-            .filter(|(_, psect)| psect.overlaid)
-            .partition(|(_, psect)| psect.is_common_block);
-        let mut psects: FxHashMap<_, _> = blocks
-            .into_iter()
-            .map(|(name, _)| {
-                (
-                    name.clone(),
-                    namespace.claim_numbered(fortran::link_name(name)),
-                )
-            })
-            .collect();
-        let addresses = linkage
-            .globals
-            .keys()
-            .filter(|name| linkage.number(name).is_none());
-        let symbols = addresses
-            .map(|name| (name.clone(), namespace.claim_label(name)))
-            .collect();
-        psects.extend(
-            overlaid
-                .into_iter()
-                .map(|(name, _)| (name.clone(), namespace.claim_label(name))),
-        );
-        let section = |name: &String| {
-            (
-                name.clone(),
-                namespace.claim_numbered(format!("vax_{}", lower(name))),
-            )
-        };
-        psects.extend(linkage.sections.iter().map(section));
-        Self {
-            namespace,
-            symbols,
-            psects,
-        }
-    }
-
-    pub fn symbol(&self, name: &str) -> Option<&Name> {
-        self.symbols.get(name)
-    }
-
-    pub(super) fn psect(&self, name: &str) -> Option<&Name> {
-        self.psects.get(name)
-    }
 }
