@@ -53,6 +53,8 @@ impl Pointer {
 
 struct Follower<'t, 'n> {
     traits: &'t mut Traits,
+    /// The VMS library walks frames only to unwind them, which the run-time sees to.
+    is_library: bool,
     /// Each instruction that leaves such an address in a register.
     loads: Vec<(&'n Node<'n>, u8, Pointer)>,
     seen: FxHashSet<(Place, bool)>,
@@ -62,6 +64,7 @@ impl Traits {
     pub(super) fn add_frame_pointers(&mut self, flow: &Flow, routine: &Routine) {
         let mut follower = Follower {
             traits: self,
+            is_library: flow.layout.edits.is_library,
             loads: Vec::new(),
             seen: FxHashSet::default(),
         };
@@ -81,8 +84,6 @@ impl Traits {
                 None
             });
         }
-        // The library's own walks through frames are the run-time's business.
-        self.outer_pc = self.outer_pc.filter(|_| !flow.layout.edits.is_library);
     }
 }
 
@@ -148,6 +149,7 @@ impl<'n> Follower<'_, 'n> {
         pointer: Pointer,
     ) {
         match copied(instruction, index) {
+            _ if self.is_library => {}
             Some((register, added)) => {
                 if self.seen.insert((node.place, pointer.is_outer)) {
                     self.loads.push((node, register, pointer.plus(added)));
@@ -214,7 +216,7 @@ impl<'n> Follower<'_, 'n> {
 
     /// An address that is followed no further. One below a frame is taken to stay among the locals.
     fn lose(&mut self, pointer: Pointer) {
-        if (0..SAVED_REGISTERS).contains(&pointer.offset) {
+        if (0..SAVED_REGISTERS).contains(&pointer.offset) && !self.is_library {
             let pc = match pointer.is_outer {
                 true => &mut self.traits.outer_pc,
                 false => &mut self.traits.saved_pc,
