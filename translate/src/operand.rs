@@ -75,10 +75,13 @@ pub fn is_indirect(operand: &Operand) -> bool {
     )
 }
 
-/// Whether the operand reads or writes a value at exactly its base plus its displacement.
-pub fn is_direct(operand: &Operand) -> bool {
-    let by_value = !matches!(operand.kind.access, Access::Address | Access::Field);
-    is_indirect(operand) || (by_value && operand.index.is_none())
+/// The size of what the operand reads or writes at exactly its base plus its displacement.
+pub fn accessed_size(operand: &Operand) -> Option<u32> {
+    match operand.kind.access {
+        _ if is_indirect(operand) => Some(4),
+        Access::Address | Access::Field => None,
+        _ => operand.index.is_none().then(|| operand.kind.data.size()),
+    }
 }
 
 /// The address of an operand that involves no register and no fetch.

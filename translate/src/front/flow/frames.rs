@@ -17,7 +17,7 @@ use super::traits::reached;
 use super::{Control, Flow, Node, Routine, Step, Traits, pointers};
 use crate::name_map::Place;
 use crate::operand::{
-    base, constant, displacement, is_direct, is_indirect, is_written, span, stepping,
+    accessed_size, base, constant, displacement, is_indirect, is_written, span, stepping,
 };
 
 /// Offsets in a call frame.
@@ -128,11 +128,17 @@ impl<'n> Follower<'_, 'n> {
             if span(operand).contains(&register) && operand.kind.access != Access::Write {
                 self.value(node, instruction, index, pointer);
             } else if base(operand) == Some(register) {
-                let before = stepping(operand).map_or(0, |(_, by)| by.min(0));
+                let step = stepping(operand).map_or(0, |(_, by)| by);
+                if step > 0 && register != SP {
+                    self.lose(pointer);
+                }
                 match displacement(operand) {
-                    Some(offset) => {
-                        self.memory(node, instruction, index, pointer.plus(offset).plus(before))
-                    }
+                    Some(offset) => self.memory(
+                        node,
+                        instruction,
+                        index,
+                        pointer.plus(offset).plus(step.min(0)),
+                    ),
                     // The linker supplies it, and it may be SF$L_SAVE_PC.
                     None => self.lose(pointer),
                 }
@@ -169,12 +175,7 @@ impl<'n> Follower<'_, 'n> {
         pointer: Pointer,
     ) {
         let operand = &instruction.operands[index];
-        if is_direct(operand) {
-            let size = if is_indirect(operand) {
-                4
-            } else {
-                operand.kind.data.size()
-            };
+        if let Some(size) = accessed_size(operand) {
             let bytes = pointer.offset..pointer.plus(size.cast_signed()).offset;
             let writes = is_written(instruction, index) && !is_indirect(operand);
             self.access(instruction, pointer.is_outer, bytes, writes);
@@ -190,7 +191,10 @@ impl<'n> Follower<'_, 'n> {
             }
         } else if operand.index.is_none() && copied(instruction, index).is_some() {
             self.value(node, instruction, index, pointer);
-        } else if is_written(instruction, index) || gives_away(instruction) {
+        } else if pointer.offset == SAVED_PC
+            || is_written(instruction, index)
+            || gives_away(instruction)
+        {
             self.lose(pointer);
         }
     }

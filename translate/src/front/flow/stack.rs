@@ -2,12 +2,12 @@
 //! whether the rest can be local variables.
 
 use smallvec::SmallVec;
-use vaxeq_vax::asm::{Instruction, Mode, Operand};
+use vaxeq_vax::asm::{Instruction, Mode};
 use vaxeq_vax::isa::{AP, Access, Opcode, Operation, SP};
 
 use super::{Cell, Control, Flow, Routine, Set, Step, StepId};
 use crate::operand::{
-    base, constant, displacement, is_direct, is_indirect, is_unused_address, is_written, span,
+    accessed_size, base, constant, displacement, is_indirect, is_unused_address, is_written, span,
     stepping,
 };
 
@@ -150,15 +150,6 @@ fn stack_use(instruction: &Instruction) -> StackUse {
     }
     result.change = (!is_lost).then_some(-moved);
     result
-}
-
-fn accessed_size(operand: &Operand) -> Option<u32> {
-    let size = if is_indirect(operand) {
-        4
-    } else {
-        operand.kind.data.size()
-    };
-    is_direct(operand).then_some(size)
 }
 
 /// The bytes that an instruction pushes apart from its operands, once any call has returned.
