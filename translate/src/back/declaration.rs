@@ -93,7 +93,6 @@ impl Printer {
     fn specifier(&mut self, ty: &Type) {
         match ty {
             Type::Void => self.put("void"),
-            Type::Bool => self.put("bool"),
             Type::Char => self.put("char"),
             Type::Int { bytes, signed } => {
                 _ = write!(

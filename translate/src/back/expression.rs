@@ -8,7 +8,6 @@ use crate::c::{BinaryOp, Designator, Expr, Initializer, UnaryOp};
 /// How tightly an expression binds, loosest first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Level {
-    Comma,
     Assignment,
     Conditional,
     Or,
@@ -48,7 +47,6 @@ fn spelling(op: BinaryOp) -> (&'static str, Level) {
         BinaryOp::BitOr => ("|", Level::BitOr),
         BinaryOp::And => ("&&", Level::And),
         BinaryOp::Or => ("||", Level::Or),
-        BinaryOp::Comma => (",", Level::Comma),
     }
 }
 
@@ -201,9 +199,7 @@ impl Printer {
     fn binary(&mut self, op: BinaryOp, left: &Expr, right: &Expr) {
         let (symbol, outer) = spelling(op);
         self.parenthesised_if(needs_parentheses(outer, left, true), left);
-        if op != BinaryOp::Comma {
-            self.put(" ");
-        }
+        self.put(" ");
         self.put(symbol);
         let print =
             |p: &mut Self| p.parenthesised_if(needs_parentheses(outer, right, false), right);

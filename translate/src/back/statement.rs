@@ -86,13 +86,9 @@ impl Printer {
                 self.put(";");
                 self.end_line(comment);
             }
-            StmtKind::For {
-                start,
-                condition,
-                step,
-                body,
-            } => {
-                self.for_header([start, condition, step].map(Option::as_deref));
+            StmtKind::Forever(body) => {
+                self.indent();
+                self.put("for (;;)");
                 self.controlled(body, comment);
             }
             StmtKind::Switch { value, cases } => self.switch(value, cases, comment),
@@ -197,25 +193,6 @@ impl Printer {
         if braces {
             self.newline();
         }
-    }
-
-    fn for_header(&mut self, [start, condition, step]: [Option<&Expr>; 3]) {
-        self.indent();
-        self.put("for (");
-        if let Some(start) = start {
-            self.expression(start);
-        }
-        self.put(";");
-        if let Some(condition) = condition {
-            self.put(" ");
-            self.condition(condition);
-        }
-        self.put(";");
-        if let Some(step) = step {
-            self.put(" ");
-            self.expression(step);
-        }
-        self.put(")");
     }
 
     fn switch(&mut self, value: &Expr, cases: &[Case], comment: Option<&str>) {

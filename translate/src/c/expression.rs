@@ -83,7 +83,6 @@ pub enum BinaryOp {
     BitOr,
     And,
     Or,
-    Comma,
 }
 
 impl BinaryOp {

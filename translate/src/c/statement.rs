@@ -29,12 +29,8 @@ pub enum StmtKind {
         body: Vec<Stmt>,
         condition: Expr,
     },
-    For {
-        start: Option<Box<Expr>>,
-        condition: Option<Box<Expr>>,
-        step: Option<Box<Expr>>,
-        body: Vec<Stmt>,
-    },
+    /// `for (;;)`
+    Forever(Vec<Stmt>),
     Switch {
         value: Expr,
         cases: Vec<Case>,

@@ -5,7 +5,6 @@ use super::{Aggregate, Expr, Name};
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Type {
     Void,
-    Bool,
     /// Plain `char`, for text. Its sign depends on the host, so cast before widening or ordering.
     Char,
     /// `int8_t` to `uint64_t`.

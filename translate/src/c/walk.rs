@@ -52,7 +52,7 @@ impl Variable {
 impl Type {
     fn each_name<'a>(&'a self, visit: Visit<'_, 'a>) {
         match self {
-            Self::Void | Self::Bool | Self::Char | Self::Int { .. } => {}
+            Self::Void | Self::Char | Self::Int { .. } => {}
             Self::Named(name) | Self::Tagged(_, name) => visit(name, false),
             Self::Inline(aggregate) => aggregate.each_name(visit),
             Self::Macro(_, argument) => argument.each_name(visit),
@@ -112,7 +112,7 @@ fn in_body<'a>(body: &'a [Stmt], visit: Visit<'_, 'a>) {
             StmtKind::Declare(variables) => variables
                 .iter()
                 .for_each(|variable| variable.each_name(visit)),
-            StmtKind::Block(inner) => in_body(inner, visit),
+            StmtKind::Block(inner) | StmtKind::Forever(inner) => in_body(inner, visit),
             StmtKind::If {
                 condition,
                 then,
@@ -124,18 +124,6 @@ fn in_body<'a>(body: &'a [Stmt], visit: Visit<'_, 'a>) {
             }
             StmtKind::While { condition, body } | StmtKind::DoWhile { body, condition } => {
                 condition.each_name(visit);
-                in_body(body, visit);
-            }
-            StmtKind::For {
-                start,
-                condition,
-                step,
-                body,
-            } => {
-                [start, condition, step]
-                    .into_iter()
-                    .flatten()
-                    .for_each(|part| part.each_name(visit));
                 in_body(body, visit);
             }
             StmtKind::Switch { value, cases } => {

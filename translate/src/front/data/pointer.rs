@@ -7,19 +7,14 @@ use vaxeq_vax::isa::{AP, Access, Operation};
 
 use crate::front::flow::Layout;
 use crate::name_map::Place;
-use crate::operand::{fixed_address, place_in_psect};
+use crate::operand::{fixed_address, is_immediate, place_in_psect};
 
 /// A pointer that lives through more instructions than this is taken to go anywhere.
 const MOST_FOLLOWED: usize = 48;
 
 fn literal(operand: &Operand) -> Option<i32> {
-    let is_literal = matches!(operand.mode, Mode::Literal | Mode::Immediate);
-    operand
-        .expression
-        .as_ref()
-        .filter(|_| is_literal)?
-        .value
-        .absolute()
+    let value = &operand.expression.as_ref()?.value;
+    value.absolute().filter(|_| is_immediate(operand))
 }
 
 /// The bytes, counted from its address, that an instruction touches through a memory operand.

@@ -156,13 +156,11 @@ impl<'n> Follower<'_, 'n> {
     ) {
         match copied(instruction, index) {
             _ if self.is_library => {}
-            Some((register, added)) => {
-                if self.seen.insert((node.place, pointer.is_outer)) {
-                    self.loads.push((node, register, pointer.plus(added)));
-                }
+            Some((register, added)) if self.seen.insert((node.place, pointer.is_outer)) => {
+                self.loads.push((node, register, pointer.plus(added)));
             }
             None if gives_away(instruction) => self.lose(pointer),
-            None => {}
+            _ => {}
         }
     }
 

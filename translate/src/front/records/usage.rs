@@ -8,7 +8,7 @@ use vaxeq_vax::object::{Operator, SymbolId, Value};
 use crate::front::node::Bits;
 use crate::front::symbols::Symbols;
 use crate::name_map::Place;
-use crate::operand::place_in_psect;
+use crate::operand::{is_immediate, place_in_psect};
 
 /// What a bit field is part of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -81,11 +81,9 @@ impl Usage {
         let at = operands
             .iter()
             .position(|operand| operand.kind.access == Access::Field)?;
-        let literal =
-            |operand: &'_ Operand| matches!(operand.mode, Mode::Literal | Mode::Immediate);
         let (position, width) = match &operands[..at] {
             [position] => (position, 1),
-            [.., position, width] if literal(width) => {
+            [.., position, width] if is_immediate(width) => {
                 (position, width.expression.as_ref()?.value.absolute()?)
             }
             _ => return None,
@@ -93,7 +91,7 @@ impl Usage {
         let Expr::Symbol(symbol, _) = position
             .expression
             .as_ref()
-            .filter(|_| literal(position))?
+            .filter(|_| is_immediate(position))?
             .tree
         else {
             return None;

@@ -149,7 +149,7 @@ impl Mentions {
                     self.expression(condition);
                     self.statements(body);
                 }
-                StmtKind::For { body, .. } | StmtKind::Block(body) => self.statements(body),
+                StmtKind::Forever(body) | StmtKind::Block(body) => self.statements(body),
                 StmtKind::Declare(variables) => {
                     let values = variables.iter().filter_map(|local| local.value.as_ref());
                     values.for_each(|value| self.expression(value));

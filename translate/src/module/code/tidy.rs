@@ -24,7 +24,7 @@ fn tidy_list(list: &mut Vec<Stmt>) {
             } => [then, otherwise].into_iter().for_each(tidy_list),
             StmtKind::While { body, .. }
             | StmtKind::DoWhile { body, .. }
-            | StmtKind::For { body, .. } => tidy_list(body),
+            | StmtKind::Forever(body) => tidy_list(body),
             StmtKind::Switch { cases, .. } => {
                 cases.iter_mut().for_each(|case| tidy_list(&mut case.body))
             }

@@ -78,14 +78,7 @@ impl Emitter<'_> {
                 let kind = StmtKind::DoWhile { body, condition };
                 Stmt { kind, comment }
             } else {
-                let (start, condition, step) = (None, None, None);
-                StmtKind::For {
-                    start,
-                    condition,
-                    step,
-                    body,
-                }
-                .into()
+                StmtKind::Forever(body).into()
             },
         );
         out
