@@ -14,7 +14,12 @@ use crate::inspect::{
 /// Adds a unit to `program`, and gives the global symbols that it defines.
 pub fn add_unit(program: &mut Program, survey: &Survey, wrapper: &Wrapper) -> Result<Vec<String>> {
     let bytes = std::fs::read(&wrapper.object)?;
-    let object = ObjectFile::parse(&bytes)?;
+    let mut object = ObjectFile::parse(&bytes)?;
+    for probe in &wrapper.probes {
+        if let Question::LocalAddress(symbol) = &probe.question {
+            object.name_local(symbol, &probe.name);
+        }
+    }
     let debug = DebugInfo::read(&object, &survey.files)?;
     let mut answers = Answers::new(
         &object,

@@ -99,12 +99,8 @@ impl Survey {
             } else if written_here || symbol.is_some() {
                 self.possible.insert(entry.name.clone());
             }
-            for variable in debug.local_statics(entry) {
-                let symbol = local_symbol(object, &entry.name, &variable.name);
-                self.local_statics
-                    .extend(symbol.map(|symbol| (variable.name.clone(), symbol)));
-            }
         }
+        self.local_statics = local_statics(object, &debug);
         for symbol in object.symbols().filter(|symbol| !symbol.is_defined()) {
             if identifiers.remove(symbol.name) || in_directives.contains(symbol.name) {
                 self.externs.insert(symbol.name.to_owned());
@@ -116,6 +112,21 @@ impl Survey {
         self.possible.extend(identifiers);
         Ok(())
     }
+}
+
+/// A name that two functions give to their statics stands for neither.
+fn local_statics(object: &ObjectFile, debug: &DebugInfo) -> BTreeMap<String, String> {
+    let mut symbols: BTreeMap<&str, BTreeSet<String>> = BTreeMap::new();
+    for function in debug.file_scope() {
+        for variable in debug.local_statics(function) {
+            let symbol = local_symbol(object, &function.name, &variable.name);
+            symbols.entry(&variable.name).or_default().extend(symbol);
+        }
+    }
+    let unique = symbols.into_iter().filter(|(_, all)| all.len() == 1);
+    unique
+        .filter_map(|(name, mut all)| Some((name.to_owned(), all.pop_first()?)))
+        .collect()
 }
 
 /// clang calls a static variable inside a function `function.name`, and gcc `name.number`.

@@ -15,6 +15,8 @@ pub struct ObjectFile<'a> {
     by_section: FxHashMap<usize, Vec<usize>>,
     /// The absolute relocations of each section, by offset.
     relocations: FxHashMap<usize, Vec<Relocation>>,
+    /// What the source calls the statics inside functions, by their symbols.
+    source_names: FxHashMap<&'a str, &'a str>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -69,6 +71,7 @@ impl<'a> ObjectFile<'a> {
                 .collect(),
             by_section: FxHashMap::default(),
             relocations: FxHashMap::default(),
+            source_names: FxHashMap::default(),
             symbols,
             elf,
         };
@@ -85,6 +88,11 @@ impl<'a> ObjectFile<'a> {
         }
         file.relocations = file.read_relocations()?;
         Ok(file)
+    }
+
+    /// Makes addresses in a static inside a function go by its name, and not by its contents.
+    pub fn name_local(&mut self, symbol: &'a str, name: &'a str) {
+        self.source_names.insert(symbol, name);
     }
 
     pub fn symbols(&self) -> impl Iterator<Item = &Symbol<'a>> {
@@ -236,12 +244,21 @@ impl<'a> ObjectFile<'a> {
         (alone || (0..symbol.size() as i64).contains(&offset)).then_some((symbol, offset))
     }
 
+    /// Names that the compiler makes up have a dot.
+    fn source_name(&self, symbol: &Symbol<'a>) -> Option<&'a str> {
+        match symbol.name.contains('.') {
+            true => self.source_names.get(symbol.name).copied(),
+            false => Some(symbol.name),
+        }
+    }
+
     fn target(&self, relocation: &Relocation) -> Target {
         let resolved = self.resolve(relocation);
-        // Names that the compiler makes up have a dot.
-        if let Some((symbol, offset)) = resolved.filter(|(symbol, _)| !symbol.name.contains('.')) {
+        if let Some((symbol, offset)) = resolved
+            && let Some(name) = self.source_name(symbol)
+        {
             return Target::Symbol {
-                name: symbol.name.to_owned(),
+                name: name.to_owned(),
                 offset,
             };
         }

@@ -166,6 +166,7 @@ fn with_offset(name: &str, offset: i64) -> String {
 fn describe_target(target: &Target) -> String {
     match target {
         Target::Symbol { name, offset } => format!("the address of {}", with_offset(name, *offset)),
+        Target::Literal(bytes) if bytes.is_empty() => "the address of other, zeroed data".into(),
         Target::Literal(bytes) => format!(
             "the address of \"{}\"",
             bytes.strip_suffix(&[0]).unwrap_or(bytes).escape_ascii()

@@ -198,16 +198,26 @@ fn equates(sides: &Sides, found: &mut Findings) {
         .chain(members)
         .chain(paired.bit_fields.iter().map(|field| &field.equate))
         .collect();
-    let unpaired = outline
-        .equates
-        .iter()
-        .filter(|equate| equate.global && !equate.system && !compared.contains(&equate.name));
-    let names = unpaired
-        .map(|equate| equate.name.as_str())
-        .filter(|name| !sides.guide.names.is_dropped(name));
+    let unpaired = outline.equates.iter().filter(|equate| {
+        !equate.system
+            && !compared.contains(&equate.name)
+            && !sides.guide.names.is_dropped(&equate.name)
+    });
+    let globals = unpaired.clone().filter(|equate| equate.global);
     found.notes.extend(listing(
         "These global equates have no constant in the C, so they are not compared",
-        names,
+        globals.map(|equate| equate.name.as_str()),
+    ));
+    let negative = unpaired.filter(|equate| {
+        equate.value < 0
+            && equate.is_offset
+            && !equate.is_frame_offset
+            && !equate.global
+            && !paired.pairing.ours
+    });
+    found.notes.extend(listing(
+        "These negative offsets have no member or constant in the C, so they are not compared",
+        negative.map(|equate| equate.name.as_str()),
     ));
 }
 

@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use super::causes::{Cause, Causes, size_cause};
 use super::{Findings, Sides, bytes, listing, member_of};
 use crate::inspect::{TypeId, TypeKind, Types};
-use crate::pair::{Basis, Row, Shape};
+use crate::pair::{Basis, Row, Shape, Slack};
 use crate::report::{Finding, Kind, toml_string};
 
 /// How many members are listed as shifted by causes that are already reported.
@@ -36,6 +36,7 @@ pub fn compare(sides: &Sides, shape: &Shape, found: &mut Findings) -> Causes {
     }
     comparer.whole();
     comparer.left_out();
+    comparer.slack();
     comparer.causes
 }
 
@@ -242,6 +243,26 @@ impl Comparer<'_> {
             finding.places(self.shape.vax_place.clone(), self.shape.c_place.clone()),
             counts && self.counts(),
         );
+    }
+
+    /// Only the MACRO's author knows whether the bytes after such an array are its own or spare.
+    fn slack(&mut self) {
+        if !self.counts() || !self.causes.phrases.is_empty() {
+            return;
+        }
+        for &Slack { row, room } in &self.shape.slack {
+            let row = &self.shape.rows[row];
+            let (name, size) = (&row.vax_name, row.vax.bytes());
+            let message = format!(
+                "{name} has room for {} on the VAX, and `{}` fills {size}. Nothing states the field's size, so the rest is taken for padding.",
+                bytes(room),
+                row.c_name
+            );
+            let note = Finding::new(Kind::Size, name, message).values(room, size);
+            self.found
+                .notes
+                .push(note.places(row.vax_place.clone(), row.c_place.clone()));
+        }
     }
 
     /// Padding in the C can stand where the MACRO has something, with every offset and size right.

@@ -20,11 +20,18 @@ pub struct Equate {
     pub is_offset: bool,
     /// It is used only as a displacement from AP, FP or SP, which means nothing in C.
     pub is_frame_offset: bool,
-    /// For a label in an absolute psect, the size of the one scalar that is reserved there.
-    pub reserves: Option<u32>,
+    /// For a label in an absolute psect, what is reserved there.
+    pub reserves: Option<Reserved>,
     /// The addresses that its expression names.
     pub measures: Vec<Location>,
     pub statement: Option<usize>,
+}
+
+/// The space of one `.BLKx`.
+#[derive(Clone, Copy, Debug)]
+pub struct Reserved {
+    pub bytes: u32,
+    pub is_scalar: bool,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -79,14 +86,17 @@ pub(super) fn list(assembly: &Assembly, definitions: &FxHashMap<SymbolId, usize>
 }
 
 /// What the first statement's label reserves, if it shares that with no other label.
-fn reserves(statements: &[Statement]) -> Option<u32> {
+fn reserves(statements: &[Statement]) -> Option<Reserved> {
     let mut labels = 0;
     for statement in statements {
         labels += statement.labels.len();
         match statement.kind {
             _ if labels > 1 || statement.offset != statements[0].offset => break,
             StatementKind::Block { unit, .. } => {
-                return (statement.size == unit.size()).then_some(unit.size());
+                return Some(Reserved {
+                    bytes: statement.size,
+                    is_scalar: statement.size == unit.size(),
+                });
             }
             _ if statement.size == 0 => {}
             _ => break,

@@ -20,7 +20,7 @@ pub struct Described<'a> {
     /// As for [`Basis::Offsets`].
     pub exposed: bool,
     ty: TypeId,
-    parts: Vec<Part>,
+    pub parts: Vec<Part>,
     members: &'a Members,
     /// What the paths of its members start with.
     path: String,
@@ -41,9 +41,9 @@ impl<'a> Described<'a> {
         Self {
             outline,
             types,
-            group: found.group,
+            group: &found.group,
             record,
-            base: None,
+            base: found.is_part.then_some(0),
             exposed: found.certain || is_used,
             ty,
             parts: parts(types, ty, record),
@@ -127,7 +127,7 @@ impl<'a> Described<'a> {
         extents
     }
 
-    fn symbol(&self, index: usize) -> Option<&Symbol<'a>> {
+    pub fn symbol(&self, index: usize) -> Option<&Symbol<'a>> {
         self.members.fields[index].map(|field| &self.group.fields[field])
     }
 
@@ -140,29 +140,18 @@ impl<'a> Described<'a> {
         )
     }
 
+    /// An offset in it, as the equates count.
+    fn in_record(&self, offset: u32) -> i64 {
+        i64::from(self.group.origin) + i64::from(self.base.unwrap_or(0)) + i64::from(offset)
+    }
+
     fn length_equate(&self) -> Option<&Equate> {
         self.group.length().filter(|_| self.base.is_none())
     }
 
-    fn length(&self) -> Option<u32> {
+    pub fn length(&self) -> Option<u32> {
         self.length_equate()
             .map(|equate| equate.value.cast_unsigned())
-    }
-
-    /// The size that a text field's `S` equate gives, or a scalar's type code or directive.
-    fn stated_size(&self, index: usize) -> Option<u32> {
-        let (symbol, part) = (self.symbol(index)?, &self.parts[index]);
-        let text = self
-            .group
-            .other("S", symbol.field)
-            .filter(|_| symbol.code == "T" && part.size > 0);
-        let width = match self.types[part.member(self.record).ty].kind {
-            _ if part.is_bits => None,
-            TypeKind::Array { .. } | TypeKind::Record(_) => None,
-            TypeKind::Float => symbol.width(true),
-            _ => symbol.width(false),
-        };
-        text.map(Symbol::offset).or(width)
     }
 
     /// A part with no equate follows what ends at `end`. It keeps its padding only if it has room.
@@ -212,9 +201,10 @@ impl<'a> Described<'a> {
             "" => "the record",
             prefix => prefix,
         };
-        let vax_name = self
-            .base
-            .map_or_else(|| name.to_owned(), |base| format!("{name}+{base}"));
+        let vax_name = match (self.base, self.group.origin) {
+            (None, 0) => name.to_owned(),
+            _ => format!("{name}{:+}", self.in_record(0)),
+        };
         let length = self.length_equate();
         let stated_at = self
             .outline
@@ -230,6 +220,7 @@ impl<'a> Described<'a> {
             size_is_stated: length.is_some(),
             has_members: true,
             left_out: self.left_out(extents, size),
+            slack: self.slack(extents),
             vax_place: stated_at.or_else(|| rows.iter().find_map(|row| row.vax_place.clone())),
             c_place: self.record.place.clone(),
             rows,
@@ -273,13 +264,7 @@ impl<'a> Described<'a> {
             .max(1);
         let in_elements = vax.size == 0 || (count != 1 && vax.size.is_multiple_of(element));
         let size = if in_elements { element } else { vax.size };
-        let unnamed = || {
-            format!(
-                "{}+{}",
-                self.group.prefix,
-                self.base.unwrap_or(0) + vax.offset
-            )
-        };
+        let unnamed = || format!("{}{:+}", self.group.prefix, self.in_record(vax.offset));
         Row {
             vax_name: symbol.map_or_else(unnamed, |symbol| symbol.equate.name.clone()),
             by_name: symbol.is_some(),

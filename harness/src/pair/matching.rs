@@ -1,23 +1,50 @@
 //! Decides which group of offset equates describes which struct.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 
 use super::members::{Members, Pairer};
 use super::offsets::Group;
-use super::{Names, key};
-use crate::inspect::{Record, TypeId, Types};
+use super::{Names, key, origins};
+use crate::inspect::{Record, TypeId, TypeKind, Types};
 
 /// A struct and the equates that describe it.
 pub struct Match<'a> {
-    pub group: &'a Group<'a>,
+    pub group: Cow<'a, Group<'a>>,
     pub members: Members,
     /// The struct has the group's name, or its members have the equates' whole names.
     pub certain: bool,
+    /// It is a member of the struct for the record, and has only some of the fields.
+    pub is_part: bool,
+    is_named: bool,
 }
 
-impl Match<'_> {
+impl<'a> Match<'a> {
+    /// The record that it stands for, and whether it starts with that record's header.
+    fn subject(&self) -> (&'a str, bool) {
+        (self.group.prefix, self.group.origin < 0)
+    }
+
+    fn names_most_fields(&self) -> bool {
+        2 * self.members.evidence.named > self.group.fields.len()
+    }
+
+    fn make_part(&mut self, types: &Types, ty: TypeId) -> Option<()> {
+        let record = types.record(ty)?;
+        let group = origins::as_part(record, &self.group)?;
+        let pairer = Pairer {
+            types,
+            group: &group,
+            is_named: false,
+        };
+        self.members = pairer.pair(ty, record, (0..group.fields.len()).collect());
+        self.group = Cow::Owned(group);
+        self.is_part = true;
+        Some(())
+    }
+
     fn agreeing(&self) -> usize {
         self.members.evidence.agreeing()
     }
@@ -37,13 +64,11 @@ pub fn matches<'a>(
     // Short names like `flags` are common, so they count only for the struct that has most of them.
     let mut most = FxHashMap::default();
     for found in matches.values() {
-        let score = most.entry(found.group.prefix).or_insert(0);
+        let score = most.entry(found.subject()).or_insert(0);
         *score = found.agreeing().max(*score);
     }
     matches.retain(|_, found| {
-        found.certain
-            || found.group.prefix.is_empty()
-            || found.agreeing() == most[found.group.prefix]
+        found.certain || found.group.prefix.is_empty() || found.agreeing() == most[&found.subject()]
     });
     let inner = matches.values().flat_map(|found| {
         let types = found.members.inner_types().into_iter();
@@ -51,7 +76,42 @@ pub fn matches<'a>(
     });
     let inner: BTreeSet<_> = inner.collect();
     matches.retain(|ty, found| !inner.contains(&(*ty, found.group.prefix)));
+    yield_to_records(types, &mut matches);
     matches
+}
+
+/// A struct that shares a few short names with a record is not that record if another struct is.
+/// As a member of that one, it is compared with just the fields that it names.
+fn yield_to_records(types: &Types, matches: &mut FxHashMap<TypeId, Match>) {
+    let (mut held, mut named) = (BTreeSet::new(), BTreeSet::new());
+    for (&ty, found) in &*matches {
+        let within = types_within(types, ty).into_iter();
+        held.extend(within.map(|inner| (inner, found.group.prefix)));
+        named.extend(found.is_named.then(|| found.subject()));
+    }
+    matches.retain(|&ty, found| {
+        if found.certain || found.members.evidence.named == 0 {
+            true
+        } else if held.contains(&(ty, found.group.prefix)) {
+            found.make_part(types, ty).is_some()
+        } else {
+            !named.contains(&found.subject()) || found.names_most_fields()
+        }
+    });
+}
+
+/// The types of its members and elements, at any depth.
+fn types_within(types: &Types, ty: TypeId) -> BTreeSet<TypeId> {
+    let (mut within, mut pending) = (BTreeSet::new(), vec![ty]);
+    while let Some(ty) = pending.pop() {
+        let inner = match &types[ty].kind {
+            TypeKind::Array { element, .. } => vec![*element],
+            TypeKind::Record(record) => record.members.iter().map(|member| member.ty).collect(),
+            _ => Vec::new(),
+        };
+        pending.extend(inner.into_iter().filter(|&ty| within.insert(ty)));
+    }
+    within
 }
 
 struct Matcher<'a, 'n> {
@@ -69,7 +129,11 @@ impl<'a, 'n> Matcher<'a, 'n> {
         let mut by_prefix = FxHashMap::default();
         for (index, group) in groups.iter().enumerate() {
             by_prefix.insert(names.key(group.prefix), index);
-            let symbols = group.fields.iter().chain(&group.others);
+            let symbols = group
+                .fields
+                .iter()
+                .chain(&group.header)
+                .chain(&group.others);
             for key in symbols.flat_map(|symbol| &symbol.keys) {
                 by_member.entry(key).or_default().push(index);
             }
@@ -121,9 +185,11 @@ impl<'a, 'n> Matcher<'a, 'n> {
         group: &'a Group<'a>,
         is_named: bool,
     ) -> Option<Match<'a>> {
+        let group = origins::with_header(self.types, record, group)
+            .map_or(Cow::Borrowed(group), Cow::Owned);
         let pairer = Pairer {
             types: self.types,
-            group,
+            group: &group,
             is_named,
         };
         let members = pairer.pair(ty, record, (0..group.fields.len()).collect());
@@ -138,6 +204,8 @@ impl<'a, 'n> Matcher<'a, 'n> {
             group,
             members,
             certain,
+            is_part: false,
+            is_named,
         })
     }
 }

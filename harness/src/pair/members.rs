@@ -234,16 +234,39 @@ impl Pairer<'_> {
             let room = from..next.map_or(u32::MAX, Symbol::offset);
             let is_between = |field: &usize| room.contains(&self.group.fields[*field].offset());
             let between: Vec<_> = free.iter().copied().filter(is_between).collect();
+            let in_order =
+                between.len() == end - first && !self.overlap(&between, &parts[first..end]);
             for part in first..end {
-                let is_there =
-                    |&&field: &&usize| self.group.fields[field].offset() == parts[part].offset;
-                fields[part] = match between.len() == end - first {
+                fields[part] = match in_order {
                     true => Some(between[part - first]),
-                    false => between.iter().find(is_there).copied(),
+                    false => self.field_at(&parts[part], &between),
                 };
             }
             first = end + 1;
-            from = next.map_or(0, |next| next.offset() + next.width(false).unwrap_or(1));
+            from = next.map_or(0, |next| self.end_of(next, &parts[end]));
         }
+    }
+
+    /// Where a field ends that `part` stands for.
+    fn end_of(&self, field: &Symbol, part: &Part) -> u32 {
+        let spanned = self.group.span(field).min(part.size);
+        field.offset() + field.width(false).unwrap_or(1).max(spanned)
+    }
+
+    /// Whether one of the fields would lie in the one before, were they to stand for these parts.
+    fn overlap(&self, fields: &[usize], parts: &[Part]) -> bool {
+        let all = &self.group.fields;
+        let mut pairs = fields.windows(2).zip(parts);
+        pairs.any(|(pair, part)| all[pair[1]].offset() < self.end_of(&all[pair[0]], part))
+    }
+
+    /// The field at a part's offset. Of several, the first that has its width.
+    fn field_at(&self, part: &Part, fields: &[usize]) -> Option<usize> {
+        let all = &self.group.fields;
+        let there = fields
+            .iter()
+            .copied()
+            .filter(|&field| all[field].offset() == part.offset);
+        there.min_by_key(|&field| all[field].width(false) != Some(part.size))
     }
 }

@@ -14,11 +14,13 @@ mod model;
 mod names;
 mod narrowed;
 mod offsets;
+mod origins;
 mod pieces;
 mod placed;
 mod records;
 mod recovered;
 mod shape;
+mod sizes;
 mod symbols;
 
 use std::collections::BTreeMap;
@@ -29,7 +31,7 @@ use vaxeq_translate::name_map::NameMap;
 pub use bit_fields::BitField;
 pub use model::*;
 pub use names::{Names, key};
-pub use shape::{Basis, Row, Run, Shape};
+pub use shape::{Basis, Row, Run, Shape, Slack};
 pub use symbols::PairedEquate;
 
 use crate::inspect::Program;

@@ -13,11 +13,15 @@ const FIELD_CODES: [&str; 18] = [
 const OTHER_CODES: [&str; 5] = ["V", "M", "S", "C", "K"];
 
 /// The equates that share a prefix.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Group<'a> {
     pub prefix: &'a str,
     /// In the order of their offsets.
     pub fields: Vec<Symbol<'a>>,
+    /// The fields at negative offsets, which lie before what the record's address points to.
+    pub header: Vec<Symbol<'a>>,
+    /// The offset from which `fields` count.
+    pub origin: i32,
     /// Bit positions, masks, sizes and constants.
     pub others: Vec<Symbol<'a>>,
 }
@@ -33,11 +37,13 @@ pub struct Symbol<'a> {
     pub keys: Vec<String>,
     /// A member with its whole name can hardly be anything else.
     pub is_distinctive: bool,
+    /// That of its group.
+    origin: i32,
 }
 
 impl Symbol<'_> {
     pub fn offset(&self) -> u32 {
-        self.equate.value.cast_unsigned()
+        (self.equate.value - self.origin).cast_unsigned()
     }
 
     /// The size that its code stands for, or else that its directive reserves.
@@ -47,7 +53,11 @@ impl Symbol<'_> {
             ("W", _) => Some(2),
             ("L", _) | ("F", true) => Some(4),
             ("Q", _) | ("D" | "G", true) => Some(8),
-            ("", _) => self.equate.reserves,
+            ("", _) => self
+                .equate
+                .reserves
+                .filter(|space| space.is_scalar)
+                .map(|space| space.bytes),
             _ => None,
         }
     }
@@ -60,9 +70,66 @@ impl<'a> Group<'a> {
             .find(|symbol| symbol.code == code && symbol.field == field)
     }
 
-    /// The equate that gives the record's size, if only one size is given.
+    /// The group with only these fields, which count from `origin`.
+    pub fn counted_from<'s>(
+        &self,
+        origin: i32,
+        fields: impl Iterator<Item = &'s Symbol<'a>>,
+    ) -> Self
+    where
+        'a: 's,
+    {
+        let fields = fields.filter(|field| field.equate.value >= origin);
+        Self {
+            prefix: self.prefix,
+            fields: fields
+                .map(|field| Symbol {
+                    origin,
+                    ..field.clone()
+                })
+                .collect(),
+            header: Vec::new(),
+            origin,
+            others: self.others.clone(),
+        }
+    }
+
+    /// The bytes that a field's `S` equate gives it. Beside a `V` equate, that counts bits.
+    pub fn stated_size(&self, field: &Symbol) -> Option<u32> {
+        let is_bits = field.code != "T" && self.other("V", field.field).is_some();
+        self.other("S", field.field)
+            .filter(|_| !is_bits)
+            .map(Symbol::offset)
+    }
+
+    /// How many bytes a field is known to span: by its size, or by the fields that divide it, as
+    /// `FID_NUM` and `FID_SEQ` do `FID`.
+    pub fn span(&self, field: &Symbol) -> u32 {
+        let later = &self.fields[self
+            .fields
+            .partition_point(|each| each.offset() < field.offset())..];
+        let others = later
+            .iter()
+            .filter(|each| each.equate.name != field.equate.name);
+        let mut end = field.offset();
+        for piece in others.filter(|each| each.field.starts_with(field.field)) {
+            if piece.offset() > end {
+                break;
+            }
+            end = end.max(piece.offset() + piece.width(false).unwrap_or(1));
+        }
+        self.stated_size(field).unwrap_or(end - field.offset())
+    }
+
+    /// The equate that gives the record's size, if only one size is given. None says whether it
+    /// counts a header.
     pub fn length(&self) -> Option<&'a Equate> {
-        let last = self.fields.last()?.equate.value;
+        let last = self
+            .fields
+            .last()
+            .filter(|_| self.origin == 0)?
+            .equate
+            .value;
         let is_length = |symbol: &&Symbol| {
             let named =
                 ["LENGTH", "LEN", "SIZE", "SIZ", "BLN", self.prefix].contains(&symbol.field);
@@ -109,6 +176,7 @@ pub fn groups<'a>(outline: &'a Outline, names: &Names) -> Vec<Group<'a>> {
             field,
             keys,
             is_distinctive: stated || !prefix.is_empty(),
+            origin: 0,
         };
         let group = groups.entry(prefix).or_insert_with(|| Group {
             prefix,
@@ -116,15 +184,19 @@ pub fn groups<'a>(outline: &'a Outline, names: &Names) -> Vec<Group<'a>> {
         });
         if OTHER_CODES.contains(&code) && !stated {
             group.others.push(symbol);
-        } else if (0..1 << 24).contains(&equate.value)
+        } else if equate.value.unsigned_abs() < 1 << 24
             && (!code.is_empty() || equate.is_offset || stated)
         {
-            group.fields.push(symbol);
+            match equate.value {
+                0.. => group.fields.push(symbol),
+                _ => group.header.push(symbol),
+            }
         }
     }
     let mut groups: Vec<_> = groups.into_values().collect();
     for group in &mut groups {
         group.fields.sort_by_key(Symbol::offset);
+        group.header.sort_by_key(|field| field.equate.value);
     }
     groups
 }

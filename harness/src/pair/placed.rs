@@ -101,6 +101,7 @@ impl Placed<'_> {
             has_members,
             rows: rows.collect(),
             left_out: self.left_out(end),
+            slack: Vec::new(),
             vax_place: outline.place_at(piece.at),
             c_place: piece.value.place.clone(),
         }

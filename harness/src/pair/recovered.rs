@@ -56,6 +56,7 @@ pub fn shape(types: &Types, pairing: &Pairing, name: &RecordName) -> Option<Shap
         has_members: true,
         rows,
         left_out: Vec::new(),
+        slack: Vec::new(),
         vax_place: None,
         c_place: record.place.clone(),
     })

@@ -18,8 +18,17 @@ pub struct Shape {
     pub rows: Vec<Row>,
     /// What the MACRO has where the C has no member: initial values, or else offset equates.
     pub left_out: Vec<String>,
+    pub slack: Vec<Slack>,
     pub vax_place: Option<Place>,
     pub c_place: Option<Place>,
+}
+
+/// An array that may be too short: its field has more room, and nothing states its size.
+#[derive(Debug)]
+pub struct Slack {
+    pub row: usize,
+    /// The bytes from its start to the next field.
+    pub room: u32,
 }
 
 /// What gives the VAX's side of a shape.

@@ -153,3 +153,35 @@ fn the_report_names_flags_from_the_environment() {
     assert_eq!(packed.status, 0);
     assert_contains(&packed.stdout, "-fpack-struct");
 }
+
+#[test]
+fn an_address_of_a_static_inside_a_function() {
+    let source = "BUF: .BLKB 8\nOTHER: .BLKB 8\nP: .ADDRESS BUF+2\n.ENTRY F,0\n RET";
+    for (target, expected) in [
+        ("buf + 2", 0),
+        ("buf", 1),
+        ("other + 2", 1),
+        ("third + 2", 1),
+    ] {
+        let c = format!(
+            "void *f(int n) {{ static char buf[8], other[8], third[8], *p = {target};
+                void *all[] = {{buf, other, third, &p}}; return all[n]; }}"
+        );
+        let project = Project::pair(source, &c);
+        for cc in compilers() {
+            let findings = project.layout(&["--cc", cc]).findings;
+            assert_eq!(findings.len(), expected, "{cc} {target}: {findings:?}");
+        }
+    }
+}
+
+#[test]
+fn statics_of_one_name_in_two_functions_pair_with_nothing() {
+    let c = "int f(void) { static int32_t n = 3; return n++; } static int g(void) { static int32_t n = 4; return n++; } int (*h)(void) = g;";
+    let project = Project::pair("N: .LONG 3\n.ENTRY F,0\n RET", c);
+    for cc in compilers() {
+        let case = project.layout(&["--cc", cc]);
+        assert_eq!(brief(&case.findings), [""; 0], "{cc}");
+        assert_eq!(brief(&case.notes)[0], "missing N", "{cc}");
+    }
+}

@@ -10,6 +10,7 @@ mod configuration;
 mod discovery;
 mod examples;
 mod faults;
+mod fields;
 mod hidden;
 mod honest_ports;
 mod honesty;
