@@ -19,7 +19,7 @@ pub struct Described<'a> {
     pub base: Option<u32>,
     /// As for [`Basis::Offsets`].
     pub exposed: bool,
-    ty: TypeId,
+    pub ty: TypeId,
     pub parts: Vec<Part>,
     members: &'a Members,
     /// What the paths of its members start with.
@@ -146,7 +146,8 @@ impl<'a> Described<'a> {
     }
 
     fn length_equate(&self) -> Option<&Equate> {
-        self.group.length().filter(|_| self.base.is_none())
+        let full = self.group.length().filter(|_| self.base.is_none())?;
+        Some(self.short_length().unwrap_or(full))
     }
 
     pub fn length(&self) -> Option<u32> {

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 
+use super::leaves::parts;
 use super::members::{Members, Pairer};
 use super::offsets::Group;
 use super::{Names, key, origins};
@@ -29,6 +30,21 @@ impl<'a> Match<'a> {
 
     fn names_most_fields(&self) -> bool {
         2 * self.members.evidence.named > self.group.fields.len()
+    }
+
+    /// The type of each member that has a field, with the record and that field's offset.
+    fn member_starts(&self, types: &Types, ty: TypeId) -> Vec<(TypeId, &'a str, i32)> {
+        let Some(record) = types.record(ty).filter(|_| self.certain) else {
+            return Vec::new();
+        };
+        let paired = parts(types, ty, record)
+            .into_iter()
+            .zip(&self.members.fields);
+        let starts = paired.filter_map(|(part, &field)| {
+            let offset = self.group.fields[field?].equate.value;
+            Some((part.member(record).ty, self.group.prefix, offset))
+        });
+        starts.collect()
     }
 
     fn make_part(&mut self, types: &Types, ty: TypeId) -> Option<()> {
@@ -67,8 +83,21 @@ pub fn matches<'a>(
         let score = most.entry(found.subject()).or_insert(0);
         *score = found.agreeing().max(*score);
     }
-    matches.retain(|_, found| {
-        found.certain || found.group.prefix.is_empty() || found.agreeing() == most[&found.subject()]
+    let starts: BTreeSet<_> = matches
+        .iter()
+        .flat_map(|(&ty, found)| found.member_starts(types, ty))
+        .collect();
+    matches.retain(|&ty, found| {
+        let is_placed = || {
+            let part = types
+                .record(ty)
+                .and_then(|record| origins::as_part(record, &found.group));
+            part.is_some_and(|part| starts.contains(&(ty, part.prefix, part.origin)))
+        };
+        found.certain
+            || found.group.prefix.is_empty()
+            || found.agreeing() == most[&found.subject()]
+            || is_placed()
     });
     let inner = matches.values().flat_map(|found| {
         let types = found.members.inner_types().into_iter();
@@ -83,16 +112,18 @@ pub fn matches<'a>(
 /// A struct that shares a few short names with a record is not that record if another struct is.
 /// As a member of that one, it is compared with just the fields that it names.
 fn yield_to_records(types: &Types, matches: &mut FxHashMap<TypeId, Match>) {
-    let (mut held, mut named) = (BTreeSet::new(), BTreeSet::new());
+    let (mut held, mut named) = (FxHashMap::default(), BTreeSet::new());
     for (&ty, found) in &*matches {
-        let within = types_within(types, ty).into_iter();
-        held.extend(within.map(|inner| (inner, found.group.prefix)));
+        for inner in types_within(types, ty) {
+            *held.entry((inner, found.group.prefix)).or_insert(false) |= found.certain;
+        }
         named.extend(found.is_named.then(|| found.subject()));
     }
     matches.retain(|&ty, found| {
         if found.certain || found.members.evidence.named == 0 {
             true
-        } else if held.contains(&(ty, found.group.prefix)) {
+        } else if let Some(&holder_is_certain) = held.get(&(ty, found.group.prefix)) {
+            found.certain = holder_is_certain;
             found.make_part(types, ty).is_some()
         } else {
             !named.contains(&found.subject()) || found.names_most_fields()

@@ -101,7 +101,14 @@ impl Pairer<'_> {
         }
         self.pair_inner(record, &parts, &mut free, &mut paired);
         if !record.is_union {
+            let named = paired.fields.clone();
             self.pair_by_position(&parts, &free, &mut paired.fields);
+            for ((field, named), part) in paired.fields.iter_mut().zip(named).zip(&parts) {
+                let is_filler = |field: &mut usize| {
+                    paired.evidence.whole_names > 0 && self.is_filler(part, *field)
+                };
+                field.take_if(|field| named.is_none() && is_filler(field));
+            }
         }
         paired
     }
@@ -245,6 +252,12 @@ impl Pairer<'_> {
             first = end + 1;
             from = next.map_or(0, |next| self.end_of(next, &parts[end]));
         }
+    }
+
+    /// A header for an earlier VMS has spare space where later ones put narrower fields.
+    fn is_filler(&self, part: &Part, field: usize) -> bool {
+        let field = &self.group.fields[field];
+        field.equate.system && field.width(false).is_some_and(|width| width < part.size)
     }
 
     /// Where a field ends that `part` stands for.

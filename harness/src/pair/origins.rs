@@ -42,7 +42,14 @@ fn named<'s, 'a>(record: &Record, fields: &'s [Symbol<'a>]) -> Vec<Named<'s, 'a>
     let members = record.members.iter().filter(|member| member.bits.is_none());
     let named = members.filter_map(|member| {
         let name = key(&member.name);
-        let field = fields.iter().find(|field| field.keys.contains(&name))?;
+        // VMS's negative offsets are few and seldom meant, so only a whole name stands for one.
+        let field =
+            fields.iter().find(
+                |field| match field.equate.system && field.equate.value < 0 {
+                    true => field.keys[0] == name,
+                    false => field.keys.contains(&name),
+                },
+            )?;
         Some(Named {
             field,
             c_offset: member.offset,

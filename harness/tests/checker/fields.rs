@@ -2,6 +2,7 @@
 
 use crate::faults::differs;
 use crate::honest_ports::passes;
+use crate::support::{Project, brief};
 
 const BOX: &str = "BOX$W_X = 0\nBOX$W_Y = 2\nBOX$W_X2 = 4\nBOX$W_Y2 = 6\nBOX$K_LENGTH = 8";
 const BLOCK: &str =
@@ -121,4 +122,49 @@ fn an_array_that_stops_short_in_padding() {
     passes(&reserved(".BLKB 10\n.BLKB 2"), &record(10), 1, &[]);
     let shared = "struct r { char name[11], end; uint32_t id; };";
     passes(&reserved(".BLKB 12"), shared, 1, &[]);
+}
+
+#[test]
+fn a_short_array_is_seen_behind_wide_pointers_and_in_a_union() {
+    let source = "R$L_NEXT = 0\nR$Q_TIME = 4\nR$W_ID = 12";
+    let c = "struct r { void *next; uint32_t time[1]; uint16_t id; };";
+    let found = brief(&Project::pair(source, c).layout(&[]).findings);
+    assert_eq!(found[0], "size R$Q_TIME 8 4");
+    let source = "R$L_KIND = 0\nR$L_SUM = 4\nR$T_TEXT = 4\nR$C_LENGTH = 16";
+    let c = "struct r { uint32_t kind; union { int32_t sum; char text[10]; } u; };";
+    passes(source, c, 2, &["size R$T_TEXT 12 10"]);
+}
+
+#[test]
+fn a_shared_struct_is_compared_where_the_record_holds_it() {
+    let source = "E$L_FLINK = 0\nE$L_BLINK = 4\nE$L_A = 8\nE$L_B = 12\nE$L_C = 16";
+    let record = |links: &str| {
+        format!(
+            "struct links {{ uint32_t {links}; }}; struct e {{ struct links q; uint32_t a, b, c; }};"
+        )
+    };
+    passes(source, &record("flink, blink"), 2, &[]);
+    let swapped = ["offset E$L_BLINK 4 0", "offset E$L_FLINK 0 4"];
+    differs(source, &record("blink, flink"), &swapped, "another order");
+}
+
+#[test]
+fn system_blocks_as_older_headers_declare_them() {
+    let fab = "struct FAB { char head[31]; uint8_t fab$b_rfm; uint32_t fab$l_jnl, fab$l_xab; char rest[40]; };";
+    passes("$FABDEF", fab, 1, &[]);
+    let fib = |last: &str| {
+        format!(
+            "struct fib {{ uint32_t fib$l_acctl; uint16_t fib$w_fid[3], fib$w_did[3]; uint32_t fib$l_wcc; uint16_t fib$w_nmctl, fib$w_exctl; uint32_t {last}; }};"
+        )
+    };
+    passes("$FIBDEF", &fib("fib$l_exsz, fib$l_exvbn"), 1, &[]);
+    differs(
+        "$FIBDEF",
+        &fib("fib$l_exsz"),
+        &["size FIB 96 28"],
+        "missing at the end",
+    );
+    let c =
+        "struct file { int32_t handle; uint16_t length; }; struct dsc { uint16_t dsc$w_length; };";
+    passes("$DSCDEF", c, 1, &[]);
 }
