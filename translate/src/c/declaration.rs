@@ -27,10 +27,20 @@ pub enum Item {
         tag: Option<Name>,
         enumerators: Vec<Enumerator>,
     },
-    Variable(Variable, Option<String>),
-    Function(Function),
+    Variable(Box<Variable>, Option<String>),
+    Function(Box<Function>),
     /// A macro used as a declaration, such as an assertion.
     Invocation(Expr),
+}
+
+impl Item {
+    pub fn variable(variable: Variable, comment: Option<String>) -> Self {
+        Self::Variable(Box::new(variable), comment)
+    }
+
+    pub fn function(function: Function) -> Self {
+        Self::Function(Box::new(function))
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -1,43 +1,30 @@
-//! A C identifier that is cheap to copy.
+//! A C identifier that is cheap to make and to copy.
 
 use std::borrow::Borrow;
 use std::fmt;
-use std::hash::{Hash, Hasher};
 use std::ops::Deref;
-use std::sync::Arc;
 
-/// Made from a `&'static str` without allocating, or from a `String`.
-#[derive(Clone)]
-pub struct Name(Text);
+use ecow::EcoString;
 
-#[derive(Clone)]
-enum Text {
-    Fixed(&'static str),
-    Shared(Arc<str>),
-}
+/// Most are short enough to need no allocation.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Name(EcoString);
 
 impl Name {
-    pub const fn fixed(text: &'static str) -> Self {
-        Self(Text::Fixed(text))
-    }
-
     pub fn as_str(&self) -> &str {
-        match &self.0 {
-            Text::Fixed(text) => text,
-            Text::Shared(text) => text,
-        }
+        &self.0
     }
 }
 
-impl From<&'static str> for Name {
-    fn from(text: &'static str) -> Self {
-        Self::fixed(text)
+impl From<&str> for Name {
+    fn from(text: &str) -> Self {
+        Self(text.into())
     }
 }
 
 impl From<String> for Name {
     fn from(text: String) -> Self {
-        Self(Text::Shared(text.into()))
+        Self(text.into())
     }
 }
 
@@ -61,28 +48,8 @@ impl Borrow<str> for Name {
     }
 }
 
-impl PartialEq for Name {
-    fn eq(&self, other: &Self) -> bool {
-        self.as_str() == other.as_str()
-    }
-}
-
-impl Eq for Name {}
-
-impl Hash for Name {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        self.as_str().hash(state);
-    }
-}
-
 impl fmt::Display for Name {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self)
-    }
-}
-
-impl fmt::Debug for Name {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.as_str().fmt(f)
     }
 }

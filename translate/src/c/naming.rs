@@ -140,7 +140,7 @@ impl<'a> Namespace<'a> {
     }
 
     pub fn reserve(&mut self, name: &str) {
-        self.taken.insert(name.to_owned().into(), 1);
+        self.taken.insert(name.into(), 1);
     }
 
     pub fn claim(&mut self, mut wanted: String) -> Name {

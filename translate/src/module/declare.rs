@@ -121,7 +121,7 @@ impl Declarer<'_, '_> {
     }
 
     fn aggregate(&mut self, part: &Part, tag: Option<Name>) -> Aggregate {
-        let mut members = Vec::new();
+        let mut members = Vec::with_capacity(part.children.len());
         let is_row = matches!(part.form, Form::Row(_));
         for (index, child) in part.children.iter().enumerate() {
             // What is above the first member is above the whole, and is printed there.

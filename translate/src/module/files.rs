@@ -236,7 +236,7 @@ fn record(scope: &Scope, named: &NamedRecord, mentions: &Mentions, items: &mut V
     items.extend(declarer.definition(&named.part, &named.tag, length));
     if mentions.has(&named.accessor) {
         let pointer = Expr::call("vax_ptr", [Expr::name("address")]);
-        items.push(Item::Function(Function {
+        items.push(Item::function(Function {
             storage: Storage::StaticInline,
             attributes: Vec::new(),
             result: Type::structure(&named.tag).pointer(),
@@ -268,7 +268,7 @@ fn externals(scope: &Scope, mentions: &Mentions) -> Vec<Item> {
             attributes: Vec::from_iter(is_weak.then(|| Expr::name("VAX_WEAK"))),
             ..Variable::new(ty, name, None)
         };
-        Item::Variable(variable, None)
+        Item::variable(variable, None)
     };
     used.into_iter().map(declare).collect()
 }

@@ -69,7 +69,7 @@ impl<'a> Initialiser<'_, 'a> {
             | Form::Instance(_)
             | Form::Row(_)
             | Form::Anonymous(_) => {
-                let mut members = Vec::new();
+                let mut members = Vec::with_capacity(part.children.len());
                 self.members(part, &mut members);
                 (!members.is_empty()).then(|| Expr::List(members).into())
             }

@@ -104,7 +104,7 @@ impl Data {
         if mentions_any(variable.value.as_ref(), &defines) {
             self.source.append(&mut defines);
         }
-        self.source.push(Item::Variable(variable, comment));
+        self.source.push(Item::variable(variable, comment));
         self.source.extend(aliases(scope, named));
         self.source.append(&mut defines);
         if is_struct {
@@ -153,7 +153,7 @@ impl Data {
             storage: Storage::Extern,
             ..Variable::new(variable.ty.clone(), &variable.name, None)
         };
-        self.header.push(Item::Variable(declaration, comment));
+        self.header.push(Item::variable(declaration, comment));
         // Spelling out a struct with no tag again would make another type.
         if let Form::Text(_) | Form::Table = part.form {
             variable.ty = Type::Macro("__typeof__".into(), Box::new(Expr::name(&variable.name)));
@@ -225,14 +225,14 @@ impl Data {
             self.source.extend([
                 Item::Blank,
                 Item::Comment(heading),
-                Item::Variable(table, None),
+                Item::variable(table, None),
             ]);
             body.push(Expr::call("vax_fill_slots", [Expr::name(&name)]).into());
             self.address_table = Some(name);
         }
         body.extend(slots.assignments);
         if body.len() > 1 {
-            self.source.push(Item::Function(Function {
+            self.source.push(Item::function(Function {
                 storage: Storage::Static,
                 attributes: vec![Expr::name("VAX_STARTUP")],
                 result: Type::Void,

@@ -62,13 +62,15 @@ struct Follower<'t, 'n> {
 
 impl Traits {
     pub(super) fn add_frame_pointers(&mut self, flow: &Flow, routine: &Routine) {
+        let names_fp = self.frame_pointer;
         let mut follower = Follower {
             traits: self,
             is_library: flow.layout.edits.is_library,
             loads: Vec::new(),
             seen: FxHashSet::default(),
         };
-        for step in &flow.steps[routine.steps.clone()] {
+        let steps = flow.steps[routine.steps.clone()].iter();
+        for step in steps.filter(|step| names_fp || !step.stack.touches.is_empty()) {
             let Some(instruction) = flow.instruction(step) else {
                 continue;
             };

@@ -309,6 +309,9 @@ fn arguments_given(flow: &Flow, step: &Step) -> Option<u32> {
 
 /// The last argument that a routine writes, or reads with no look at the count.
 fn arguments_assumed(flow: &Flow, routine: &Routine) -> u32 {
+    if let Some(parameters) = routine.parameters {
+        return parameters.count();
+    }
     let steps = &flow.steps[routine.steps.clone()];
     let written =
         (steps.iter().filter_map(|step| flow.instruction(step))).flat_map(|instruction| {
@@ -321,7 +324,7 @@ fn arguments_assumed(flow: &Flow, routine: &Routine) -> u32 {
                     Some((start + operand.kind.data.size() - 1) / 4)
                 })
         });
-    written.fold(routine.parameters.unwrap_or_default().count(), u32::max)
+    written.max().unwrap_or(0)
 }
 
 /// A callee that assumes more arguments than it is given finds what was pushed before them.

@@ -232,14 +232,12 @@ fn find_jumps_by_rsb(flow: &mut Flow) {
 }
 
 fn pushes_label(flow: &Flow, step: &Step) -> bool {
-    let operands = flow
-        .instruction(step)
-        .map_or(&[][..], |push| &push.operands);
-    let address = operands
-        .first()
-        .and_then(|source| place_of(&source.expression.as_ref()?.value));
+    let address = || {
+        let source = flow.instruction(step)?.operands.first()?;
+        place_of(&source.expression.as_ref()?.value)
+    };
     step.stack.change == Some(4)
-        && address.is_some_and(|place| flow.layout.instruction_at(place).is_some())
+        && address().is_some_and(|place| flow.layout.instruction_at(place).is_some())
 }
 
 fn find_enables(flow: &mut Flow, inherited: u16) {

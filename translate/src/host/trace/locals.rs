@@ -33,7 +33,7 @@ pub enum Fact {
 
 pub type Facts = Rc<Vec<Rc<Fact>>>;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Local {
     pub roots: Roots,
     /// Sums that are never negative.
@@ -52,7 +52,7 @@ pub struct Local {
     pub choices: usize,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Locals(pub Vec<Local>);
 
 impl Locals {

@@ -279,8 +279,8 @@ impl Tracer<'_> {
     }
 
     fn write_register(&mut self, state: &mut State, number: u8, mut value: Value) {
-        let old = self.read_cell(state, Cell::Register(number), 4);
-        if old.sum.number() == Some(0) {
+        let old = state.cells.get(Cell::Register(number));
+        if old.is_some_and(|old| old.width >= 4 && old.sum.number() == Some(0)) {
             (value.sum, value.width) = (self.narrow(value.sum, value.width, false), 4);
         }
         state.set(Cell::Register(number), value);

@@ -39,7 +39,7 @@ const FUEL: usize = 1_000_000;
 const FUEL_EACH: (usize, usize) = (2_000, 20_000);
 /// The same for traces that meet code which they cannot get to the end of. They look at its start
 /// only to find what to ask about.
-const GLANCE: usize = 100_000;
+const GLANCE: usize = 2_000;
 const LEAST_GLANCE: usize = 32;
 /// Where the stack is when a routine starts, from its argument list.
 const FIRST_DEPTH: i64 = -64;
@@ -49,6 +49,8 @@ pub struct Program<'a> {
     pub flows: Vec<&'a Flow<'a>>,
     /// Where each global routine starts.
     routines: FxHashMap<&'a str, Point>,
+    /// How a procedure starts, and how a subroutine does.
+    starts: [(State, Locals); 2],
 }
 
 /// A node of a module's flow graph.
@@ -127,6 +129,22 @@ struct Tracer<'p> {
     fuel: usize,
 }
 
+fn first_state(is_subroutine: bool) -> (State, Locals) {
+    let (mut state, mut locals) = (State::default(), Locals::default());
+    for number in 0..AP {
+        let value = match is_subroutine {
+            true => Value::input(Input::Register(number)),
+            false => Value::new(locals.unknown(Roots::new()), Tag::Unset),
+        };
+        state.set(Cell::Register(number), value);
+    }
+    for (number, depth) in [(AP, 0), (FP, FIRST_DEPTH), (SP, FIRST_DEPTH)] {
+        let address = Linear::from(Symbol::Stack) + depth;
+        state.set(Cell::Register(number), Value::integer(address));
+    }
+    (state, locals)
+}
+
 impl<'a> Program<'a> {
     pub fn new(flows: Vec<&'a Flow<'a>>) -> Self {
         let mut routines = FxHashMap::default();
@@ -141,7 +159,11 @@ impl<'a> Program<'a> {
                 }
             }
         }
-        Self { flows, routines }
+        Self {
+            flows,
+            routines,
+            starts: [false, true].map(first_state),
+        }
     }
 
     pub fn routine(&self, name: &str) -> Option<Point> {
@@ -179,32 +201,17 @@ impl<'a> Program<'a> {
     }
 
     pub fn trace(&self, start: Point) -> Trace {
+        let is_subroutine = !matches!(self.node(start).control, Control::Enter(_));
+        let (state, locals) = self.starts[usize::from(is_subroutine)].clone();
         let mut tracer = Tracer {
             program: self,
             events: Vec::new(),
-            locals: Locals::default(),
+            locals,
             point: start,
             accesses: 0,
             calls: Vec::new(),
             fuel: (FUEL / self.routines.len()).clamp(FUEL_EACH.0, FUEL_EACH.1),
         };
-        let mut state = State::default();
-        let is_subroutine = !matches!(self.node(start).control, Control::Enter(_));
-        for number in 0..AP {
-            let given = Value::input(Input::Register(number));
-            let value = if is_subroutine {
-                given
-            } else {
-                tracer.unknown(Tag::Unset)
-            };
-            state.set(Cell::Register(number), value);
-        }
-        for (number, depth) in [(AP, 0), (FP, FIRST_DEPTH), (SP, FIRST_DEPTH)] {
-            state.set(
-                Cell::Register(number),
-                Value::integer(Linear::from(Symbol::Stack) + depth),
-            );
-        }
         let exits = tracer.run(start, state);
         let end = State::join([exits.ret, exits.rsb].concat(), &mut tracer.locals);
         let result = end.map(|state| tracer.results(&state));

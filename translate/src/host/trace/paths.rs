@@ -9,7 +9,7 @@ use super::linear::{Linear, Symbol};
 use super::locals::{Fact, Root};
 use super::loops::{Head, Plan};
 use super::region::Region;
-use super::state::{Flags, State};
+use super::state::{Flags, State, States};
 use super::{Event, Point, Tracer};
 use crate::front::flow::Control;
 
@@ -67,8 +67,8 @@ impl Tracer<'_> {
         first: State,
         plans: &mut FxHashMap<usize, Plan>,
         exits: &mut Exits,
-    ) -> Vec<(usize, Head, Vec<State>)> {
-        let mut arriving = vec![Vec::new(); region.order.len()];
+    ) -> Vec<(usize, Head, States)> {
+        let mut arriving = vec![States::new(); region.order.len()];
         arriving[0].push(first);
         let mut heads = Vec::new();
         for (rank, &node) in region.order.iter().enumerate() {

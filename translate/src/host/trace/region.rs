@@ -1,8 +1,10 @@
 //! The part of a flow graph that a start leads to, found in time that does not depend on the rest.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::front::flow::{Node, postorder};
+
+const USUAL_SIZE: usize = 28;
 
 pub struct Region {
     /// Its nodes, each before all that it leads to, loops aside.
@@ -25,9 +27,10 @@ impl Nearest {
     fn to(nodes: &[Node], start: usize, most: usize) -> Self {
         let mut nearest = Self {
             found: vec![start],
-            indexes: FxHashMap::from_iter([(start, 0)]),
+            indexes: FxHashMap::with_capacity_and_hasher(USUAL_SIZE, FxBuildHasher),
             is_whole: false,
         };
+        nearest.indexes.insert(start, 0);
         let mut done = 0;
         while let Some(&node) = nearest.found.get(done) {
             for &next in &nodes[node].next {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::rc::Rc;
 
+use smallvec::SmallVec;
 use vaxeq_vax::isa::{DataType, SP};
 
 use super::cells::{Cell, Cells};
@@ -62,6 +63,9 @@ pub struct State {
     /// The offsets from each input that may have been written.
     pub written: BTreeMap<Input, Range<i64>>,
 }
+
+/// Those that come to one place, which is as a rule only one.
+pub type States = SmallVec<[State; 1]>;
 
 impl Value {
     pub fn new(sum: impl Into<Linear>, tag: Tag) -> Self {
@@ -150,7 +154,8 @@ impl State {
     }
 
     /// The state where paths in these states meet.
-    pub fn join(mut states: Vec<Self>, locals: &mut Locals) -> Option<Self> {
+    pub fn join(states: impl Into<States>, locals: &mut Locals) -> Option<Self> {
+        let mut states = states.into();
         if states.len() <= 1 {
             return states.pop();
         }

@@ -80,9 +80,11 @@ impl<'a> Lowering<'a> {
         let starts: Vec<StepId> = (routine.steps.clone())
             .filter(|&id| lowering.starts_block(id))
             .collect();
+        let mut block_at = vec![0; routine.steps.len()];
+        (starts.iter().zip(0..)).for_each(|(&start, block)| block_at[start - first] = block);
         let blocks = starts
             .iter()
-            .map(|&start| lowering.block(start, &starts, remarks));
+            .map(|&start| lowering.block(start, &block_at, remarks));
         (blocks.collect(), lowering.temporaries)
     }
 
@@ -95,7 +97,8 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    fn block(&mut self, start: StepId, starts: &[StepId], remarks: &mut Remarks) -> Block {
+    /// `block_at` has the block that each of the routine's steps starts, if it starts one.
+    fn block(&mut self, start: StepId, block_at: &[usize], remarks: &mut Remarks) -> Block {
         let mut id = start;
         let choice = loop {
             let choice = self.step(id, remarks);
@@ -104,12 +107,13 @@ impl<'a> Lowering<'a> {
                 _ => break choice,
             }
         };
-        let exit = self.exit(choice, |step| starts.partition_point(|&start| start < step));
+        let first = self.routine.steps.start;
+        let exit = self.exit(choice, |step| block_at[step - first]);
         let comment = self.comment.take().map(StmtKind::Comment);
         self.statements.extend(comment.map(Stmt::from));
         let node = &self.flow.nodes[self.flow.steps[start].node];
         Block {
-            body: std::mem::take(&mut self.statements),
+            body: self.statements.drain(..).collect(),
             exit,
             label: self
                 .flow
@@ -123,7 +127,7 @@ impl<'a> Lowering<'a> {
     fn label_name(&self, label: usize) -> Name {
         let symbol = &self.flow.layout.assembly.module.symbols[label];
         match symbol.kind {
-            SymbolKind::LocalLabel => format!("l{}", symbol.name.trim_end_matches('$')).into(),
+            SymbolKind::LocalLabel => ["l", symbol.name.trim_end_matches('$')].concat().into(),
             _ => self.scope.label(label),
         }
     }

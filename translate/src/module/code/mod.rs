@@ -54,11 +54,11 @@ pub fn translate(flow: &Flow, scope: &mut Scope) -> Code {
             function::functions(flow, scope, &names, &mut remarks, id).enumerate()
         {
             match function.storage {
-                Storage::Plain => code.exports.push(Item::Function(function.prototype())),
-                _ => code.declarations.push(Item::Function(function.prototype())),
+                Storage::Plain => code.exports.push(Item::function(function.prototype())),
+                _ => code.declarations.push(Item::function(function.prototype())),
             }
             code.definitions.extend((index > 0).then_some(Item::Blank));
-            code.definitions.push(Item::Function(function));
+            code.definitions.push(Item::function(function));
         }
     }
     code.definitions.extend(remarks.unreached());
@@ -79,7 +79,7 @@ pub fn translate(flow: &Flow, scope: &mut Scope) -> Code {
             ],
             ..function::void("main".into(), vec![StmtKind::Return(Some(status)).into()])
         };
-        code.definitions.extend([Item::Blank, Item::Function(main)]);
+        code.definitions.extend([Item::Blank, Item::function(main)]);
     }
     code
 }
@@ -104,7 +104,7 @@ fn literals(flow: &Flow, scope: &mut Scope) -> Vec<Item> {
                 Some(Expr::list(values.map(|&byte| Expr::Int(byte.into())))),
             )
         };
-        items.push(Item::Variable(variable, None));
+        items.push(Item::variable(variable, None));
     }
     items
 }
@@ -134,6 +134,6 @@ fn label_table(flow: &Flow, scope: &mut Scope, names: &[Names]) -> Vec<Item> {
         attributes: vec![Expr::name("VAX_STARTUP")],
         ..function::void(scope.claim("add_code_labels"), vec![Stmt::from(register)])
     };
-    let (variable, constructor) = (Item::Variable(variable, None), Item::Function(constructor));
+    let (variable, constructor) = (Item::variable(variable, None), Item::function(constructor));
     vec![Item::Blank, variable, Item::Blank, constructor]
 }

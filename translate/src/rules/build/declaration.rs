@@ -90,7 +90,7 @@ impl Builder<'_> {
                     members: members.collect(),
                 })
             }
-            (Kind::Object, _) => Item::Variable(
+            (Kind::Object, _) => Item::variable(
                 Variable {
                     storage: Storage::Static,
                     ..self.variable(node, Role::Object)?
@@ -98,7 +98,7 @@ impl Builder<'_> {
                 None,
             ),
             (Kind::Function, [result, parameters, body @ ..]) => {
-                Item::Function(self.function(node, result, parameters, body.first())?)
+                Item::function(self.function(node, result, parameters, body.first())?)
             }
             (Kind::Include, _) if is_header(&node.words()) => {
                 Item::Include(node.words().into_owned())
