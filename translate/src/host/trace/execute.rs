@@ -253,10 +253,12 @@ impl Tracer<'_> {
             self.note_number(&found[0].sum());
         }
         let is_plain = size <= 4 && !instruction.operands[0].kind.data.is_float();
-        state.flags = is_plain.then_some(Flags {
-            sides,
-            size,
-            is_comparison: false,
+        state.flags = is_plain.then(|| {
+            Rc::new(Flags {
+                sides,
+                size,
+                is_comparison: false,
+            })
         });
     }
 
@@ -284,11 +286,11 @@ impl Tracer<'_> {
                 if data == DataType::Long {
                     self.note(Event::Compared(sides[0].clone() - sides[1].clone()));
                 }
-                state.flags = Some(Flags {
+                state.flags = Some(Rc::new(Flags {
                     sides,
                     size: data.size(),
                     is_comparison: true,
-                });
+                }));
             }
             Subtract if data == DataType::Long => {
                 self.note(Event::Compared(found[1].sum() - found[0].sum()))

@@ -185,6 +185,9 @@ impl Locals {
 
     /// The least and greatest that a sum can be, each if it is a constant.
     pub fn range(&self, sum: &Linear, facts: &Facts, first: usize) -> (Option<i64>, Option<i64>) {
+        if sum.newest().is_none_or(|(id, _)| id < first) {
+            return (sum.number(), sum.number());
+        }
         let numbers = |bounds: Option<Vec<Linear>>| {
             bounds?
                 .iter()

@@ -1,5 +1,6 @@
 //! Takes a state along every path from a routine's start, learning from each branch.
 
+use std::ops::Range;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
@@ -20,6 +21,34 @@ pub struct Exits {
     pub rsb: Vec<State>,
 }
 
+/// One pass through a region.
+struct Sweep<'r> {
+    module: usize,
+    region: &'r Region,
+    /// By rank, the states that have come to each node and not gone through it.
+    arriving: Vec<States>,
+    /// Each loop that has been entered, with its rank.
+    heads: Vec<(usize, Head)>,
+    exits: Exits,
+}
+
+impl<'r> Sweep<'r> {
+    fn new(module: usize, region: &'r Region, first: State) -> Self {
+        let mut arriving = vec![States::new(); region.order.len()];
+        arriving[0].push(first);
+        Self {
+            module,
+            region,
+            arriving,
+            heads: Vec::new(),
+            exits: Exits::default(),
+        }
+    }
+}
+
+/// By the rank of each loop's head.
+type Plans = FxHashMap<usize, Plan>;
+
 impl Tracer<'_> {
     pub(super) fn run(&mut self, start: Point, state: State) -> Exits {
         let nodes = &self.program.flows[start.module].nodes;
@@ -27,54 +56,47 @@ impl Tracer<'_> {
             self.fuel = self.fuel.min(self.program.glance());
             Region::nearest(nodes, start.node, self.fuel)
         });
-        let mut plans: FxHashMap<usize, Plan> = FxHashMap::default();
-        let noted = self.events.len();
-        loop {
-            let mut exits = Exits::default();
-            let mut is_changed = false;
-            // Inner loops come first, since an outer one's steps may depend on their turns.
-            for (node, head, again) in self
-                .sweep(start.module, &region, state.clone(), &mut plans, &mut exits)
-                .into_iter()
-                .rev()
-            {
-                if let Some(again) = State::join(again, &mut self.locals) {
-                    is_changed |=
-                        plans
-                            .entry(node)
-                            .or_default()
-                            .correct(head, &again, &mut self.locals);
-                }
-            }
-            if !region.is_whole {
-                self.fuel = 0;
-            }
-            if self.fuel == 0 {
-                self.note(Event::Lost("there is too much code to follow"));
-            }
-            if !is_changed || self.fuel == 0 {
-                return exits;
+        let (mut plans, noted) = (Plans::default(), self.events.len());
+        let mut sweep = loop {
+            let mut sweep = Sweep::new(start.module, &region, state.clone());
+            self.advance(&mut sweep, 0..region.past_loops, &mut plans);
+            if !self.correct(&mut sweep, &mut plans) || self.fuel == 0 {
+                break sweep;
             }
             self.events.truncate(noted);
+        };
+        self.advance(
+            &mut sweep,
+            region.past_loops..region.order.len(),
+            &mut plans,
+        );
+        if !region.is_whole || self.fuel == 0 {
+            self.fuel = 0;
+            self.note(Event::Lost("there is too much code to follow"));
         }
+        sweep.exits
     }
 
-    /// Goes through a region once. Gives each loop's head, and the states that come back to it.
-    fn sweep(
-        &mut self,
-        module: usize,
-        region: &Region,
-        first: State,
-        plans: &mut FxHashMap<usize, Plan>,
-        exits: &mut Exits,
-    ) -> Vec<(usize, Head, States)> {
-        let mut arriving = vec![States::new(); region.order.len()];
-        arriving[0].push(first);
-        let mut heads = Vec::new();
-        for (rank, &node) in region.order.iter().enumerate() {
-            let Some(mut state) =
-                State::join(std::mem::take(&mut arriving[rank]), &mut self.locals)
-            else {
+    /// Takes in the states that have come back to each loop, and says whether any plan changed.
+    fn correct(&mut self, sweep: &mut Sweep, plans: &mut Plans) -> bool {
+        let mut is_changed = false;
+        // Inner loops come first, since an outer one's steps may depend on their turns.
+        while let Some((rank, head)) = sweep.heads.pop() {
+            let again = std::mem::take(&mut sweep.arriving[rank]);
+            if let Some(again) = State::join(again, &mut self.locals) {
+                let plan = plans.entry(rank).or_default();
+                is_changed |= plan.correct(head, &again, &mut self.locals);
+            }
+        }
+        is_changed
+    }
+
+    /// Goes through the nodes of these ranks.
+    fn advance(&mut self, sweep: &mut Sweep, ranks: Range<usize>, plans: &mut Plans) {
+        let (module, region) = (sweep.module, sweep.region);
+        for rank in ranks {
+            let arrived = std::mem::take(&mut sweep.arriving[rank]);
+            let Some(mut state) = State::join(arrived, &mut self.locals) else {
                 continue;
             };
             let Some(fuel) = self.fuel.checked_sub(1) else {
@@ -82,35 +104,28 @@ impl Tracer<'_> {
             };
             if region.is_head[rank] {
                 let head = plans
-                    .entry(node)
+                    .entry(rank)
                     .or_default()
                     .enter(state, &mut self.locals);
                 state = head.state.clone();
-                heads.push((rank, head));
+                sweep.heads.push((rank, head));
             }
+            let node = region.order[rank];
             let point = Point { module, node };
             (self.point, self.accesses, self.fuel) = (point, 0, fuel);
-            let Some(state) = self.step(state, exits) else {
+            let Some(state) = self.step(state, &mut sweep.exits) else {
                 continue;
             };
             self.point = point;
             let next = &self.program.node(point).next;
-            for (way, (&to, mut state)) in next
-                .iter()
-                .zip(std::iter::repeat_n(state, next.len()))
-                .enumerate()
-            {
+            let states = std::iter::repeat_n(state, next.len());
+            for (way, (&to, mut state)) in next.iter().zip(states).enumerate() {
                 self.learn(&mut state, way == 1);
                 if let Some(to) = region.rank(to) {
-                    arriving[to].push(state);
+                    sweep.arriving[to].push(state);
                 }
             }
         }
-        let again = |(rank, head): (usize, _)| {
-            let states = std::mem::take(&mut arriving[rank]);
-            (region.order[rank], head, states)
-        };
-        heads.into_iter().map(again).collect()
     }
 
     /// The state after the node in hand, unless it leaves.
@@ -156,7 +171,7 @@ impl Tracer<'_> {
             sides,
             size,
             is_comparison,
-        } = state.flags.clone()?;
+        } = state.flags.as_deref()?.clone();
         let [left, right] = sides.map(|side| self.narrow(side, size, signed));
         let difference = left.clone() - right.clone();
         match relation {

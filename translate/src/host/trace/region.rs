@@ -11,6 +11,8 @@ pub struct Region {
     pub order: Vec<usize>,
     /// For each of those, whether a loop comes back to it.
     pub is_head: Vec<bool>,
+    /// The rank from which no node leads back to an earlier one.
+    pub past_loops: usize,
     pub is_whole: bool,
     ranks: FxHashMap<usize, usize>,
 }
@@ -76,15 +78,18 @@ impl Region {
         order.reverse();
         order.iter_mut().for_each(|index| *index = found[*index]);
         indexes.extend(order.iter().copied().zip(0..));
-        let mut is_head = vec![false; order.len()];
+        let (mut is_head, mut past_loops) = (vec![false; order.len()], 0);
         for (from, &node) in order.iter().enumerate() {
             for &to in nodes[node].next.iter().filter_map(|next| indexes.get(next)) {
-                is_head[to] |= to <= from;
+                if to <= from {
+                    (is_head[to], past_loops) = (true, from + 1);
+                }
             }
         }
         Self {
             order,
             is_head,
+            past_loops,
             is_whole,
             ranks: indexes,
         }

@@ -58,7 +58,7 @@ pub struct Flags {
 #[derive(Clone, Debug, Default)]
 pub struct State {
     pub cells: Cells,
-    pub flags: Option<Flags>,
+    pub flags: Option<Rc<Flags>>,
     pub facts: Facts,
     /// The offsets from each input that may have been written.
     pub written: BTreeMap<Input, Range<i64>>,

@@ -1,5 +1,7 @@
 //! The memory that string, decimal, queue and polynomial instructions reach.
 
+use std::rc::Rc;
+
 use vaxeq_vax::asm::Instruction;
 use vaxeq_vax::isa::{Opcode, Operation};
 
@@ -96,11 +98,11 @@ impl Tracer<'_> {
             MoveChars => self.note(Event::Moved(found[1].sum(), found[found.len() - 1].sum())),
             LocateChar | ScanChars | MatchChars => {
                 let sides = [self.register(state, 0), 0.into()];
-                state.flags = Some(Flags {
+                state.flags = Some(Rc::new(Flags {
                     sides,
                     size: 4,
                     is_comparison: false,
-                });
+                }));
             }
             InsertQueue | InsertRelative | RemoveQueue | RemoveRelative => {
                 found
