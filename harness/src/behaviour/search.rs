@@ -291,7 +291,12 @@ impl<'a> Search<'a> {
             && self.separations < MOST_SEPARATIONS
         {
             self.separations += 1;
-            self.bench.try_change(ran, &mut class, Trial::separate)?;
+            if !self
+                .bench
+                .try_change(ran, &mut class, |trial| _ = trial.separate())?
+            {
+                self.bench.explorer.accept_related_pointers(&mut ran.trial);
+            }
         }
         let standing = standing(self.bench.contract, ran);
         if let Some(void) = self.doubt(&class, standing, ran)? {

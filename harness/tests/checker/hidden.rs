@@ -6,7 +6,7 @@ use crate::support::{Project, assert_contains};
 
 /// Checks a port that is right, and gives the report on one with `right` changed to `wrong`.
 #[track_caller]
-fn caught(source: &str, c: &str, right: &str, wrong: &str) -> Case {
+pub fn caught(source: &str, c: &str, right: &str, wrong: &str) -> Case {
     assert_contains(c, right);
     let case = Project::pair(source, c).check(&[]);
     assert_eq!(case.verdict, Verdict::Equivalent, "{:#?}", case.routines);
@@ -112,7 +112,7 @@ fn a_global_that_the_module_keeps_is_an_assumption() {
     assert_eq!(case.verdict, Verdict::Equivalent);
     assert_contains(
         &case.routines[0].assumptions[0],
-        "the global data that it writes",
+        "the global data that it keeps",
     );
 }
 
@@ -160,4 +160,58 @@ fn an_index_that_wraps_round_to_its_table_is_set_aside() {
             "{fetch}"
         );
     }
+}
+
+#[test]
+fn a_start_and_an_end_are_not_taken_for_overlap() {
+    let source = ".ENTRY F,^M<>\n CLRL R0\n MOVL 4(AP),R1\n1$: CMPL R1,8(AP)\n BGEQU 9$\n ADDL2 (R1)+,R0\n BRB 1$\n9$: RET";
+    let c = "unsigned f(unsigned *at, unsigned *end) { unsigned sum = 0; while (at < end) sum += *at++; return sum; }";
+    caught(source, c, "+=", "^=");
+    let source = ".ENTRY F,^M<>\n MOVL 4(AP),R1\n CLRL R0\n SUBL3 (R1),4(R1),-(SP)\n CMPL (SP),#2\n BLSS 9$\n CLRW @(R1)\n INCL R0\n9$: RET";
+    let c = "struct room { char *at, *end; }; int f(struct room *r) { if (r->end - r->at < 2) return 0; r->at[0] = r->at[1] = 0; return 1; }";
+    caught(source, c, "< 2", "<= 2");
+}
+
+#[test]
+fn a_queues_links_need_no_telling_names() {
+    let source = ".ENTRY F,^M<>\n MOVL 4(AP),R1\n REMQUE @(R1),R0\n BVC 9$\n CLRL R0\n9$: RET";
+    let c = "struct q { struct q *f, *b; }; struct q *f(struct q *h) { struct q *e = h->f; \
+        if (e == h) return 0; e->b->f = e->f; e->f->b = e->b; return e; }";
+    caught(source, c, "return e;", "return e->f == e->b ? 0 : e;");
+}
+
+#[test]
+fn text_with_no_nul_is_compared_to_its_end() {
+    for (text, literal) in [(".ASCIC /READ/", "\\4READ"), (".ASCII /READ/", "READ")] {
+        let source = format!("TEXT: {text}\n.ENTRY F,^M<>\n MOVAB TEXT,R0\n RET");
+        caught(
+            &source,
+            &format!("const char *f(void) {{ return \"{literal}\"; }}"),
+            "AD",
+            "AP",
+        );
+    }
+}
+
+#[test]
+fn a_global_that_is_only_cleared_is_an_input_within_its_assumptions() {
+    let source = "ERRS:: .LONG 0\n.ENTRY F,^M<>\n MOVL ERRS,R0\n CLRL ERRS\n RET";
+    let c = "int errs; int f(void) { int had = errs; errs = 0; return had; }";
+    caught(source, c, "return had", "return 0");
+    let project = Project::pair(source, &c.replace("return had", "return had & 255"));
+    project.write(
+        "vaxeq.toml",
+        "version = 1\n[cases.m.routines.F]\nassume = ['ERRS >= 0 && ERRS < 256']",
+    );
+    assert_eq!(project.check(&[]).verdict, Verdict::Equivalent);
+}
+
+#[test]
+fn an_entry_that_is_queued_twice_is_set_aside() {
+    let source = "HEAD: .ADDRESS HEAD,HEAD\n.ENTRY PUT,^M<>\n INSQUE @4(AP),@HEAD+4\n RET\n\
+        .ENTRY GET,^M<>\n REMQUE @HEAD,R0\n BVC 9$\n CLRL R0\n9$: RET";
+    let c = "struct q { struct q *f, *b; }; static struct q head = { &head, &head }; \
+        void put(struct q *e) { struct q *last = head.b; e->f = &head; e->b = last; head.b = e; last->f = e; } \
+        struct q *get(void) { struct q *e = head.f; if (e == &head) return 0; e->b->f = e->f; e->f->b = e->b; return e; }";
+    caught(source, c, "head.f;", "head.b;");
 }

@@ -9,6 +9,7 @@ mod compilers;
 mod configuration;
 mod discovery;
 mod examples;
+mod externals;
 mod faults;
 mod fields;
 mod hidden;

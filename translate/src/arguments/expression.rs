@@ -7,6 +7,11 @@ pub enum Expression {
     Argument(usize),
     Register(u8),
     Count,
+    /// The address of a place in the module.
+    Label {
+        psect: usize,
+        offset: i32,
+    },
     /// The bytes at an address, extended.
     Load {
         address: Box<Expression>,
@@ -30,6 +35,9 @@ pub trait Inputs {
     fn register(&self, number: u8) -> u32;
     fn count(&self) -> usize;
     fn load(&self, address: u32, size: u32) -> Option<u32>;
+    fn label(&self, _psect: usize, _offset: i32) -> Option<u32> {
+        None
+    }
 }
 
 impl Expression {
@@ -40,6 +48,7 @@ impl Expression {
             Self::Argument(index) => extend(inputs.argument(*index)?.into(), 4, true),
             Self::Register(number) => extend(inputs.register(*number).into(), 4, true),
             Self::Count => inputs.count() as i64,
+            Self::Label { psect, offset } => inputs.label(*psect, *offset)?.into(),
             Self::Load {
                 address,
                 size,

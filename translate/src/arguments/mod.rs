@@ -3,12 +3,14 @@
 
 mod expression;
 mod parser;
+mod services;
 
 use serde::{Deserialize, Serialize};
 use vaxeq_vax::isa::DataType;
 
 pub use expression::{Expression, Inputs, extend};
 pub use parser::input;
+pub use services::{Direction, Mechanism, Passing, Service};
 
 /// The floating-point types that have an IEEE counterpart, and the word for each.
 const FLOATS: [(DataType, &str); 3] = [

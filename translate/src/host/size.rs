@@ -33,6 +33,7 @@ fn number(expression: &Expression, signature: &Signature) -> Result<String, Stri
     };
     Ok(match expression {
         Expression::Number(number) => number.to_string(),
+        Expression::Label { .. } => unreachable!("only the checker resolves a name to a label"),
         Expression::Count => "(int64_t)argc".to_owned(),
         Expression::Argument(_) | Expression::Register(_) => {
             let input = Input::of(expression).expect("it is one");

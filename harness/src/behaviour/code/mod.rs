@@ -97,6 +97,18 @@ impl<'a> Code<'a> {
         self.data[..after].last().copied().filter(has)
     }
 
+    /// Whether this byte is in reserved space, or in a number that starts as zero.
+    pub fn starts_blank(&self, at: Location) -> bool {
+        let is_blank = |data: &Statement| match data.kind {
+            StatementKind::Block { .. } => true,
+            StatementKind::Data { .. } => {
+                data.size <= 8 && self.assembly.bytes(data).iter().all(|&byte| byte == 0)
+            }
+            _ => false,
+        };
+        self.data_at(at).is_some_and(is_blank)
+    }
+
     /// Whether this byte is in a table of distances to code.
     pub fn is_in_jump_table(&self, at: Location) -> bool {
         let Some(StatementKind::Data { items, .. }) = self.data_at(at).map(|data| &data.kind)
@@ -203,6 +215,13 @@ impl Step<'_> {
         operands
             .filter(|operand| matches!(operand.mode, Mode::Literal | Mode::Immediate))
             .filter_map(|operand| Some(operand_value(operand)?.absolute()? as u32))
+    }
+
+    pub fn is_queue(&self) -> bool {
+        matches!(
+            self.operation(),
+            Operation::InsertQueue | Operation::RemoveQueue
+        )
     }
 
     pub fn is_call(&self) -> bool {

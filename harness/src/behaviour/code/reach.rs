@@ -111,8 +111,7 @@ impl Reach {
     }
 
     fn note_data(&mut self, step: &Step) {
-        use Operation::{InsertQueue, RemoveQueue};
-        self.has_queues |= matches!(step.operation(), InsertQueue | RemoveQueue);
+        self.has_queues |= step.is_queue();
         self.restored |= step.registers.pops;
         self.constants.extend(step.literals());
     }

@@ -1,6 +1,7 @@
 //! What lies outside the module: routines, which become stubs on both sides, and data.
 
 use anyhow::{Context, Result};
+use vaxeq_translate::arguments::Service;
 use vaxeq_vax::link;
 
 use super::interface::{self, Parameter};
@@ -34,6 +35,8 @@ pub struct External {
     pub variadic: bool,
     pub result: Option<Scalar>,
     pub returns: bool,
+    /// What VMS's routine of this name does with its arguments. Our own C has the same bytes, and needs none.
+    pub service: Option<&'static Service>,
     /// The C library has it, and it is not replaced.
     pub is_real: bool,
     /// It stands for a routine whose address the caller passes in.
@@ -75,6 +78,7 @@ impl External {
             variadic: true,
             result: Some(Scalar::LONG),
             returns: true,
+            service: Service::named(name).filter(|_| style != Style::Ours),
             is_real: c_name.is_some_and(runs_for_real),
             is_callback: false,
         }

@@ -2,6 +2,8 @@
 
 use anyhow::{Context, Result, ensure};
 use vaxeq_translate::arguments::{Expression, Form, ResultKind, split_entry};
+use vaxeq_vax::asm::StatementKind;
+use vaxeq_vax::object::Value;
 
 use super::{Kind, Scalar, Shapes};
 use crate::behaviour::code::Reach;
@@ -248,7 +250,33 @@ fn as_stated(scalar: Scalar, stated: Option<ResultKind>) -> Option<Scalar> {
     })
 }
 
-/// The meaning of a name in an expression: an equate, `parameter`, `*parameter` or `parameter->member`.
+/// An equate's value, or the first number under a label.
+fn symbol(subject: &Subject, name: &str) -> Option<Expression> {
+    let assembly = &subject.assembly;
+    let value = assembly
+        .module
+        .symbol(&name.to_ascii_uppercase())?
+        .value
+        .as_ref()?;
+    let &Value::Relative { psect, offset } = value else {
+        return Some(Expression::Number(value.absolute()?.into()));
+    };
+    let mut there = assembly
+        .statements
+        .iter()
+        .filter(|each| (each.psect, each.offset as i32) == (psect, offset));
+    let unit = there.find_map(|statement| match statement.kind {
+        StatementKind::Data { unit, .. } | StatementKind::Block { unit, .. } => Some(unit),
+        _ => None,
+    })?;
+    Some(Expression::Load {
+        address: Box::new(Expression::Label { psect, offset }),
+        size: unit.size().min(4),
+        signed: true,
+    })
+}
+
+/// The meaning of a name in an expression: a symbol, `parameter`, `*parameter` or `parameter->member`.
 fn named(
     subject: &Subject,
     signature: Option<&Signature>,
@@ -261,13 +289,7 @@ fn named(
         .iter()
         .position(|parameter| parameter.name == first)
     else {
-        let value = subject
-            .assembly
-            .module
-            .symbol(&name.to_ascii_uppercase())?
-            .value
-            .as_ref()?;
-        return Some(Expression::Number(value.absolute()?.into()));
+        return symbol(subject, name);
     };
     let (types, pairing) = (&subject.program.types, &subject.pairing);
     let is_signed = |ty: TypeId| {

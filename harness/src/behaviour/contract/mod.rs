@@ -9,7 +9,7 @@ mod statics;
 use std::ops::Range;
 
 use anyhow::{Context, Result};
-use vaxeq_vax::asm::StatementKind;
+use vaxeq_vax::asm::{Statement, StatementKind};
 
 use super::code::{Code, Reach, start_of};
 use super::trial::{Pointer, Region, Trial};
@@ -136,20 +136,29 @@ impl<'a> Contract<'a> {
         }
     }
 
-    /// The short tables of numbers that have no partner. An entry is compared only by a trial that reads it.
-    pub fn unpaired_tables(&self) -> Vec<Range<Location>> {
-        let numbers = self
+    /// The short tables of which an entry shows only in a trial that reads it: numbers that have no
+    /// partner, and global arrays that other modules fill.
+    pub fn tables(&self) -> Vec<Range<Location>> {
+        let is_table = |data: &&&Statement| {
+            let mapping = self.statics.containing(Pointer::to(start_of(data)));
+            match data.kind {
+                StatementKind::Data { .. } => mapping.is_none(),
+                StatementKind::Block { .. } => {
+                    mapping.is_some_and(|index| self.statics.mappings[index].global)
+                }
+                _ => false,
+            }
+        };
+        let mut tables = Vec::new();
+        for at in self
             .code
             .data
             .iter()
-            .filter(|data| matches!(data.kind, StatementKind::Data { .. }));
-        let mut tables = Vec::new();
-        for at in numbers.map(|data| start_of(data)) {
+            .filter(is_table)
+            .map(|data| start_of(data))
+        {
             let extent = self.code.labelled(at).1;
-            if !self.ours()
-                && extent.len() <= LONGEST_TABLE
-                && self.statics.containing(Pointer::to(at)).is_none()
-            {
+            if !self.ours() && extent.len() <= LONGEST_TABLE {
                 tables.push(
                     Location {
                         offset: extent.start,

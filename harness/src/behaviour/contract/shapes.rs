@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use vaxeq_vax::isa::DataType;
 
 use super::shape::{Kind, Part, Scalar, Shape, ShapeId};
-use crate::behaviour::code::Code;
+use crate::behaviour::code::{Code, Step};
 use crate::inspect::{Record, TypeId, TypeKind, Types};
 use crate::subject::Subject;
 
@@ -24,6 +24,8 @@ pub struct Shapes<'a> {
     pub item: ShapeId,
     /// The VAX format that a C `double` stands for.
     double: DataType,
+    /// The module has INSQUE or REMQUE.
+    has_queues: bool,
 }
 
 impl Index<ShapeId> for Shapes<'_> {
@@ -80,6 +82,7 @@ impl<'a> Shapes<'a> {
             descriptor: ShapeId(1),
             item: ShapeId(2),
             double,
+            has_queues: code.steps.iter().any(Step::is_queue),
         }
     }
 
@@ -305,6 +308,9 @@ impl<'a> Shapes<'a> {
             .parts
             .iter()
             .filter(|part| part.scalar.pointee() == id);
+        if self.has_queues && own.clone().take(2).map(|part| part.vax).eq([0, 4]) {
+            return Some([0, 4]);
+        }
         let (backward, forward): (Vec<&Part>, Vec<&Part>) = own.partition(is_backward);
         Some([forward.first()?.vax, backward.first()?.vax])
     }

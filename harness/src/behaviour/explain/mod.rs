@@ -77,7 +77,9 @@ fn subject(names: &Names, difference: &Difference) -> (Kind, String) {
                 Spot::Result { .. } | Spot::Register { .. } => Kind::Register,
                 Spot::Buffer(_) | Spot::Static(_) => Kind::Memory,
                 Spot::Target(index) if names.ran.record.event_of(*index).is_none() => Kind::Memory,
-                Spot::Argument { .. } | Spot::Given { .. } | Spot::Target(_) => Kind::Call,
+                Spot::Argument { .. } | Spot::Given { .. } | Spot::Target(_) | Spot::Visible(_) => {
+                    Kind::Call
+                }
             };
             (kind, names.spot(*spot, *offset))
         }

@@ -193,6 +193,16 @@ impl<'a> Names<'a> {
             Spot::Register { number, .. } => register(number).into(),
             Spot::Buffer(index) => self.in_buffer(index, offset - trial.buffers[index].lead as i32),
             Spot::Static(mapping) => self.in_static(mapping, offset),
+            Spot::Visible(index) => {
+                let event = record
+                    .events
+                    .partition_point(|event| event.visible.end <= index);
+                format!(
+                    "{} at the call of {}",
+                    self.in_static(record.visible[index].mapping, offset),
+                    called(event)
+                )
+            }
             Spot::Argument {
                 event,
                 index: usize::MAX,

@@ -25,6 +25,7 @@ impl Explainer<'_> {
                 each == event
             }
             (Spot::Target(target), &Seen::External(each)) => events[each].targets.contains(&target),
+            (Spot::Visible(index), &Seen::External(each)) => events[each].visible.contains(&index),
             _ => false,
         };
         &log[..log.iter().position(is_end).unwrap_or(log.len())]

@@ -14,8 +14,8 @@ pub struct Entry {
     pub(super) cost: u64,
     pub(super) path: u64,
     pub(super) result: Option<Value>,
-    /// The mappings that it writes.
-    pub(super) written: Vec<usize>,
+    /// See [`super::globals::changed`].
+    pub(super) changed: Vec<usize>,
     pub(super) writes_statics: bool,
     pub(super) reads_buffers: bool,
 }

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::corners::Corners;
-use super::{Entry, Explorer, QUICK, SLOWEST, Site};
-use crate::behaviour::original::{Fault, Feature, Record, Written};
+use super::{Entry, Explorer, QUICK, SLOWEST, Site, globals};
+use crate::behaviour::original::{Fault, Feature, Record};
 use crate::behaviour::trial::{Source, Trial, Value};
 
 const MOST_ENTRIES: usize = 2000;
@@ -88,6 +88,7 @@ impl Explorer<'_> {
     pub(super) fn adopt(&mut self, trial: &mut Trial, record: &mut Record) -> Result<(), Fault> {
         let mut kept = trial.clone();
         kept.prune();
+        self.accept_related_pointers(&mut kept);
         self.settle(&mut kept, record)?;
         kept.cut_at.take_if(|_| !record.is_cut);
         let path = self.original.watch.path();
@@ -145,7 +146,7 @@ impl Explorer<'_> {
             cost: self.original.cost(),
             path: self.original.watch.path(),
             result: result.map(|bits| space.value(bits)),
-            written: Self::written_mappings(record),
+            changed: globals::changed(self.contract, record),
             writes_statics: !record.written.is_empty() || record.unpaired_write.is_some(),
         }));
         self.corners
@@ -153,18 +154,6 @@ impl Explorer<'_> {
         self.rank_entries();
         *trial = kept;
         Ok(())
-    }
-
-    /// The mappings that the original wrote, and not just the trial.
-    fn written_mappings(record: &Record) -> Vec<usize> {
-        let is_preset = |written: &&Written| {
-            record.preset.iter().any(|preset| {
-                (preset.mapping, preset.offset) == (written.mapping, written.offset)
-                    && record.slice(&preset.bytes) == record.slice(&written.bytes)
-            })
-        };
-        let own = record.written.iter().filter(|written| !is_preset(written));
-        own.map(|written| written.mapping).collect()
     }
 
     /// Notes what the last run reached, and gives its conditional branches.

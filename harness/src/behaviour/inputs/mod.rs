@@ -12,6 +12,7 @@ mod marathon;
 mod matching;
 mod mutate;
 pub mod pools;
+mod related;
 mod repair;
 mod sequences;
 mod site;

@@ -142,6 +142,10 @@ impl Values {
                     | EDGES[self.rng.usize(..12)].wrapping_sub(self.rng.u32(..2)) & 0xFFFF
             }
             28 if self.has_floats => self.float(DataType::F) as u32,
+            29 => {
+                let power = 10u32.pow(self.rng.u32(1..10)).wrapping_add(self.nudge());
+                either_sign(&mut self.rng, power)
+            }
             _ => self.rng.u32(..),
         }
     }

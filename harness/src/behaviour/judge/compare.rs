@@ -122,6 +122,9 @@ impl<'a> Comparison<'a> {
             let argument = usize::from(self.record.targets[target].argument);
             self.target(target, word(words, argument));
         }
+        for visible in event.visible.clone() {
+            self.written(Spot::Visible(visible), &self.record.visible[visible]);
+        }
         if described.style == Style::Register && !event.called {
             self.register_globals(&event.registers, None, |number| Spot::Given {
                 event: index,
@@ -200,13 +203,13 @@ impl<'a> Comparison<'a> {
         let (target, c) = (&self.record.targets[index], self.read());
         let whole = self.contract.ours()
             || target.parent.is_none() && self.same_address(target.address, pointer, 8);
-        let length = if whole {
-            target.bytes.len()
-        } else {
-            target.certain
+        let length = match c.iter().take(target.certain).position(|&byte| byte == 0) {
+            _ if whole => target.bytes.len(),
+            Some(end) if target.may_end.contains(&end) => end,
+            _ => target.certain,
         };
         // Where the C's pointer was not followed, it has been found to differ or to be a number.
-        if !c.is_empty() {
+        if !c.is_empty() && !target.is_blank && !self.is_size_of_wider_struct(index, c) {
             self.memory(
                 Spot::Target(index),
                 &self.contract.shapes[target.shape],
@@ -216,6 +219,35 @@ impl<'a> Comparison<'a> {
                 c,
             );
         }
+    }
+
+    /// Whether the C asks for more memory than the original only because its pointers are wider.
+    fn is_size_of_wider_struct(&self, index: usize, c: &[u8]) -> bool {
+        let (record, target) = (self.record, &self.record.targets[index]);
+        let allocates = |event: usize| {
+            self.contract.externals[usize::from(record.events[event].occasion.external)]
+                .name
+                .ends_with("_VM")
+        };
+        if target.argument != 0
+            || self.contract.ours()
+            || !record.event_of(index).is_some_and(allocates)
+        {
+            return false;
+        }
+        let [vax, c] = [record.slice(&target.bytes), c].map(|bytes| bits_of(bytes) as u32);
+        let (types, pairing) = (
+            &self.contract.subject.program.types,
+            &self.contract.subject.pairing,
+        );
+        let mut sizes = types
+            .records()
+            .map(|(ty, _)| [pairing.vax_size(types, ty), types[ty].size].map(u64::from));
+        sizes.any(|[on_vax, in_c]| {
+            (1..in_c).contains(&on_vax)
+                && u64::from(vax) % on_vax == 0
+                && u64::from(vax) / on_vax * in_c == u64::from(c)
+        })
     }
 
     fn returned(&mut self, call: usize, words: &[u8]) {

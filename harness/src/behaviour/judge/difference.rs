@@ -74,6 +74,8 @@ pub enum Spot {
         number: usize,
     },
     Target(usize),
+    /// Global data as an external call finds them. Offsets are in their mapping.
+    Visible(usize),
 }
 
 impl Spot {
@@ -105,6 +107,13 @@ impl Spot {
                 .slice(&record.targets.get(target)?.bytes)
                 .get(index)
                 .copied(),
+            Self::Visible(visible) => {
+                let written = record.visible.get(visible)?;
+                record
+                    .slice(&written.bytes)
+                    .get(usize::try_from(offset - written.offset).ok()?)
+                    .copied()
+            }
             Self::Static(mapping) => {
                 let after = record.written.partition_point(|written| {
                     (written.mapping, written.offset) <= (mapping, offset)
@@ -130,6 +139,9 @@ impl Spot {
             Self::Target(target) => events
                 .last()
                 .is_some_and(|event| target < event.targets.end),
+            Self::Visible(visible) => events
+                .last()
+                .is_some_and(|event| visible < event.visible.end),
             Self::Buffer(_) | Self::Static(_) => false,
         }
     }
@@ -166,6 +178,9 @@ impl Spot {
                 trial.buffers[index].extent().start,
             )),
             Self::Static(mapping) => space.address(contract.statics.mappings[mapping].start),
+            Self::Visible(visible) => {
+                space.address(contract.statics.mappings[record.visible[visible].mapping].start)
+            }
             Self::Target(target) => record.targets[target].address,
             _ => return None,
         };

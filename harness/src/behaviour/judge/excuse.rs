@@ -172,7 +172,7 @@ impl<'a> Replayer<'a> {
                         self.depends_on_address(ran, self.moved[space].space, mismatch, addresses)
                     });
                 }
-                Dependence::UnsetRegister if self.stacks[0].is_given_registers(&ran.trial) => {}
+                Dependence::UnsetRegister if self.stacks[0].is_given_registers(ran) => {}
                 _ => {
                     self.replay_with_junk(ran, dependence)?;
                     sift(found, dependence, &|mismatch| {

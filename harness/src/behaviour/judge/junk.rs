@@ -31,12 +31,8 @@ struct Junk {
 
 impl Junk {
     fn after(&mut self, stepped: Stepped) {
-        let Stepped {
-            machine,
-            watch,
-            old_stack,
-            ..
-        } = stepped;
+        let Stepped { machine, watch, .. } = stepped;
+        let old_stack = stepped.before[usize::from(SP)];
         let (mut reads, mut writes, mut is_far) = (Vec::new(), Vec::new(), false);
         for seen in &watch.log {
             match seen {

@@ -2,6 +2,7 @@
 
 use super::{Comparison, Difference, Mismatch, Spot};
 use crate::behaviour::contract::Scalar;
+use crate::behaviour::original::Written;
 use crate::behaviour::port::{GUARD_AFTER, GUARD_BEFORE, Reply};
 use crate::behaviour::trial::{Pointer, Region};
 
@@ -76,26 +77,25 @@ impl Comparison<'_> {
         }
     }
 
-    pub(super) fn statics(&mut self) {
-        let addresses = self.c.placed.addresses;
-        for written in self
-            .record
-            .written
-            .iter()
-            .filter(|written| addresses.mappings[written.mapping].is_some())
-        {
-            let (shape, c) = (
-                &self.contract.shapes[self.contract.statics.mappings[written.mapping].shape],
-                self.read(),
-            );
+    /// Statics that the original wrote, unless the C's cannot be found.
+    pub(super) fn written(&mut self, spot: Spot, written: &Written) {
+        if self.c.placed.addresses.mappings[written.mapping].is_some() {
+            let shape = self.contract.statics.mappings[written.mapping].shape;
+            let (vax, c) = (self.record.slice(&written.bytes), self.read());
             self.memory(
-                Spot::Static(written.mapping),
-                shape,
+                spot,
+                &self.contract.shapes[shape],
                 written.offsets(),
                 written.offset,
-                self.record.slice(&written.bytes),
+                vax,
                 c,
             );
+        }
+    }
+
+    pub(super) fn statics(&mut self) {
+        for written in &self.record.written {
+            self.written(Spot::Static(written.mapping), written);
         }
         while let Some(Reply::Change { address, now, was }) = self.c.replies.next() {
             for (offset, (&now, &was)) in now

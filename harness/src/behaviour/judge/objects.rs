@@ -9,7 +9,7 @@ use vaxeq_vax::object::Value as ObjectValue;
 
 use crate::behaviour::code::{R0_TO_R11, Step, location, numbers, operand_value};
 use crate::behaviour::contract::Contract;
-use crate::behaviour::original::{Original, Seen, Space, Stepped, Touch, frames};
+use crate::behaviour::original::{Original, Seen, Space, Stepped, Touch, bits_of, frames};
 use crate::behaviour::trial::{Pointer, Region, Source, Trial};
 
 /// An instruction's last access of one kind outside its object.
@@ -41,6 +41,7 @@ pub fn trace(
             .any(|patch| matches!(patch.to, Source::Static(_))),
         overlap: trial.overlap,
         wrapped: 0,
+        queued: Vec::new(),
         strays: Vec::new(),
     };
     original.trace(trial, limit, &mut |stepped| tracer.after(stepped));
@@ -63,14 +64,18 @@ struct Tracer<'a> {
     overlap: bool,
     /// The registers whose value comes from arithmetic that overflowed.
     wrapped: u16,
+    /// The entries that have been put in a queue since any was taken out of one.
+    queued: Vec<u32>,
     strays: Vec<Stray>,
 }
 
 impl Tracer<'_> {
     fn after(&mut self, stepped: Stepped) {
         let machine = stepped.machine;
+        self.registers = *stepped.before;
         if let Some(step) = stepped.step {
             self.check(step, &stepped.watch.log, stepped.pc);
+            self.check_queue(step, stepped);
             self.follow(step, machine.registers());
             self.note_mask(step, machine.registers());
             self.note_overflow(step, machine.psw());
@@ -80,10 +85,11 @@ impl Tracer<'_> {
                 self.returns.push(top..top + 4);
             }
         }
-        if self.registers[usize::from(FP)] != machine.registers()[usize::from(FP)] {
+        if self.frames.first().map(|frame| frame.start)
+            != Some(machine.registers()[usize::from(FP)])
+        {
             self.frames = frames(machine).collect();
         }
-        self.registers = *machine.registers();
     }
 
     fn object_at(&self, pointer: Pointer) -> Range<u32> {
@@ -114,7 +120,19 @@ impl Tracer<'_> {
 
     /// The address of an operand that is not deferred.
     fn address_of(&self, operand: &Operand) -> Option<u32> {
-        let size = operand.kind.data.size();
+        let is_deferred = matches!(
+            operand.mode,
+            Mode::Displacement { deferred: true, .. } | Mode::Relative { deferred: true, .. }
+        );
+        let index = operand
+            .index
+            .map_or(0, |number| self.registers[usize::from(number)]);
+        let base = self.base_of(operand).filter(|_| !is_deferred)?;
+        Some(base.wrapping_add(index.wrapping_mul(operand.kind.data.size())))
+    }
+
+    /// Before any index or deferral.
+    fn base_of(&self, operand: &Operand) -> Option<u32> {
         let value = || match *operand_value(operand)? {
             ObjectValue::Absolute(number) => Some(number as u32),
             ObjectValue::Relative { psect, offset } => Some(
@@ -124,22 +142,17 @@ impl Tracer<'_> {
             _ => None,
         };
         let register = |number: u8| self.registers[usize::from(number)];
-        let base = match operand.mode {
-            Mode::Deferred(number) | Mode::Increment(number) => register(number),
-            Mode::Decrement(number) => register(number).wrapping_sub(size),
-            Mode::Displacement {
-                register: number,
-                deferred: false,
-                ..
-            } => register(number).wrapping_add(value()?),
-            Mode::Relative {
-                deferred: false, ..
+        match operand.mode {
+            Mode::Deferred(number) | Mode::Increment(number) => Some(register(number)),
+            Mode::Decrement(number) => {
+                Some(register(number).wrapping_sub(operand.kind.data.size()))
             }
-            | Mode::Absolute
-            | Mode::General => value()?,
-            _ => return None,
-        };
-        Some(base.wrapping_add(operand.index.map_or(0, register).wrapping_mul(size)))
+            Mode::Displacement {
+                register: number, ..
+            } => Some(register(number).wrapping_add(value()?)),
+            Mode::Relative { .. } | Mode::Absolute | Mode::General => value(),
+            _ => None,
+        }
     }
 
     fn check(&mut self, step: &Step, log: &[Seen], pc: u32) {
@@ -177,6 +190,32 @@ impl Tracer<'_> {
         };
         let has_wrapped = (step.registers.indexes | step.registers.bases) & self.wrapped != 0;
         !self.contract.ours() && (has_wrapped || step.instruction.operands.iter().any(overflows))
+    }
+
+    /// To queue an entry twice tangles the links, which natural C need not do in the same way.
+    fn check_queue(&mut self, step: &Step, Stepped { pc, machine, .. }: Stepped) {
+        if step.operation() == Operation::RemoveQueue {
+            self.queued.clear();
+        }
+        if step.operation() != Operation::InsertQueue || self.contract.ours() {
+            return;
+        }
+        let operand = &step.instruction.operands[0];
+        let deferred = || Some(bits_of(machine.read(self.base_of(operand)?, 4).ok()?) as u32);
+        if let Some(address) = self.address_of(operand).or_else(deferred) {
+            if self.queued.contains(&address) {
+                self.note_stray(
+                    step,
+                    Touch {
+                        pc,
+                        address,
+                        length: 8,
+                    },
+                    false,
+                );
+            }
+            self.queued.push(address);
+        }
     }
 
     fn note_overflow(&mut self, step: &Step, psw: u16) {

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 use vaxeq_translate::arguments::Inputs;
-use vaxeq_vax::cpu::{Exception, ExceptionKind, Machine, Stop};
+use vaxeq_vax::cpu::{Exception, ExceptionKind, Stop};
 use vaxeq_vax::isa::{AP, FP, PC, SP};
 
 use super::{
@@ -10,7 +10,7 @@ use super::{
     STACK_MOVEMENT, Seen, Stepped, bits_of,
 };
 use crate::behaviour::contract::Interface;
-use crate::behaviour::trial::{Call, Trial};
+use crate::behaviour::trial::{Call, Pointer, Region, Trial};
 use crate::pair::Style;
 
 /// A call's arguments, for the conditions and sizes in the settings to look at.
@@ -34,6 +34,14 @@ impl Inputs for Given<'_> {
 
     fn load(&self, address: u32, size: u32) -> Option<u32> {
         Some(bits_of(self.original.machine.read(address, size).ok()?) as u32)
+    }
+
+    fn label(&self, psect: usize, offset: i32) -> Option<u32> {
+        Some(
+            self.original
+                .space
+                .address(Pointer(Region::Psect(psect as u16), offset)),
+        )
     }
 }
 
@@ -101,6 +109,7 @@ impl Original<'_> {
         let routine = trial.calls[index].routine;
         let interface = &self.contract.interfaces[routine];
         self.watch.note(|| Seen::Call(index));
+        self.current_call = index;
         let balanced = self
             .enter(trial, index, interface)
             .map_err(|kind| self.fault(kind))?;
@@ -174,18 +183,13 @@ impl Original<'_> {
     }
 
     fn step_until_stop(&mut self, allowed: u64, after_step: &mut AfterStep) -> Stop {
-        let stack_pointer = |machine: &Machine| machine.registers()[usize::from(SP)];
         for _ in 0..allowed {
-            let (pc, before) = (
-                self.machine.registers()[usize::from(PC)],
-                stack_pointer(&self.machine),
-            );
+            let registers = *self.machine.registers();
+            let [pc, before] = [PC, SP].map(|number| registers[usize::from(number)]);
             self.watch.lowest_stored = u32::MAX;
             let stop = self.machine.run_observed(1, &mut self.watch);
-            let (after, frame) = (
-                stack_pointer(&self.machine),
-                self.machine.registers()[usize::from(FP)],
-            );
+            let [after, frame] =
+                [SP, FP].map(|number| self.machine.registers()[usize::from(number)]);
             let has_popped_frame = (self.space.stack().start..after).contains(&frame);
             self.used_dead_stack |= (has_popped_frame
                 || self.watch.lowest_stored < before.min(after))
@@ -193,7 +197,7 @@ impl Original<'_> {
             after_step(Stepped {
                 pc,
                 step: self.step(pc),
-                old_stack: before,
+                before: &registers,
                 machine: &self.machine,
                 watch: &self.watch,
             });

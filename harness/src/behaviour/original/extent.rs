@@ -1,6 +1,7 @@
 //! Works out how much memory an address stands for, and in what shape.
 
 use smallvec::SmallVec;
+use vaxeq_translate::arguments::{Direction, Mechanism};
 use vaxeq_vax::asm::StatementKind;
 use vaxeq_vax::isa::SP;
 
@@ -16,13 +17,43 @@ pub struct Lead {
     pub lengths: SmallVec<[u32; 2]>,
     /// Its length in bytes, from the settings or a descriptor.
     pub stated: Option<u32>,
+    pub direction: Direction,
+    pub mechanism: Mechanism,
+    /// The external that is given it, and in which argument.
+    pub given_as: Option<(u16, u8)>,
+}
+
+impl Lead {
+    pub fn new(address: u32, scalar: Scalar) -> Self {
+        Self {
+            address,
+            scalar,
+            lengths: SmallVec::new(),
+            stated: None,
+            direction: Direction::Unknown,
+            mechanism: Mechanism::Unknown,
+            given_as: None,
+        }
+    }
+}
+
+/// Where a target is, as the C has it.
+#[derive(Clone, Copy, PartialEq)]
+enum Place {
+    /// A buffer or a paired static, which both sides can write.
+    Shared,
+    /// A local or an unpaired variable. The C has its own.
+    Own,
+    /// Unpaired data with a value, for which the C may have a literal.
+    Preset,
+    Constant,
 }
 
 /// The most bytes of one target that are compared.
 const LONGEST_TARGET: u32 = 4096;
 /// A descriptor or an I/O status block, whose parts often have labels of their own.
 const QUADWORD: u32 = 8;
-const ITEM_SIZE: usize = 12;
+pub const ITEM_SIZE: usize = 12;
 
 /// How much an external may look at, when nothing gives a type and one of these may be a length.
 fn likely(lengths: &[u32]) -> u32 {
@@ -39,44 +70,82 @@ fn rms_block(bytes: &[u8]) -> Option<usize> {
 }
 
 impl Original<'_> {
-    /// How many items precede the zero that ends an item list, if these bytes are one.
-    fn items(&self, bytes: &[u8]) -> Option<usize> {
+    /// The length of an item list with the zero that ends it, if these bytes are one.
+    fn list_length(&self, bytes: &[u8]) -> Option<usize> {
         let is_item = |item: &&[u8]| {
             item.len() == ITEM_SIZE
                 && bits_of(&item[..4]) != 0
-                && self.space.is_address(bits_of(&item[4..8]) as u32)
+                && self.watch.is_in_use(bits_of(&item[4..8]) as u32)
         };
         let count = bytes.chunks(ITEM_SIZE).take_while(is_item).count();
-        (count > 0 && bytes.get(count * ITEM_SIZE..)?.starts_with(&[0; 4])).then_some(count)
+        (count > 0 && bytes.get(count * ITEM_SIZE..)?.starts_with(&[0; 4]))
+            .then_some(count * ITEM_SIZE + 4)
     }
 
-    /// The shape that the C declares, or for `void *` that of a descriptor or item list that is there.
-    fn shape_at(&self, address: u32, scalar: Scalar) -> ShapeId {
-        let shapes = &self.contract.shapes;
-        if self.contract.ours()
-            || scalar.pointee() != ShapeId::default() && !shapes.is_void(scalar.pointee())
-        {
-            return scalar.pointee();
+    /// The shape that the C declares, or for `void *` that of the buffer, descriptor or item list that is there.
+    fn shape_at(&self, lead: &Lead) -> ShapeId {
+        let (shapes, declared) = (&self.contract.shapes, lead.scalar.pointee());
+        if self.contract.ours() || declared != ShapeId::default() && !shapes.is_void(declared) {
+            return declared;
         }
-        let longest = (1..=MOST_TARGETS as u32)
+        let in_buffer = self.space.pointer(lead.address).and_then(|pointer| {
+            let id = *self.shapes.get(pointer.buffer()?)?;
+            (!shapes[id].is_plain() && pointer.1 % shapes[id].vax_size == 0).then_some(id)
+        });
+        in_buffer.unwrap_or_else(|| match lead.mechanism {
+            Mechanism::Descriptor => shapes.descriptor,
+            Mechanism::ItemList => shapes.item,
+            Mechanism::Unknown => self.guess_shape(lead.address).unwrap_or(declared),
+            _ => declared,
+        })
+    }
+
+    fn guess_shape(&self, address: u32) -> Option<ShapeId> {
+        let shapes = &self.contract.shapes;
+        let lengths = (1..=MOST_TARGETS as u32)
             .rev()
-            .map(|items| self.bytes(address, items * ITEM_SIZE as u32 + 4))
+            .map(|items| items * ITEM_SIZE as u32 + 4);
+        let longest = lengths
+            .map(|length| self.bytes(address, length))
             .find(|bytes| !bytes.is_empty());
+        let is_address = |pointer| self.watch.is_in_use(bits_of(pointer) as u32);
         match self.bytes(address, 8) {
             // Static and dynamic strings have classes 1 and 2, and DSC$K_DTYPE_T is 14.
-            [_, _, 14, 1 | 2, pointer @ ..] if self.space.is_address(bits_of(pointer) as u32) => {
-                shapes.descriptor
-            }
-            _ if longest.and_then(|bytes| self.items(bytes)).is_some() => shapes.item,
-            [_, _, _, 0..=2, pointer @ ..] if self.space.is_address(bits_of(pointer) as u32) => {
-                shapes.descriptor
-            }
-            _ => scalar.pointee(),
+            [_, _, 14, 1 | 2, pointer @ ..] if is_address(pointer) => Some(shapes.descriptor),
+            // An item's code is never zero.
+            [_, _, 0, 0, pointer @ ..] if is_address(pointer) => Some(shapes.descriptor),
+            _ if longest.and_then(|bytes| self.list_length(bytes)).is_some() => Some(shapes.item),
+            [_, _, _, 0..=2, pointer @ ..] if is_address(pointer) => Some(shapes.descriptor),
+            _ => None,
         }
+    }
+
+    fn length_beside(&self, lead: &Lead, bytes: &[u8]) -> Option<usize> {
+        let mut lengths = lead.lengths.iter().map(|&length| length as usize);
+        lengths.find(|&length| length <= bytes.len())
+    }
+
+    /// A number beside the address is its length, unless a string that ends in a NUL is longer. Then
+    /// it is likelier to be a flag or a severity. A static buffer may end in stale text.
+    fn text_length(&self, lead: &Lead, bytes: &[u8]) -> Option<usize> {
+        let beside = self.length_beside(lead, bytes);
+        let Some(end) = bytes.iter().position(|&byte| byte == 0) else {
+            return beside;
+        };
+        let is_text = || {
+            bytes[..end]
+                .iter()
+                .all(|byte| (b'\t'..=b'~').contains(byte))
+        };
+        let is_string = self.text_at(lead.address).is_some()
+            || self.space.stack().contains(&lead.address) && is_text();
+        beside
+            .filter(|&beside| beside >= end || !is_string)
+            .or(Some(end + 1))
     }
 
     /// How many of the bytes at a pointer it surely stands for.
-    fn certain(&self, lead: &Lead, shape: ShapeId, bytes: &[u8]) -> usize {
+    fn certain(&self, lead: &Lead, shape: ShapeId, bytes: &[u8]) -> Option<usize> {
         let shape = &self.contract.shapes[shape];
         let is_item = || {
             shape
@@ -84,37 +153,23 @@ impl Original<'_> {
                 .is_some_and(|part| part.scalar.is_pointer())
         };
         match (lead.stated, shape.vax_size as usize) {
-            (Some(stated), element) => bytes.len().min(stated as usize) / element * element,
+            (Some(stated), element) => Some(
+                (stated as usize)
+                    .next_multiple_of(element)
+                    .min(bytes.len() / element * element),
+            ),
             (_, 1) => self.text_length(lead, bytes),
-            (_, ITEM_SIZE) if is_item() => ITEM_SIZE * self.items(bytes).unwrap_or(1),
-            (_, element) => element,
+            (_, ITEM_SIZE) if is_item() => Some(self.list_length(bytes).unwrap_or(ITEM_SIZE)),
+            (_, element) => Some(element),
         }
     }
 
-    /// A number beside the address is its length, unless a string that ends in a NUL is longer. Then
-    /// it is likelier to be a flag or a severity. A static buffer may end in stale text.
-    fn text_length(&self, lead: &Lead, bytes: &[u8]) -> usize {
-        let mut lengths = lead.lengths.iter().map(|&length| length as usize);
-        let beside = lengths.find(|&length| length <= bytes.len());
-        let Some(end) = bytes.iter().position(|&byte| byte == 0) else {
-            return beside.unwrap_or(1);
-        };
-        let statement = self
-            .space
-            .location(lead.address)
-            .and_then(|at| self.contract.code.data_at(at));
-        let is_string = match statement {
-            Some(statement) => matches!(statement.kind, StatementKind::Text { .. }),
-            None => {
-                self.space.stack().contains(&lead.address)
-                    && bytes[..end]
-                        .iter()
-                        .all(|byte| (b'\t'..=b'~').contains(byte))
-            }
-        };
-        beside
-            .filter(|&beside| beside >= end || !is_string)
-            .unwrap_or(end + 1)
+    /// How much of an `.ASCII` or `.ASCIC` or the like lies from this address on.
+    fn text_at(&self, address: u32) -> Option<usize> {
+        let at = self.space.location(address)?;
+        let statement = self.contract.code.data_at(at)?;
+        matches!(statement.kind, StatementKind::Text { .. })
+            .then(|| (statement.offset + statement.size - at.offset) as usize)
     }
 
     /// What an address leads to, as far as the end of its object.
@@ -125,29 +180,30 @@ impl Original<'_> {
         let id = self
             .space
             .is_address(address)
-            .then(|| self.shape_at(address, scalar))?;
+            .then(|| self.shape_at(lead))?;
         let (shape, ours) = (&self.contract.shapes[id], self.contract.ours());
         let on_stack =
             (self.machine.registers()[usize::from(SP)]..self.space.stack_top).contains(&address);
-        let (extent, writable) = match on_stack {
-            true => (self.locals_from(address), true),
+        let (extent, place) = match on_stack {
+            true => (self.locals_from(address), Place::Own),
             false => self.extent(address, !shape.is_plain(), &lead.lengths)?,
         };
         let bytes = self.bytes(address, extent.min(LONGEST_TARGET));
         let element = shape.vax_size as usize;
-        let certain = if ours {
-            0
+        let known = if ours {
+            Some(0)
         } else {
             self.certain(lead, id, bytes)
         };
+        let certain = known.or_else(|| self.text_at(address)).unwrap_or(1);
         // What follows one of VMS's structures in the same object is not laid out like it.
         let is_lone_structure =
             !shape.is_plain() && (id != scalar.pointee() || self.space.statics.contains(&address));
         let length = match (on_stack, ours) {
             (false, true) => self.before_cut_address(address, bytes.len()),
             (true, true) => {
-                let list = self.items(bytes).map(|items| ITEM_SIZE * items + 4);
-                let likely = list
+                let likely = self
+                    .list_length(bytes)
                     .or(rms_block(bytes))
                     .unwrap_or(likely(&lead.lengths) as usize);
                 self.before_cut_address(address, likely.min(bytes.len()))
@@ -169,14 +225,24 @@ impl Original<'_> {
             && unset == 0
             && lead.stated.is_none()
             && lead.lengths.iter().any(is_count);
-        let bytes = record.keep(bytes.get(..length).filter(|_| length.max(unset) > 0)?);
-        let writable = match scalar.kind {
-            _ if !writable => 0,
-            Kind::Pointer { to_const: true, .. } => 0,
+        let bytes = bytes.get(..length).filter(|_| length.max(unset) > 0)?;
+        let certain = certain.min(length);
+        let is_const = matches!(scalar.kind, Kind::Pointer { to_const: true, .. });
+        let writable = match place {
+            _ if is_const || lead.direction == Direction::In => 0,
+            Place::Constant => 0,
+            Place::Preset if lead.direction == Direction::Unknown => 0,
+            _ if ours || place == Place::Shared && shape.is_plain() => extent,
             // The C's own may be no bigger than it is declared to be.
-            _ if !ours && (on_stack || !shape.is_plain()) => length.max(unset) as u32,
-            _ => extent,
+            Place::Shared => length as u32,
+            Place::Own | Place::Preset => certain.max(unset) as u32,
         };
+        let is_blank = writable > 0
+            && self.is_blank(lead, place == Place::Own && !on_stack, &bytes[..certain]);
+        let kept = record.keep(bytes);
+        if is_blank {
+            record.bytes[kept.start..][..certain].fill(0);
+        }
         Some(Target {
             argument: 0,
             parent: None,
@@ -188,14 +254,24 @@ impl Original<'_> {
             } else {
                 4
             },
-            certain: certain.min(length),
+            certain,
             may_go_on,
-            bytes,
+            may_end: match (known, self.length_beside(lead, bytes)) {
+                (None, _) => 1..certain,
+                (_, Some(beside @ 1..)) if element == 1 && lead.stated.is_none() => {
+                    beside..beside + 1
+                }
+                _ => 0..0,
+            },
+            is_output: writable > 0 && lead.direction != Direction::Unknown,
+            is_blank,
+            most: None,
+            bytes: kept,
         })
     }
 
-    /// How many bytes a buffer or static object has from this address on, and whether it is writable on both sides.
-    fn extent(&self, address: u32, structured: bool, lengths: &[u32]) -> Option<(u32, bool)> {
+    /// How many bytes a buffer or static object has from this address on.
+    fn extent(&self, address: u32, structured: bool, lengths: &[u32]) -> Option<(u32, Place)> {
         let pointer = self.space.pointer(address)?;
         if let Region::Buffer(index) = pointer.0 {
             let range = self
@@ -203,7 +279,7 @@ impl Original<'_> {
                 .buffers
                 .get(usize::from(index))
                 .filter(|range| range.contains(&address))?;
-            return Some((range.end - address, true));
+            return Some((range.end - address, Place::Shared));
         }
         let statics = &self.contract.statics;
         let mapping = statics
@@ -228,10 +304,19 @@ impl Original<'_> {
             None if self.contract.ours() || is_code => return None,
             _ => self.contract.object_around(pointer).end,
         };
-        Some((
-            u32::try_from(end - pointer.1).ok()?,
-            mapping.is_some_and(|mapping| mapping.writable),
-        ))
+        let place = match mapping {
+            Some(mapping) if mapping.writable => Place::Shared,
+            Some(_) => Place::Constant,
+            None => match pointer.location() {
+                Some(at) if !self.contract.code.assembly.module.psects[at.psect].is_writable() => {
+                    Place::Constant
+                }
+                Some(at) if self.contract.code.starts_blank(at) => Place::Own,
+                Some(_) => Place::Preset,
+                None => Place::Constant,
+            },
+        };
+        Some((u32::try_from(end - pointer.1).ok()?, place))
     }
 
     /// How much of the stack at an address is there for an external to fill, though the C's type

@@ -4,6 +4,7 @@ mod call;
 mod extent;
 mod fault;
 mod load;
+mod outputs;
 mod record;
 mod space;
 mod stack;
@@ -18,9 +19,9 @@ use vaxeq_vax::cpu::{Exception, ExceptionKind, Machine};
 use vaxeq_vax::isa::PC;
 
 use super::code::Step;
-use super::contract::Contract;
+use super::contract::{Contract, ShapeId};
 use super::coverage::Coverage;
-use super::trial::{Pointer, Region, Source, Trial};
+use super::trial::{Call, Pointer, Region, Source, Trial};
 pub use fault::{Fault, Misbehaviour};
 pub use record::*;
 pub use space::Space;
@@ -52,8 +53,8 @@ pub struct Stepped<'a> {
     pub pc: u32,
     /// `None` if the source has no instruction there.
     pub step: Option<&'a Step<'a>>,
-    /// What SP was before it.
-    pub old_stack: u32,
+    /// The registers as it found them.
+    pub before: &'a [u32; 16],
     pub machine: &'a Machine,
     /// Its log has just what the instruction did.
     pub watch: &'a Watch<'a>,
@@ -74,6 +75,11 @@ pub struct Original<'a> {
     calls_made: u64,
     /// Of the trial.
     calls: u64,
+    /// The C's view of each of its buffers.
+    shapes: Vec<ShapeId>,
+    /// What stubs have stored.
+    filled: FxHashMap<u32, outputs::Fill>,
+    current_call: usize,
 }
 
 impl<'a> Original<'a> {
@@ -95,6 +101,9 @@ impl<'a> Original<'a> {
             used_dead_stack: false,
             calls_made: 0,
             calls: 0,
+            shapes: Vec::new(),
+            filled: FxHashMap::default(),
+            current_call: 0,
         }
     }
 
@@ -154,12 +163,10 @@ impl<'a> Original<'a> {
         Ok(())
     }
 
-    /// Whether the C gets every register of every call, so that none is junk.
-    pub fn is_given_registers(&self, trial: &Trial) -> bool {
-        trial
-            .calls
-            .iter()
-            .all(|call| !self.contract.interfaces[call.routine].is_natural())
+    /// Whether the C gets every register of every call and answer, so that none is junk.
+    pub fn is_given_registers(&self, Ran { trial, record }: &Ran) -> bool {
+        let is_natural = |call: &Call| self.contract.interfaces[call.routine].is_natural();
+        self.contract.ours() || record.events.is_empty() && !trial.calls.iter().any(is_natural)
     }
 
     /// A digest of the last logged run that is the same in any space, unless its length or what each
@@ -219,6 +226,8 @@ impl<'a> Original<'a> {
         self.machine.reset();
         self.watch.start();
         self.used_dead_stack = false;
+        self.filled.clear();
+        self.shapes.clear();
         (self.calls_made, self.calls) = (0, trial.calls.len() as u64);
         for (index, buffer) in trial.buffers.iter().enumerate() {
             let origin = self.space.address(Pointer(Region::Buffer(index as u16), 0));
@@ -226,6 +235,7 @@ impl<'a> Original<'a> {
             self.watch
                 .buffers
                 .push(start..start + buffer.bytes.len() as u32);
+            self.shapes.push(buffer.shape);
             self.watch.bytes_moved += buffer.bytes.len() as u64;
             self.store(start, &buffer.bytes);
             for &(offset, pointer) in &buffer.links {

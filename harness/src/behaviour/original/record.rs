@@ -47,6 +47,8 @@ pub struct Record {
     pub buffers: Vec<Range<usize>>,
     /// The final contents of the paired statics that were written or set, in order.
     pub written: Vec<Written>,
+    /// The global data that had been written, as each external call found them.
+    pub visible: Vec<Written>,
     /// The statics that were set before the first call, as they were then.
     pub preset: Vec<Written>,
     /// The first static address with no partner that was written.
@@ -92,6 +94,7 @@ pub struct Event {
     /// Indices into the record's lists.
     pub passed: Range<usize>,
     pub targets: Range<usize>,
+    pub visible: Range<usize>,
     /// How many arguments lie below the caller's own frame. A count can say more than were pushed.
     pub pushed: usize,
     /// Those that a condition in the external would go to.
@@ -126,6 +129,15 @@ pub struct Target {
     pub certain: usize,
     /// It is one element on the stack, and may be the first of an array.
     pub may_go_on: bool,
+    /// It is text whose length is in doubt, which the C may end with a NUL at one of these offsets.
+    pub may_end: Range<usize>,
+    /// The external is known to store here.
+    pub is_output: bool,
+    /// It only stores here, and the original had put nothing. The stub clears the `certain` bytes, and
+    /// what the C had there is not compared.
+    pub is_blank: bool,
+    /// It is a length, of at most this.
+    pub most: Option<u32>,
 }
 
 #[derive(Clone)]
@@ -145,6 +157,7 @@ impl Record {
         self.buffers.clear();
         self.written.clear();
         self.preset.clear();
+        self.visible.clear();
         self.bytes.clear();
         (self.is_cut, self.stored_through) = (false, 0);
         (self.ending, self.unpaired_write, self.waiver) = (Ending::Returned, None, None);
@@ -189,6 +202,7 @@ impl Record {
         self.passed
             .iter()
             .any(|passed| passed.bits == u64::from(value))
+            || self.targets.iter().any(|target| target.address == value)
     }
 
     /// Whether two runs made the same external calls and ended in the same way.

@@ -105,7 +105,7 @@ pub struct Space {
     pub statics: Range<u32>,
     /// For each page of `statics`, the region that has part of it.
     pages: Vec<Option<(Region, Range<u32>)>>,
-    /// See [`Contract::unpaired_tables`].
+    /// See [`Contract::tables`].
     tables: Vec<Range<u32>>,
     pub stack_top: u32,
     origin: u32,
@@ -207,8 +207,7 @@ impl Space {
             psects[table.start.psect].start + table.start.offset
                 ..psects[table.end.psect].start + table.end.offset
         };
-        let mut tables: Vec<Range<u32>> =
-            contract.unpaired_tables().into_iter().map(place).collect();
+        let mut tables: Vec<Range<u32>> = contract.tables().into_iter().map(place).collect();
         tables.sort_by_key(|table| table.start);
         Ok(Self {
             image,

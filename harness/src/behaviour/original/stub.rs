@@ -5,9 +5,7 @@ use vaxeq_vax::cpu::Observer;
 use vaxeq_vax::isa::{AP, FP, SP};
 
 use super::call::Given;
-use super::{
-    Ending, Event, Fault, Junk, Original, Passed, Record, Seen, Target, Touch, bits_of, frames,
-};
+use super::{Ending, Event, Fault, Junk, Original, Passed, Record, Seen, bits_of, frames};
 use crate::behaviour::contract::{External, Kind, Parameter, Scalar};
 use crate::behaviour::trial::{Occasion, Source, Trial};
 use crate::pair::{Linkage, Partner, Style};
@@ -61,8 +59,12 @@ impl Original<'_> {
         let (first_passed, first_target) = (record.passed.len(), record.targets.len());
         self.record_arguments(external, called, record)?;
         let kept = record.bytes.len();
-        self.record_targets(external, first_passed, record);
+        self.record_targets(index, first_passed, record);
         self.watch.bytes_moved += 4 * (record.bytes.len() - kept) as u64;
+        let first_visible = record.visible.len();
+        if self.can_see_globals(external) {
+            self.record_visible(record);
+        }
         self.calls_made += 1;
         self.watch.note(|| Seen::External(record.events.len()));
         record.events.push(Event {
@@ -71,6 +73,7 @@ impl Original<'_> {
             returns,
             passed: first_passed..record.passed.len(),
             targets: first_target..record.targets.len(),
+            visible: first_visible..record.visible.len(),
             pushed: self.pushed(called),
             handlers: self.handlers(),
             registers: self.registers(),
@@ -81,7 +84,7 @@ impl Original<'_> {
             return Ok(());
         }
         record.stored_through +=
-            self.fill_outputs(trial, occasion, &record.targets[first_target..]);
+            self.fill_outputs(trial, occasion, &record.targets[first_target..])?;
         let answer = record.events[record.events.len() - 1].answer;
         self.machine.registers_mut()[..2].copy_from_slice(&answer);
         let before = self.machine.registers()[usize::from(SP)];
@@ -94,6 +97,21 @@ impl Original<'_> {
         };
         self.spoil(before..self.machine.registers()[usize::from(SP)]);
         finished.map_err(|kind| self.fault(kind))
+    }
+
+    /// VMS's own routines know nothing of a program's globals, and our own C never moves a store.
+    fn can_see_globals(&self, external: &External) -> bool {
+        !self.contract.ours() && !external.name.contains('$') && !external.is_callback
+    }
+
+    fn record_visible(&mut self, record: &mut Record) {
+        let mappings = &self.contract.statics.mappings;
+        self.record_statics(record);
+        let global = record
+            .written
+            .drain(..)
+            .filter(|written| mappings[written.mapping].global);
+        record.visible.extend(global);
     }
 
     /// Where data or another procedure follows a call, its author knew that it never returns.
@@ -235,32 +253,5 @@ impl Original<'_> {
             }
         }
         answer
-    }
-
-    /// Says how many went through a pointer in an argument.
-    fn fill_outputs(&mut self, trial: &Trial, occasion: Occasion, targets: &[Target]) -> usize {
-        let mut through = 0;
-        for patch in trial.outputs(occasion) {
-            let Some(target) = targets.iter().find(|target| target.takes(occasion, patch)) else {
-                continue;
-            };
-            through += usize::from(target.parent.is_some());
-            let address = target.address + patch.offset as u32;
-            self.store(
-                address,
-                &self.space.bits(patch.value).to_le_bytes()[..patch.size.into()],
-            );
-            self.watch.note(|| {
-                Seen::Filled(Touch {
-                    pc: 0,
-                    address,
-                    length: patch.size.into(),
-                })
-            });
-            if self.space.statics.contains(&address) {
-                self.watch.mark(address, patch.size.into());
-            }
-        }
-        through
     }
 }

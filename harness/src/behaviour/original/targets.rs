@@ -7,8 +7,8 @@ use smallvec::SmallVec;
 use vaxeq_vax::asm::StatementKind;
 
 use super::extent::Lead;
-use super::{Original, Passed, Record, Stored, Target, bits_of};
-use crate::behaviour::contract::{External, Interface, Kind, Scalar, Shape};
+use super::{Original, Passed, Record, Stored, Target, bits_of, outputs};
+use crate::behaviour::contract::{Interface, Kind, Scalar, Shape};
 use crate::behaviour::trial::{Pointer, Region, Trial};
 use crate::pair::Location;
 
@@ -20,12 +20,8 @@ const STRING_DESCRIPTORS: [u32; 2] = [0x010E, 0x020E];
 
 impl Original<'_> {
     /// Records what each argument points at, and what any addresses in there point at.
-    pub(super) fn record_targets(
-        &self,
-        external: &External,
-        first_passed: usize,
-        record: &mut Record,
-    ) {
+    pub(super) fn record_targets(&self, index: usize, first_passed: usize, record: &mut Record) {
+        let (external, number) = (&self.contract.externals[index], index as u16);
         let first = record.targets.len();
         let passed = first_passed..record.passed.len();
         for (argument, index) in passed.clone().enumerate() {
@@ -44,19 +40,29 @@ impl Original<'_> {
             let lengths = neighbours
                 .map(|each| record.passed[each].bits as u32)
                 .collect();
-            let lead = Lead {
-                address: bits as u32,
-                scalar,
+            let mut lead = Lead {
                 lengths,
                 stated,
+                given_as: Some((number, argument as u8)),
+                ..Lead::new(bits as u32, scalar)
             };
-            let added = self.follow(&lead, first, &|_| true, record);
+            let passing = outputs::passing(external, &record.passed[passed.clone()], argument);
+            self.describe(passing, &record.passed[passed.clone()], argument, &mut lead);
+            let added = self.follow(
+                &lead,
+                first,
+                &|offset, inner| Some(outputs::inside(passing, offset, inner)),
+                record,
+            );
             for target in &mut record.targets[added] {
                 target.argument = argument as u8;
             }
         }
-        // Where another argument's memory starts, this one's has ended.
         let targets = &mut record.targets[first..];
+        if external.service.is_some() {
+            self.bound_lengths(external, &record.passed[passed], targets);
+        }
+        // Where another argument's memory starts, this one's has ended.
         let starts: SmallVec<[u32; 16]> = targets.iter().map(|target| target.address).collect();
         for target in targets {
             let later = starts.iter().filter(|&&start| start > target.address);
@@ -79,13 +85,13 @@ impl Original<'_> {
                 if matches!(scalar.kind, Kind::Pointer { .. })
                     && self.unpaired(address).is_some() =>
             {
-                let lead = Lead {
-                    address,
-                    scalar,
-                    lengths: SmallVec::new(),
-                    stated: None,
-                };
-                self.follow(&lead, first, &|inner| self.is_handed_over(inner), record)
+                let lead = Lead::new(address, scalar);
+                self.follow(
+                    &lead,
+                    first,
+                    &|_, inner| Some(inner).filter(|inner| self.is_handed_over(inner)),
+                    record,
+                )
             }
             _ => first..first,
         }
@@ -118,7 +124,7 @@ impl Original<'_> {
             let targets = self.follow(
                 &lead,
                 record.targets.len(),
-                &|inner| self.is_handed_over(inner),
+                &|_, inner| Some(inner).filter(|inner| self.is_handed_over(inner)),
                 record,
             );
             record
@@ -132,15 +138,20 @@ impl Original<'_> {
         &self,
         lead: &Lead,
         first: usize,
-        wanted: &dyn Fn(&Lead) -> bool,
+        wanted: &dyn Fn(i32, Lead) -> Option<Lead>,
         record: &mut Record,
     ) -> Range<usize> {
         let start = record.targets.len();
         if let Some(target) = self.target(lead, record) {
-            let inner = self.addresses_in(&target);
+            let inner = if target.is_blank {
+                Vec::new()
+            } else {
+                self.addresses_in(&target)
+            };
             record.targets.push(target);
-            for (offset, lead) in inner.iter().filter(|(_, lead)| wanted(lead)) {
-                let (found, parent) = (self.target(lead, record), Some((start - first, *offset)));
+            for (offset, lead) in inner {
+                let found = wanted(offset, lead).and_then(|lead| self.target(&lead, record));
+                let parent = Some((start - first, offset));
                 record
                     .targets
                     .extend(found.map(|target| Target { parent, ..target }));
@@ -193,10 +204,9 @@ impl Original<'_> {
         Some((
             offset,
             Lead {
-                address,
-                scalar,
                 lengths,
                 stated,
+                ..Lead::new(address, scalar)
             },
         ))
     }
@@ -210,8 +220,8 @@ impl Original<'_> {
             .then_some(at)
     }
 
-    /// Whether a stored address is of unpaired data that are there to be read: a descriptor's text, or
-    /// a constant. One in a buffer or at its end may be a cursor, with nothing at it in the C.
+    /// Whether a stored address is of unpaired data that are there to be read: a descriptor's text, a
+    /// constant, or a buffer that has just been filled. One in a buffer or at its end may be a cursor, with nothing at it in the C.
     fn is_handed_over(&self, lead: &Lead) -> bool {
         let Some(at) = self.unpaired(lead.address) else {
             return false;
@@ -225,6 +235,8 @@ impl Original<'_> {
             kind(at.offset.wrapping_sub(1)),
             Some(StatementKind::Block { .. })
         );
-        lead.stated.is_some() || is_constant && !ends_buffer
+        let is_fresh = self.contract.code.labelled(at).1.start == at.offset
+            && self.watch.has_written(lead.address);
+        lead.stated.is_some() || (is_constant || is_fresh) && !ends_buffer
     }
 }

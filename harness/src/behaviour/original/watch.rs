@@ -17,7 +17,7 @@ pub enum Feature {
     Block { first: u32, last: u32, next: u32 },
     /// A compare's operands were this close, or this many of its bytes matched.
     Near { pc: u32, how: u32 },
-    /// This entry of one of the unpaired tables was read.
+    /// This entry of a short table was read.
     Entry { address: u32 },
 }
 
@@ -255,6 +255,12 @@ impl<'a> Watch<'a> {
             *word |= u64::MAX >> (64 - count) << (at % 64);
             at += count;
         }
+    }
+
+    /// Whether this run wrote a static byte.
+    pub fn has_written(&self, address: u32) -> bool {
+        let at = address - self.space.statics.start;
+        self.written[at as usize / 64] >> (at % 64) & 1 == 1
     }
 
     /// Visits the runs of static addresses that were written, in order.

@@ -331,6 +331,10 @@ impl Encoder<'_> {
         ]);
         let targets = &self.record.targets[event.targets.clone()];
         self.capture(&event.targets, None, script);
+        let visible = self.record.visible[event.visible.clone()].iter();
+        for [address, length] in visible.filter_map(|written| self.written(written)) {
+            script.put(&[OP_PEEK, address, length]);
+        }
         if external.style == Style::Register && !event.called {
             self.peek_registers(script);
         }
@@ -344,6 +348,11 @@ impl Encoder<'_> {
                 event.answer[1],
                 script,
             )?;
+        }
+        for (index, target) in (0..).zip(targets).filter(|(_, target)| target.is_blank) {
+            let length = self.contract.shapes[target.shape].c_offset(target.certain as i32);
+            script.put(&[OP_FILL, index, 0]);
+            script.put_bytes(&vec![0; length as usize]);
         }
         for patch in self.trial.outputs(event.occasion) {
             let Some(index) = targets

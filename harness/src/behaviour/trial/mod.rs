@@ -236,8 +236,9 @@ impl Trial {
     }
 
     /// Gives each pointer its own copy of a buffer that it shares, unless that leads on to others.
-    pub fn separate(&mut self) {
-        let (old, mut copies, mut used) = (self.buffers.clone(), Vec::new(), 0u64);
+    /// The result has a bit for each such buffer and each copy.
+    pub fn separate(&mut self) -> u64 {
+        let (old, mut copies, mut used, mut shared) = (self.buffers.clone(), Vec::new(), 0u64, 0);
         self.renumber(|index| {
             let buffer = &old[usize::from(index)];
             let is_shared = used >> index & 1 == 1 && buffer.links.is_empty();
@@ -245,10 +246,12 @@ impl Trial {
             if !is_shared || old.len() + copies.len() == MOST_BUFFERS {
                 return index;
             }
+            shared |= 1 << index | 1 << (old.len() + copies.len());
             copies.push(buffer.clone());
             (old.len() + copies.len() - 1) as u16
         });
         self.buffers.append(&mut copies);
+        shared
     }
 
     pub fn shares_a_buffer(&self) -> bool {

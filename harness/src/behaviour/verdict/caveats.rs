@@ -41,6 +41,9 @@ impl Assessor<'_> {
                 Void::Depends(dependence) => {
                     format!("what the original does depends on {}", dependence.words())
                 }
+                Void::Strayed(pc) if self.is_queue(pc) => {
+                    format!("a queue is tangled{}", self.line_of(pc))
+                }
                 Void::Strayed(pc) => format!("an index leaves its table{}", self.line_of(pc)),
                 Void::JunkDecided => "dead stack or part of an address decides a branch".into(),
                 Void::Unrepeated => "they differed among other trials, and not alone".into(),
@@ -75,7 +78,7 @@ impl Assessor<'_> {
         }
         if tally.trusts_globals {
             report.assumptions.push(
-                "other modules change neither its global tables nor the global data that it writes"
+                "other modules change neither its global tables nor the global data that it keeps"
                     .into(),
             );
         }
@@ -151,6 +154,13 @@ impl Assessor<'_> {
         step.map_or(String::new(), |step| {
             format!(" at line {}", self.contract.code.place(step).line)
         })
+    }
+
+    fn is_queue(&self, pc: u32) -> bool {
+        let code = &self.contract.code;
+        self.space
+            .step_at(code, pc)
+            .is_some_and(|step| code.steps[step].is_queue())
     }
 
     fn unstubbed(&mut self, index: usize) -> String {

@@ -1,8 +1,5 @@
 //! Calls that a trace cannot follow: to the VMS library, by a table, and to unknown code.
 
-use std::sync::LazyLock;
-
-use rustc_hash::FxHashMap;
 use vaxeq_vax::isa::{AP, DataType};
 
 use super::cells::Cell;
@@ -10,22 +7,7 @@ use super::linear::{Linear, Symbol};
 use super::location::Location;
 use super::state::{State, Tag, Value, stack_offset};
 use super::{Event, Tracer, Use};
-
-static SERVICES: LazyLock<FxHashMap<&str, Vec<&str>>> = LazyLock::new(|| {
-    let mut services = FxHashMap::default();
-    for line in include_str!("services.txt")
-        .lines()
-        .filter(|line| !line.starts_with('#'))
-    {
-        let (names, words) = line.split_once(' ').unwrap_or((line, ""));
-        services.extend(
-            names
-                .split(',')
-                .map(|name| (name, words.split_whitespace().collect())),
-        );
-    }
-    services
-});
+use crate::arguments::{Mechanism, Passing, Service};
 
 impl Tracer<'_> {
     pub(super) fn external_subroutine(&mut self, name: &str, state: &mut State) {
@@ -48,10 +30,7 @@ impl Tracer<'_> {
     }
 
     pub(super) fn external_procedure(&mut self, name: &str, list: &Linear, state: &mut State) {
-        let (words, result) = match SERVICES.get(name).map(Vec::as_slice).unwrap_or_default() {
-            [words @ .., "=f"] => (words, Some(DataType::F)),
-            words => (words, None),
-        };
+        let service = Service::named(name);
         self.note(Event::Outside);
         let arguments = self.arguments(name, list, state);
         if let ([descriptor, length, text], true) =
@@ -68,18 +47,17 @@ impl Tracer<'_> {
                 );
             }
         } else {
-            let rest = words.last().and_then(|word| word.strip_suffix("..."));
             for index in 0..arguments.len() {
-                let word = words.get(index).map(|word| word.trim_end_matches("..."));
+                let passing = service.map(|service| service.argument(index));
                 if self
-                    .serve(state, word.or(rest).unwrap_or("?"), &arguments, index)
+                    .serve(state, passing.unwrap_or_default(), &arguments, index)
                     .is_none()
                 {
                     self.pass(state, &arguments[index], name);
                 }
             }
         }
-        self.set_result(state, name, result);
+        self.set_result(state, name, service.and_then(|service| service.float));
     }
 
     /// None, unless their count is a constant.
@@ -110,23 +88,22 @@ impl Tracer<'_> {
         state.flags = None;
     }
 
-    /// Does with an argument what a word of `services.txt` says, if that says enough.
+    /// Does with an argument what the table says, if that says enough.
     fn serve(
         &mut self,
         state: &mut State,
-        word: &str,
+        passing: Passing,
         arguments: &[Value],
         index: usize,
     ) -> Option<()> {
         self.consume(&arguments[index], Use::Copy);
-        let (is_written, word) = word
-            .strip_prefix('>')
-            .map_or((false, word), |word| (true, word));
+        let is_written = passing.is_written();
         let mut address = arguments[index].sum.clone();
-        let size = match word {
-            "v" => return Some(()),
-            "f" => 4.into(),
-            "d" => {
+        let size = match passing.mechanism {
+            Mechanism::Unknown | Mechanism::ItemList | Mechanism::MessageVector => return None,
+            Mechanism::Value => return Some(()),
+            Mechanism::Float => 4.into(),
+            Mechanism::Descriptor => {
                 let [length, text] = self.descriptor(state, &address);
                 // An empty one of the routine's own is dynamic, and comes back with another length.
                 if is_written && length.number() == Some(0) {
@@ -136,14 +113,14 @@ impl Tracer<'_> {
                 length
             }
             // With no length, `$QIO` may take the address for a routine's.
-            "n" => Some(arguments.get(index + 1)?.sum.clone())
+            Mechanism::SizeFollows => Some(arguments.get(index + 1)?.sum.clone())
                 .filter(|length| length.number() != Some(0))?,
-            "l" => arguments[index - 1].sum.clone(),
-            "w" => self.word(state, arguments[index - 1].sum.clone()),
-            bytes => bytes.parse::<i64>().ok()?.into(),
+            Mechanism::SizePrecedes => arguments[index - 1].sum.clone(),
+            Mechanism::SizeWordPrecedes => self.word(state, arguments[index - 1].sum.clone()),
+            Mechanism::Bytes(bytes) => i64::from(bytes).into(),
         };
         self.note_number(&size);
-        let usage = if word == "f" {
+        let usage = if passing.mechanism == Mechanism::Float {
             Use::Float(DataType::F)
         } else {
             Use::Integer
@@ -189,20 +166,6 @@ impl Tracer<'_> {
         for value in values.into_iter().filter(|value| value.width == 4) {
             self.consume(&value, Use::Copy);
             self.note(Event::Passed(value.sum, name.to_owned()));
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::SERVICES;
-
-    #[test]
-    fn the_table_has_only_known_words() {
-        for word in SERVICES.values().flatten() {
-            let bare = word.trim_start_matches('>').trim_end_matches("...");
-            let is_known = ["v", "f", "d", "n", "l", "w", "?", "=f"].contains(&bare);
-            assert!(is_known || bare.parse::<u8>().is_ok(), "{word}");
         }
     }
 }

@@ -11,7 +11,7 @@ use super::site::Site;
 use super::sort::{Sort, sort};
 use crate::behaviour::code::{R0_TO_AP, R0_TO_R11, Step, numbers};
 use crate::behaviour::contract::Contract;
-use crate::behaviour::original::{Original, Record, Seen, Touch};
+use crate::behaviour::original::{Original, Record, Seen, Target, Touch};
 use crate::behaviour::trial::{Buffer, Patch, Pointer, Source, Trial, Value};
 use crate::pair::Style;
 
@@ -249,10 +249,35 @@ impl Surveyor<'_> {
             self.add(input);
             self.track(|tracker| tracker.set_register(offset as u8 / 4, input));
         }
+        for target in &self.record.targets[event.targets.clone()] {
+            self.output_of_external(target);
+        }
         if !event.called {
             self.track(Tracker::take_codes_from_r1);
         }
         self.settled |= 0b11;
+    }
+
+    /// A known output is an input even if the original only hands it to another external.
+    fn output_of_external(&mut self, target: &Target) {
+        let shape = &self.contract.shapes[target.shape];
+        let room = if target.most.is_some() {
+            2
+        } else {
+            target.writable.min(target.certain as u32)
+        };
+        let fits = |&length: &u32| length <= room && shape.part_at(0, length).is_some();
+        if let Some(length) = [4, 2, 1]
+            .into_iter()
+            .find(fits)
+            .filter(|_| target.is_output)
+        {
+            self.read(Touch {
+                pc: 0,
+                address: target.address,
+                length,
+            });
+        }
     }
 
     fn block(&mut self, first: u32, last: u32) {
