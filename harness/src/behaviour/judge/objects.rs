@@ -64,7 +64,7 @@ struct Tracer<'a> {
     overlap: bool,
     /// The registers whose value comes from arithmetic that overflowed.
     wrapped: u16,
-    /// The entries that have been put in a queue since any was taken out of one.
+    /// The entries that have been put in a queue, and are still in it.
     queued: Vec<u32>,
     strays: Vec<Stray>,
 }
@@ -194,14 +194,17 @@ impl Tracer<'_> {
 
     /// To queue an entry twice tangles the links, which natural C need not do in the same way.
     fn check_queue(&mut self, step: &Step, Stepped { pc, machine, .. }: Stepped) {
+        let link = |address: u32| Some(bits_of(machine.read(address, 4).ok()?) as u32);
         if step.operation() == Operation::RemoveQueue {
-            self.queued.clear();
+            self.queued.retain(|&entry| {
+                link(entry).and_then(|next| link(next.wrapping_add(4))) == Some(entry)
+            });
         }
         if step.operation() != Operation::InsertQueue || self.contract.ours() {
             return;
         }
         let operand = &step.instruction.operands[0];
-        let deferred = || Some(bits_of(machine.read(self.base_of(operand)?, 4).ok()?) as u32);
+        let deferred = || link(self.base_of(operand)?);
         if let Some(address) = self.address_of(operand).or_else(deferred) {
             if self.queued.contains(&address) {
                 self.note_stray(
