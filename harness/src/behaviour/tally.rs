@@ -62,8 +62,8 @@ pub struct Tally {
     /// The trials that would not end, and were stopped at an external call.
     pub cut: u64,
     pub unpaired_write: Option<u32>,
-    /// The externals' arguments that may be arrays on the stack, of which one element was compared.
-    pub first_elements: BTreeSet<(u16, u8)>,
+    /// The externals' arguments that may go on past what was compared.
+    pub cut_short: BTreeSet<(u16, u8)>,
     pub set_statics: bool,
     /// It reads global data that only this module was taken to change.
     pub trusts_globals: bool,
@@ -123,7 +123,7 @@ impl Tally {
         for event in &ran.record.events {
             let targets = ran.record.targets[event.targets.clone()].iter();
             for target in targets.filter(|target| target.may_go_on) {
-                self.first_elements
+                self.cut_short
                     .insert((event.occasion.external, target.argument));
             }
         }

@@ -62,15 +62,15 @@ fn wider_pointers_may_ask_for_more_memory() {
 
 #[test]
 fn an_external_sees_the_globals_that_were_set_before_it() {
-    let source = ".ENTRY F,^M<>\n MOVL 4(AP),G^MODE\n CALLS #0,G^RUN\n RET";
-    let c = "extern int mode; int run(void); int f(int m) { mode = m; return run(); }";
+    let source = ".ENTRY F,^M<>\n MOVL 4(AP),G^MODE\n CALLS #0,G^APP$RUN\n RET";
+    let c = "extern int mode; int app$run(void); int f(int m) { mode = m; return app$run(); }";
     let case = caught(
         source,
         c,
-        "mode = m; return run();",
-        "int status = run(); mode = m; return status;",
+        "mode = m; return app$run();",
+        "int status = app$run(); mode = m; return status;",
     );
-    assert_eq!(case.findings[0].symbol, "MODE at the call of RUN");
+    assert_eq!(case.findings[0].symbol, "MODE at the call of APP$RUN");
 }
 
 #[test]
@@ -81,4 +81,44 @@ fn r1_is_junk_after_a_call_in_register_style() {
         Project::pair(source, c).check(&[]).verdict,
         Verdict::Equivalent
     );
+}
+
+#[test]
+fn what_a_service_only_reads_is_left_alone() {
+    let passed_on = ".ENTRY F,^M<>\n PUSHL 4(AP)\n CALLS #1,G^LIB$PUT_OUTPUT\n TSTL @4(AP)\n RET";
+    let written =
+        "TEXT: .ASCII /hello/\n.ENTRY F,^M<>\n $QIOW_S CHAN=4(AP),FUNC=#48,P1=TEXT,P2=#5\n RET";
+    let narrow = "N: .WORD 0,7\n.ENTRY F,^M<>\n MOVW 4(AP),N\n PUSHL #2\n PUSHL #1\n PUSHL #0\n PUSHAW N\n CALLS #4,G^OTS$CVT_L_TI\n RET";
+    for (source, c) in [
+        (
+            passed_on,
+            "int lib$put_output(void *); int f(void *text) { return lib$put_output(text); }",
+        ),
+        (
+            written,
+            "int sys$qiow(int, int, int, void *, void *, int, char *, int, int, int, int, int); \
+            int f(uint16_t to) { return sys$qiow(0, to, 48, 0, 0, 0, \"hello\", 5, 0, 0, 0, 0); }",
+        ),
+        (
+            narrow,
+            "int ots$cvt_l_ti(void *, void *, int, int); int f(short v) { return ots$cvt_l_ti(&v, 0, 1, 2); }",
+        ),
+    ] {
+        let case = Project::pair(source, c).check(&[]);
+        assert_eq!(case.verdict, Verdict::Equivalent, "{:#?}", case.findings);
+    }
+}
+
+#[test]
+fn a_long_buffer_is_compared_for_the_length_beside_it() {
+    let source = "BLOCK: .BLKB 8192\n.ENTRY F,^M<>\n MOVB 4(AP),BLOCK+8000\n PUSHL #8192\n PUSHAB BLOCK\n CALLS #2,G^SEND\n RET";
+    let c = "int send(char *, int); int f(char c) { static char all[8192]; all[8000] = c; return send(all, 8192); }";
+    caught(source, c, "all[8000]", "all[8001]");
+}
+
+#[test]
+fn a_byte_counter_wraps_among_external_calls() {
+    let source = "N: .BYTE 0\n.ENTRY F,^M<>\n CALLS #0,G^LOCK\n INCB N\n CALLS #0,G^UNLOCK\n MOVZBL N,R0\n RET";
+    let c = "void lock(void), unlock(void); int f(void) { static uint8_t next; lock(); next++; unlock(); return next; }";
+    caught(source, c, "static uint8_t", "static int");
 }

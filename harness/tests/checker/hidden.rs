@@ -77,7 +77,7 @@ fn an_array_on_the_stack_is_listed_until_its_size_is_given() {
     let project = Project::pair(source, c);
     assert_contains(
         &project.check(&[]).routines[0].not_compared[0],
-        "all but the first element, if PLOT's arg1 is an array",
+        "all but the start of PLOT's arg1",
     );
     project.write(
         "vaxeq.toml",

@@ -344,3 +344,19 @@ FAIL:   {fail}
         Verdict::Inconclusive
     );
 }
+
+#[test]
+fn a_stack_in_static_data_does_not_make_constants_writable() {
+    let source = ".PSECT  ABLE,NOEXE,WRT
+        .BLKL   100
+TOP:    .LONG   0
+        .PSECT  CODE,NOWRT
+LIMIT:  .LONG   5
+        .ENTRY  ASK,^M<>
+        MOVAL   TOP,SP
+        PUSHAL  LIMIT
+        CALLS   #1,G^LOOK
+        MOVL    LIMIT,R0
+        RET";
+    passes(source);
+}

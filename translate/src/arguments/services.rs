@@ -35,6 +35,8 @@ pub enum Mechanism {
     /// The address of as many bytes as the next argument says.
     SizeFollows,
     SizePrecedes,
+    /// The address of a number. The argument at this index has its size, which is 4 if that is left out.
+    SizedBy(u8),
     /// The argument before points to a word that has the size.
     SizeWordPrecedes,
 }
@@ -92,6 +94,11 @@ impl Passing {
             b'&' => Direction::Both,
             _ => Direction::In,
         };
+        let number = |digits: &str| {
+            digits
+                .parse::<u8>()
+                .expect("the table has only known words")
+        };
         let mechanism = match word.trim_start_matches(['>', '&']) {
             "?" => Mechanism::Unknown,
             "v" => Mechanism::Value,
@@ -102,7 +109,10 @@ impl Passing {
             "n" => Mechanism::SizeFollows,
             "l" => Mechanism::SizePrecedes,
             "w" => Mechanism::SizeWordPrecedes,
-            bytes => Mechanism::Bytes(bytes.parse().expect("the table has only known words")),
+            word => match word.strip_prefix('#') {
+                Some(argument) => Mechanism::SizedBy(number(argument) - 1),
+                None => Mechanism::Bytes(number(word)),
+            },
         };
         Self {
             mechanism,

@@ -221,33 +221,39 @@ impl<'a> Comparison<'a> {
         }
     }
 
-    /// Whether the C asks for more memory than the original only because its pointers are wider.
+    /// Whether the C asks for more memory than the original only because its pointers are wider: for some
+    /// number of the struct that it declares the memory to be, or else for one of any struct.
     fn is_size_of_wider_struct(&self, index: usize, c: &[u8]) -> bool {
-        let (record, target) = (self.record, &self.record.targets[index]);
-        let allocates = |event: usize| {
-            self.contract.externals[usize::from(record.events[event].occasion.external)]
-                .name
-                .ends_with("_VM")
-        };
-        if target.argument != 0
-            || self.contract.ours()
-            || !record.event_of(index).is_some_and(allocates)
-        {
+        let (contract, target) = (self.contract, &self.record.targets[index]);
+        if target.argument != 0 || contract.ours() {
             return false;
         }
-        let [vax, c] = [record.slice(&target.bytes), c].map(|bytes| bits_of(bytes) as u32);
-        let (types, pairing) = (
-            &self.contract.subject.program.types,
-            &self.contract.subject.pairing,
-        );
-        let mut sizes = types
-            .records()
-            .map(|(ty, _)| [pairing.vax_size(types, ty), types[ty].size].map(u64::from));
-        sizes.any(|[on_vax, in_c]| {
-            (1..in_c).contains(&on_vax)
-                && u64::from(vax) % on_vax == 0
-                && u64::from(vax) / on_vax * in_c == u64::from(c)
-        })
+        let called = self
+            .record
+            .event_of(index)
+            .map(|event| self.record.events[event].occasion.external);
+        let external = called.map(|external| &contract.externals[usize::from(external)]);
+        let Some(external) = external
+            .filter(|external| ["LIB$GET_VM", "LIB$FREE_VM"].contains(&external.name.as_str()))
+        else {
+            return false;
+        };
+        let [vax, c] = [self.record.slice(&target.bytes), c].map(|bytes| bits_of(bytes) as u32);
+        let pointer = external
+            .parameters
+            .get(1)
+            .and_then(|base| contract.shapes[base.scalar.pointee()].part_at(0, 4));
+        match pointer.map(|pointer| &contract.shapes[pointer.scalar.pointee()]) {
+            Some(shape) if shape.vax_size > 1 => {
+                u64::from(vax) * shape.c_size as u64 == u64::from(c) * shape.vax_size as u64
+            }
+            _ => {
+                let (types, pairing) = (&contract.subject.program.types, &contract.subject.pairing);
+                types
+                    .records()
+                    .any(|(ty, _)| [pairing.vax_size(types, ty), types[ty].size] == [vax, c])
+            }
+        }
     }
 
     fn returned(&mut self, call: usize, words: &[u8]) {

@@ -46,10 +46,13 @@ enum Place {
     Own,
     /// Unpaired data with a value, for which the C may have a literal.
     Preset,
+    /// Unpaired data that cannot be written.
+    Literal,
+    /// Paired data that one side cannot write.
     Constant,
 }
 
-/// The most bytes of one target that are compared.
+/// The most bytes of one target that are compared, unless its length is given.
 const LONGEST_TARGET: u32 = 4096;
 /// A descriptor or an I/O status block, whose parts often have labels of their own.
 const QUADWORD: u32 = 8;
@@ -88,11 +91,19 @@ impl Original<'_> {
         if self.contract.ours() || declared != ShapeId::default() && !shapes.is_void(declared) {
             return declared;
         }
-        let in_buffer = self.space.pointer(lead.address).and_then(|pointer| {
-            let id = *self.shapes.get(pointer.buffer()?)?;
-            (!shapes[id].is_plain() && pointer.1 % shapes[id].vax_size == 0).then_some(id)
+        // Memory that both sides have is laid out as the C has it there.
+        let shared = self.space.pointer(lead.address).and_then(|pointer| {
+            let Some(index) = pointer.buffer() else {
+                let mapping = self.contract.statics.containing(pointer.plus(4))?;
+                return shapes[self.contract.statics.mappings[mapping].shape]
+                    .is_plain()
+                    .then_some(declared);
+            };
+            let id = *self.shapes.get(index)?;
+            let is_element = !shapes[id].is_plain() && pointer.1 % shapes[id].vax_size == 0;
+            Some(if is_element { id } else { declared })
         });
-        in_buffer.unwrap_or_else(|| match lead.mechanism {
+        shared.unwrap_or_else(|| match lead.mechanism {
             Mechanism::Descriptor => shapes.descriptor,
             Mechanism::ItemList => shapes.item,
             Mechanism::Unknown => self.guess_shape(lead.address).unwrap_or(declared),
@@ -182,13 +193,22 @@ impl Original<'_> {
             .is_address(address)
             .then(|| self.shape_at(lead))?;
         let (shape, ours) = (&self.contract.shapes[id], self.contract.ours());
-        let on_stack =
-            (self.machine.registers()[usize::from(SP)]..self.space.stack_top).contains(&address);
+        let on_stack = (self.machine.registers()[usize::from(SP)]..self.space.stack_top)
+            .contains(&address)
+            && self.space.stack().contains(&address);
         let (extent, place) = match on_stack {
             true => (self.locals_from(address), Place::Own),
             false => self.extent(address, !shape.is_plain(), &lead.lengths)?,
         };
-        let bytes = self.bytes(address, extent.min(LONGEST_TARGET));
+        let lengths = lead
+            .lengths
+            .iter()
+            .chain(&lead.stated)
+            .filter(|&&length| !ours && length <= extent);
+        let bytes = self.bytes(
+            address,
+            extent.min(lengths.copied().fold(LONGEST_TARGET, u32::max)),
+        );
         let element = shape.vax_size as usize;
         let known = if ours {
             Some(0)
@@ -209,6 +229,9 @@ impl Original<'_> {
                 self.before_cut_address(address, likely.min(bytes.len()))
             }
             (true, false) => certain,
+            (false, false) if !matches!(place, Place::Shared | Place::Constant) => {
+                certain.min(bytes.len())
+            }
             (false, false) if shape.open_ended => bytes.len(),
             (false, false) if is_lone_structure => certain,
             (false, false) => bytes.len() / element * element,
@@ -220,17 +243,24 @@ impl Original<'_> {
             0
         };
         let is_count = |&count: &u32| (2..=bytes.len() / element).contains(&(count as usize));
-        let may_go_on = is_array
-            && element > 1
-            && unset == 0
+        let may_go_on = !ours
             && lead.stated.is_none()
-            && lead.lengths.iter().any(is_count);
+            && match element {
+                1 => {
+                    place != Place::Shared
+                        && self.length_beside(lead, bytes).is_none()
+                        && self.text_at(address).is_none()
+                        && !on_stack
+                        && bytes.iter().skip(certain).any(|&byte| byte != 0)
+                }
+                _ => is_array && unset == 0 && lead.lengths.iter().any(is_count),
+            };
         let bytes = bytes.get(..length).filter(|_| length.max(unset) > 0)?;
         let certain = certain.min(length);
         let is_const = matches!(scalar.kind, Kind::Pointer { to_const: true, .. });
         let writable = match place {
             _ if is_const || lead.direction == Direction::In => 0,
-            Place::Constant => 0,
+            Place::Literal | Place::Constant => 0,
             Place::Preset if lead.direction == Direction::Unknown => 0,
             _ if ours || place == Place::Shared && shape.is_plain() => extent,
             // The C's own may be no bigger than it is declared to be.
@@ -309,11 +339,11 @@ impl Original<'_> {
             Some(_) => Place::Constant,
             None => match pointer.location() {
                 Some(at) if !self.contract.code.assembly.module.psects[at.psect].is_writable() => {
-                    Place::Constant
+                    Place::Literal
                 }
                 Some(at) if self.contract.code.starts_blank(at) => Place::Own,
                 Some(_) => Place::Preset,
-                None => Place::Constant,
+                None => Place::Literal,
             },
         };
         Some((u32::try_from(end - pointer.1).ok()?, place))

@@ -151,6 +151,9 @@ impl<'a> Original<'a> {
             if record.ending != Ending::Returned {
                 return Err(Fault::EndedEarly);
             }
+            if record.is_full() {
+                return Err(Fault::Runaway);
+            }
             let ran = self.call(trial, call, limit, record, after_step.as_deref_mut());
             self.first_fault(call, ran)
         });

@@ -9,6 +9,10 @@ use crate::behaviour::trial::{Occasion, Trial};
 
 /// The `$QIO` functions that read into P1: physical, logical and virtual, with a prompt, and all characters.
 const READS: [u64; 6] = [12, 33, 49, 55, 58, 59];
+const WRITES: [u64; 3] = [11, 32, 48];
+/// `LNM$_INDEX`, and from `JPI$_GETJPI_CONTROL_FLAGS` up: items that the caller sets.
+const INDEX_ITEM: u32 = 1;
+const FIRST_CONTROL_ITEM: u32 = 0xFFFE;
 const DYNAMIC_CLASS: u8 = 2;
 
 /// A byte that a stub stored.
@@ -24,27 +28,13 @@ pub fn passing(external: &External, passed: &[Passed], argument: usize) -> Passi
     let known = external.service.map(|service| service.argument(argument));
     let mut passing = known.unwrap_or_default();
     if passing.mechanism == Mechanism::SizeFollows && passing.is_written() {
-        let reads = READS.contains(&(passed[2].bits & 63));
-        passing.direction = if reads {
-            Direction::Out
-        } else {
-            Direction::Both
+        passing.direction = match passed.get(2).map_or(0, |function| function.bits & 63) {
+            function if READS.contains(&function) => Direction::Out,
+            function if WRITES.contains(&function) => Direction::In,
+            _ => Direction::Unknown,
         };
     }
     passing
-}
-
-/// Passes on to an address inside a descriptor or an item list what is known of the whole.
-pub fn inside(passing: Passing, offset: i32, mut lead: Lead) -> Lead {
-    match (passing.mechanism, offset as usize % ITEM_SIZE) {
-        (Mechanism::Descriptor | Mechanism::ItemList, 4) => {
-            lead.stated = lead.lengths.first().copied()
-        }
-        (Mechanism::ItemList, 8) => lead.stated = Some(2),
-        _ => return lead,
-    }
-    (lead.direction, lead.mechanism) = (passing.direction, Mechanism::SizePrecedes);
-    lead
 }
 
 impl Original<'_> {
@@ -61,6 +51,7 @@ impl Original<'_> {
             Mechanism::Bytes(size) => Some(size.into()),
             Mechanism::MessageVector => Some(4 + 4 * self.word(lead.address)),
             Mechanism::SizeFollows => bits(argument + 1).filter(|&size| size > 0),
+            Mechanism::SizedBy(index) => bits(index.into()).filter(|&size| size > 0).or(Some(4)),
             Mechanism::SizePrecedes => bits(argument - 1),
             Mechanism::SizeWordPrecedes => bits(argument - 1).map(|at| self.word(at)),
             _ => None,
@@ -73,6 +64,23 @@ impl Original<'_> {
             Mechanism::Descriptor | Mechanism::ItemList => Direction::In,
             _ => passing.direction,
         };
+    }
+
+    /// Passes on to an address inside the descriptor or item list at `outer` what is known of the whole.
+    pub(super) fn inside(&self, passing: Passing, outer: u32, offset: i32, mut lead: Lead) -> Lead {
+        let code = self.word(outer.wrapping_add_signed(offset - 2));
+        (lead.stated, lead.direction) = match (passing.mechanism, offset as usize % ITEM_SIZE) {
+            (Mechanism::ItemList, 4) if code == INDEX_ITEM || code >= FIRST_CONTROL_ITEM => {
+                (lead.lengths.first().copied(), Direction::In)
+            }
+            (Mechanism::Descriptor | Mechanism::ItemList, 4) => {
+                (lead.lengths.first().copied(), passing.direction)
+            }
+            (Mechanism::ItemList, 8) => (Some(2), passing.direction),
+            _ => return lead,
+        };
+        lead.mechanism = Mechanism::SizePrecedes;
+        lead
     }
 
     fn word(&self, address: u32) -> u32 {

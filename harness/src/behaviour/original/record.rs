@@ -127,7 +127,7 @@ pub struct Target {
     pub bytes: Range<usize>,
     /// How many of the bytes surely matter, and so must be the same in a copy that the C passes.
     pub certain: usize,
-    /// It is one element on the stack, and may be the first of an array.
+    /// Its size is not known, and what follows may belong to it.
     pub may_go_on: bool,
     /// It is text whose length is in doubt, which the C may end with a NUL at one of these offsets.
     pub may_end: Range<usize>,
@@ -161,6 +161,11 @@ impl Record {
         self.bytes.clear();
         (self.is_cut, self.stored_through) = (false, 0);
         (self.ending, self.unpaired_write, self.waiver) = (Ending::Returned, None, None);
+    }
+
+    /// Whether the C's side could not report much more than this holds.
+    pub fn is_full(&self) -> bool {
+        self.bytes.len() + 32 * self.targets.len() > 4 << 20
     }
 
     /// How many instructions to allow a run that is much like this one.

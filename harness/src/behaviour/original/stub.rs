@@ -10,8 +10,13 @@ use crate::behaviour::contract::{External, Kind, Parameter, Scalar};
 use crate::behaviour::trial::{Occasion, Source, Trial};
 use crate::pair::{Linkage, Partner, Style};
 
-/// More external calls than this in one trial are a runaway.
+/// More external calls than this in one trial are a runaway. A long sequence may have a few for each call.
 const MOST_EVENTS: usize = 300;
+const EVENTS_PER_CALL: usize = 4;
+/// The facilities of VMS's own routines, which know nothing of a program's globals.
+const FACILITIES: [&str; 12] = [
+    "SYS", "LIB", "STR", "OTS", "MTH", "CLI", "SMG", "SCR", "SOR", "LBR", "FOR", "DECC",
+];
 
 /// Unless the trial says otherwise an external succeeds this often, and then reports the end of a
 /// file every other time, so that loops over input end.
@@ -38,7 +43,8 @@ impl Original<'_> {
         record: &mut Record,
     ) -> Result<(), Fault> {
         let external = &self.contract.externals[index];
-        if record.events.len() == MOST_EVENTS {
+        let most_events = MOST_EVENTS.max(EVENTS_PER_CALL * trial.calls.len().min(MOST_EVENTS));
+        if record.events.len() == most_events || record.is_full() {
             return Err(Fault::Runaway);
         }
         if !self.can_stub(routine, external, called) {
@@ -60,11 +66,11 @@ impl Original<'_> {
         self.record_arguments(external, called, record)?;
         let kept = record.bytes.len();
         self.record_targets(index, first_passed, record);
-        self.watch.bytes_moved += 4 * (record.bytes.len() - kept) as u64;
         let first_visible = record.visible.len();
         if self.can_see_globals(external) {
             self.record_visible(record);
         }
+        self.watch.bytes_moved += 4 * (record.bytes.len() - kept) as u64;
         self.calls_made += 1;
         self.watch.note(|| Seen::External(record.events.len()));
         record.events.push(Event {
@@ -99,9 +105,11 @@ impl Original<'_> {
         finished.map_err(|kind| self.fault(kind))
     }
 
-    /// VMS's own routines know nothing of a program's globals, and our own C never moves a store.
+    /// Our own C never moves a store past a call.
     fn can_see_globals(&self, external: &External) -> bool {
-        !self.contract.ours() && !external.name.contains('$') && !external.is_callback
+        let facility = external.name.split_once('$').map(|(facility, _)| facility);
+        let is_vms = facility.is_some_and(|facility| FACILITIES.contains(&facility));
+        !self.contract.ours() && !is_vms && !external.is_callback
     }
 
     fn record_visible(&mut self, record: &mut Record) {

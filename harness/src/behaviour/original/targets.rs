@@ -51,7 +51,7 @@ impl Original<'_> {
             let added = self.follow(
                 &lead,
                 first,
-                &|offset, inner| Some(outputs::inside(passing, offset, inner)),
+                &|offset, inner| Some(self.inside(passing, lead.address, offset, inner)),
                 record,
             );
             for target in &mut record.targets[added] {

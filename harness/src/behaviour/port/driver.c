@@ -268,6 +268,9 @@ static _Noreturn void work(void)
     struct sigaction action = { .sa_handler = tick, .sa_flags = SA_RESTART };
     sigaction(SIGPROF, &action, NULL);
     setitimer(ITIMER_PROF, &timer, NULL);
+    /* A capture may read past a local that stands for a longer object of the original's. */
+    unsigned char headroom[8192];
+    __asm__ volatile("" : : "r"(headroom) : "memory");
     do {
         driver.reply = REPLIES;
         run(SCRIPT);

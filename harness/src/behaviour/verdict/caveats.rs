@@ -136,9 +136,9 @@ impl Assessor<'_> {
                 self.contract.name(pointer)
             )
         }));
-        for &(external, argument) in &tally.first_elements {
+        for &(external, argument) in &tally.cut_short {
             let name = &self.contract.externals[usize::from(external)].name;
-            listed.push(format!("all but the first element, if {name}'s arg{} is an array (`arguments` can give its size)", argument + 1));
+            listed.push(format!("all but the start of {name}'s arg{}, if that is an array or a record (`arguments` can give its size)", argument + 1));
         }
         for ((name, dependence), &trials) in &tally.excused {
             listed.push(format!(

@@ -116,6 +116,9 @@ impl Tracer<'_> {
             Mechanism::SizeFollows => Some(arguments.get(index + 1)?.sum.clone())
                 .filter(|length| length.number() != Some(0))?,
             Mechanism::SizePrecedes => arguments[index - 1].sum.clone(),
+            Mechanism::SizedBy(index) => arguments
+                .get(usize::from(index))
+                .map_or(4.into(), |size| size.sum.clone()),
             Mechanism::SizeWordPrecedes => self.word(state, arguments[index - 1].sum.clone()),
             Mechanism::Bytes(bytes) => i64::from(bytes).into(),
         };
