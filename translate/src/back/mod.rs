@@ -146,7 +146,8 @@ impl Printer {
     }
 
     /// Prints a space and then a part of a statement, on a new line if it does not fit this one.
-    fn wrapping(&mut self, print: impl FnOnce(&mut Self)) {
+    /// One that does not fit that either is broken in turn.
+    fn wrapping(&mut self, mut print: impl FnMut(&mut Self)) {
         let (space, wraps) = (self.out.len(), std::mem::take(&mut self.wraps));
         self.put(" ");
         print(self);
@@ -155,7 +156,11 @@ impl Printer {
             let part = self.out.split_off(space);
             self.newline();
             self.pad_to((self.depth.min(DEEPEST_INDENT) + 2) * INDENT);
-            self.put(&part[1..]);
+            if self.column() + part.len() <= LINE_WIDTH {
+                self.put(&part[1..]);
+            } else {
+                print(self);
+            }
         }
     }
 

@@ -203,6 +203,13 @@ impl<'a> Initialiser<'_, 'a> {
         }
 
         let last = elements.iter().rposition(says_something)?;
+        if self.is_packed_decimal(part) {
+            for element in &mut elements {
+                if let Expr::Int(digits @ 10..) = element.value {
+                    element.value = Expr::Hex(digits.cast_unsigned());
+                }
+            }
+        }
         if elements.len() > SHORTEST_RANGE as usize
             || elements
                 .last()
@@ -211,6 +218,13 @@ impl<'a> Initialiser<'_, 'a> {
             elements.truncate(last + 1);
         }
         Some(elements)
+    }
+
+    /// Its digits show in hexadecimal.
+    fn is_packed_decimal(&self, part: &Part) -> bool {
+        let statements = &self.scope.tree.assembly.statements;
+        let mut own = part.node.iter().flat_map(|node| &node.statements);
+        own.any(|&index| matches!(statements[index].kind, StatementKind::Packed { .. }))
     }
 
     fn equal_elements(&self, start: u32, end: u32, size: u32) -> u32 {

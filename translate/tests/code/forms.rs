@@ -251,3 +251,25 @@ fn a_return_address_that_another_module_reaches_through_fp_is_refused() {
         "{error}"
     );
 }
+
+#[test]
+fn a_long_part_of_a_condition_is_broken_too() {
+    let source = "A_VERY_LONG_NAME_FOR_THE_OFFSET = 12
+        .ENTRY  EARLIER,^M<R2>
+        MOVQ    4(AP),R1
+        CLRL    R0
+        TSTL    R1
+        BEQL    20$
+        CMPL    A_VERY_LONG_NAME_FOR_THE_OFFSET+4(R1),A_VERY_LONG_NAME_FOR_THE_OFFSET+4(R2)
+        BLSSU   10$
+        CMPL    A_VERY_LONG_NAME_FOR_THE_OFFSET+8(R1),A_VERY_LONG_NAME_FOR_THE_OFFSET+8(R2)
+        BGEQU   20$
+10$:    INCL    R0
+20$:    RET";
+    let c = function(source, "earlier");
+    assert!(
+        c.lines().all(|line| line.matches(" < ").count() <= 1),
+        "{c}"
+    );
+    assert!(c.contains("||"), "{c}");
+}

@@ -103,3 +103,8 @@ fn a_marker_that_is_out_of_place_is_an_error_at_its_line() {
     );
     assert!(try_translating("; LBLSTR start\nB: .LONG 0\nN=.-B\n; LBLSTR end").is_ok());
 }
+
+#[test]
+fn packed_digits_can_be_read() {
+    assert_contains(&text_of("RATE:: .PACKED 10725"), &["{ 0x10, 0x72, 0x5C }"]);
+}
