@@ -1,49 +1,22 @@
-//! Works out how much memory an address stands for, and in what shape.
+//! Works out how much of the memory at an address is compared, and how much a stub may store there.
 
-use smallvec::SmallVec;
-use vaxeq_translate::arguments::{Direction, Mechanism};
-use vaxeq_vax::asm::StatementKind;
+use vaxeq_translate::arguments::Direction;
 use vaxeq_vax::isa::SP;
 
-use super::{MOST_TARGETS, Original, Record, Target, bits_of, frames};
-use crate::behaviour::contract::{Kind, Scalar, ShapeId};
-use crate::behaviour::trial::Region;
-
-/// An address, and what is known of it.
-pub struct Lead {
-    pub address: u32,
-    pub scalar: Scalar,
-    /// The numbers beside it, one of which may be its length.
-    pub lengths: SmallVec<[u32; 2]>,
-    /// Its length in bytes, from the settings or a descriptor.
-    pub stated: Option<u32>,
-    pub direction: Direction,
-    pub mechanism: Mechanism,
-    /// The external that is given it, and in which argument.
-    pub given_as: Option<(u16, u8)>,
-}
-
-impl Lead {
-    pub fn new(address: u32, scalar: Scalar) -> Self {
-        Self {
-            address,
-            scalar,
-            lengths: SmallVec::new(),
-            stated: None,
-            direction: Direction::Unknown,
-            mechanism: Mechanism::Unknown,
-            given_as: None,
-        }
-    }
-}
+use super::lead::Lead;
+use super::{Original, Record, Target, bits_of, frames};
+use crate::behaviour::contract::{Kind, Shape};
+use crate::behaviour::trial::Pointer;
 
 /// Where a target is, as the C has it.
 #[derive(Clone, Copy, PartialEq)]
 enum Place {
     /// A buffer or a paired static, which both sides can write.
     Shared,
-    /// A local or an unpaired variable. The C has its own.
-    Own,
+    /// On the stack. The C has a local of its own.
+    Local,
+    /// An unpaired static that starts blank. The C has a variable of its own.
+    Variable,
     /// Unpaired data with a value, for which the C may have a literal.
     Preset,
     /// Unpaired data that cannot be written.
@@ -56,7 +29,6 @@ enum Place {
 const LONGEST_TARGET: u32 = 4096;
 /// A descriptor or an I/O status block, whose parts often have labels of their own.
 const QUADWORD: u32 = 8;
-pub const ITEM_SIZE: usize = 12;
 
 /// How much an external may look at, when nothing gives a type and one of these may be a length.
 fn likely(lengths: &[u32]) -> u32 {
@@ -67,215 +39,104 @@ fn likely(lengths: &[u32]) -> u32 {
         .fold(QUADWORD, u32::max)
 }
 
+/// Whether a stub may store there at all.
+fn is_open(lead: &Lead, place: Place) -> bool {
+    let is_const = matches!(lead.scalar.kind, Kind::Pointer { to_const: true, .. });
+    match (place, lead.direction) {
+        (Place::Literal | Place::Constant, _)
+        | (_, Direction::In)
+        | (Place::Preset, Direction::Unknown) => false,
+        _ => !is_const,
+    }
+}
+
 /// The length of the RAB, NAM or FAB that these bytes start with. Each opens with its code and its length.
 fn rms_block(bytes: &[u8]) -> Option<usize> {
     matches!(bytes, [1, 68, ..] | [2, 96, ..] | [3, 80, ..]).then(|| bytes[1].into())
 }
 
 impl Original<'_> {
-    /// The length of an item list with the zero that ends it, if these bytes are one.
-    fn list_length(&self, bytes: &[u8]) -> Option<usize> {
-        let is_item = |item: &&[u8]| {
-            item.len() == ITEM_SIZE
-                && bits_of(&item[..4]) != 0
-                && self.watch.is_in_use(bits_of(&item[4..8]) as u32)
-        };
-        let count = bytes.chunks(ITEM_SIZE).take_while(is_item).count();
-        (count > 0 && bytes.get(count * ITEM_SIZE..)?.starts_with(&[0; 4]))
-            .then_some(count * ITEM_SIZE + 4)
+    /// What an address leads to.
+    pub(super) fn target(&self, lead: &Lead, record: &mut Record) -> Option<Target> {
+        match self.contract.ours() {
+            _ if !self.space.is_address(lead.address) => None,
+            true => self.untyped_target(lead, record),
+            false => self.typed_target(lead, record),
+        }
     }
 
-    /// The shape that the C declares, or for `void *` that of the buffer, descriptor or item list that is there.
-    fn shape_at(&self, lead: &Lead) -> ShapeId {
-        let (shapes, declared) = (&self.contract.shapes, lead.scalar.pointee());
-        if self.contract.ours() || declared != ShapeId::default() && !shapes.is_void(declared) {
-            return declared;
-        }
-        // Memory that both sides have is laid out as the C has it there.
-        let shared = self.space.pointer(lead.address).and_then(|pointer| {
-            let Some(index) = pointer.buffer() else {
-                let mapping = self.contract.statics.containing(pointer.plus(4))?;
-                return shapes[self.contract.statics.mappings[mapping].shape]
-                    .is_plain()
-                    .then_some(declared);
-            };
-            let id = *self.shapes.get(index)?;
-            let is_element = !shapes[id].is_plain() && pointer.1 % shapes[id].vax_size == 0;
-            Some(if is_element { id } else { declared })
-        });
-        shared.unwrap_or_else(|| match lead.mechanism {
-            Mechanism::Descriptor => shapes.descriptor,
-            Mechanism::ItemList => shapes.item,
-            Mechanism::Unknown => self.guess_shape(lead.address).unwrap_or(declared),
-            _ => declared,
+    /// Our own C has the original's very bytes, and no types to say how many an external wants.
+    fn untyped_target(&self, lead: &Lead, record: &mut Record) -> Option<Target> {
+        let address = lead.address;
+        let (extent, place) = self.extent(lead, false)?;
+        let bytes = self.bytes(address, extent.min(LONGEST_TARGET));
+        let wanted = match place {
+            Place::Local => self
+                .list_length(bytes)
+                .or(rms_block(bytes))
+                .unwrap_or(likely(&lead.lengths) as usize),
+            _ => bytes.len(),
+        };
+        let length = Some(self.before_cut_address(address, wanted.min(bytes.len())))
+            .filter(|&length| length > 0)?;
+        Some(Target {
+            address,
+            writable: if place == Place::Constant { 0 } else { extent },
+            widest: 4,
+            bytes: record.keep(&bytes[..length]),
+            ..Target::default()
         })
     }
 
-    fn guess_shape(&self, address: u32) -> Option<ShapeId> {
-        let shapes = &self.contract.shapes;
-        let lengths = (1..=MOST_TARGETS as u32)
-            .rev()
-            .map(|items| items * ITEM_SIZE as u32 + 4);
-        let longest = lengths
-            .map(|length| self.bytes(address, length))
-            .find(|bytes| !bytes.is_empty());
-        let is_address = |pointer| self.watch.is_in_use(bits_of(pointer) as u32);
-        match self.bytes(address, 8) {
-            // Static and dynamic strings have classes 1 and 2, and DSC$K_DTYPE_T is 14.
-            [_, _, 14, 1 | 2, pointer @ ..] if is_address(pointer) => Some(shapes.descriptor),
-            // An item's code is never zero.
-            [_, _, 0, 0, pointer @ ..] if is_address(pointer) => Some(shapes.descriptor),
-            _ if longest.and_then(|bytes| self.list_length(bytes)).is_some() => Some(shapes.item),
-            [_, _, _, 0..=2, pointer @ ..] if is_address(pointer) => Some(shapes.descriptor),
-            _ => None,
-        }
-    }
-
-    fn length_beside(&self, lead: &Lead, bytes: &[u8]) -> Option<usize> {
-        let mut lengths = lead.lengths.iter().map(|&length| length as usize);
-        lengths.find(|&length| length <= bytes.len())
-    }
-
-    /// A number beside the address is its length, unless a string that ends in a NUL is longer. Then
-    /// it is likelier to be a flag or a severity. A static buffer may end in stale text.
-    fn text_length(&self, lead: &Lead, bytes: &[u8]) -> Option<usize> {
-        let beside = self.length_beside(lead, bytes);
-        let Some(end) = bytes.iter().position(|&byte| byte == 0) else {
-            return beside;
-        };
-        let is_text = || {
-            bytes[..end]
-                .iter()
-                .all(|byte| (b'\t'..=b'~').contains(byte))
-        };
-        let is_string = self.text_at(lead.address).is_some()
-            || self.space.stack().contains(&lead.address) && is_text();
-        beside
-            .filter(|&beside| beside >= end || !is_string)
-            .or(Some(end + 1))
-    }
-
-    /// How many of the bytes at a pointer it surely stands for.
-    fn certain(&self, lead: &Lead, shape: ShapeId, bytes: &[u8]) -> Option<usize> {
-        let shape = &self.contract.shapes[shape];
-        let is_item = || {
-            shape
-                .part_at(4, 4)
-                .is_some_and(|part| part.scalar.is_pointer())
-        };
-        match (lead.stated, shape.vax_size as usize) {
-            (Some(stated), element) => Some(
-                (stated as usize)
-                    .next_multiple_of(element)
-                    .min(bytes.len() / element * element),
-            ),
-            (_, 1) => self.text_length(lead, bytes),
-            (_, ITEM_SIZE) if is_item() => Some(self.list_length(bytes).unwrap_or(ITEM_SIZE)),
-            (_, element) => Some(element),
-        }
-    }
-
-    /// How much of an `.ASCII` or `.ASCIC` or the like lies from this address on.
-    fn text_at(&self, address: u32) -> Option<usize> {
-        let at = self.space.location(address)?;
-        let statement = self.contract.code.data_at(at)?;
-        matches!(statement.kind, StatementKind::Text { .. })
-            .then(|| (statement.offset + statement.size - at.offset) as usize)
-    }
-
-    /// What an address leads to, as far as the end of its object.
-    pub(super) fn target(&self, lead: &Lead, record: &mut Record) -> Option<Target> {
-        let &Lead {
-            address, scalar, ..
-        } = lead;
-        let id = self
-            .space
-            .is_address(address)
-            .then(|| self.shape_at(lead))?;
-        let (shape, ours) = (&self.contract.shapes[id], self.contract.ours());
-        let on_stack = (self.machine.registers()[usize::from(SP)]..self.space.stack_top)
-            .contains(&address)
-            && self.space.stack().contains(&address);
-        let (extent, place) = match on_stack {
-            true => (self.locals_from(address), Place::Own),
-            false => self.extent(address, !shape.is_plain(), &lead.lengths)?,
-        };
-        let lengths = lead
+    fn typed_target(&self, lead: &Lead, record: &mut Record) -> Option<Target> {
+        let (address, id) = (lead.address, self.shape_at(lead));
+        let shape = &self.contract.shapes[id];
+        let (extent, place) = self.extent(lead, !shape.is_plain())?;
+        let given = lead
             .lengths
             .iter()
             .chain(&lead.stated)
-            .filter(|&&length| !ours && length <= extent);
+            .filter(|&&length| length <= extent);
         let bytes = self.bytes(
             address,
-            extent.min(lengths.copied().fold(LONGEST_TARGET, u32::max)),
+            extent.min(given.copied().fold(LONGEST_TARGET, u32::max)),
         );
-        let element = shape.vax_size as usize;
-        let known = if ours {
-            Some(0)
-        } else {
-            self.certain(lead, id, bytes)
-        };
+        let (element, known) = (shape.vax_size as usize, self.certain(lead, id, bytes));
         let certain = known.or_else(|| self.text_at(address)).unwrap_or(1);
         // What follows one of VMS's structures in the same object is not laid out like it.
-        let is_lone_structure =
-            !shape.is_plain() && (id != scalar.pointee() || self.space.statics.contains(&address));
-        let length = match (on_stack, ours) {
-            (false, true) => self.before_cut_address(address, bytes.len()),
-            (true, true) => {
-                let likely = self
-                    .list_length(bytes)
-                    .or(rms_block(bytes))
-                    .unwrap_or(likely(&lead.lengths) as usize);
-                self.before_cut_address(address, likely.min(bytes.len()))
+        let is_lone_structure = !shape.is_plain()
+            && (id != lead.scalar.pointee() || self.space.statics.contains(&address));
+        let length = match place {
+            Place::Shared | Place::Constant if shape.open_ended => bytes.len(),
+            Place::Shared | Place::Constant if !is_lone_structure => {
+                bytes.len() / element * element
             }
-            (true, false) => certain,
-            (false, false) if !matches!(place, Place::Shared | Place::Constant) => {
-                certain.min(bytes.len())
-            }
-            (false, false) if shape.open_ended => bytes.len(),
-            (false, false) if is_lone_structure => certain,
-            (false, false) => bytes.len() / element * element,
+            Place::Shared | Place::Constant | Place::Local => certain,
+            Place::Variable | Place::Preset | Place::Literal => certain.min(bytes.len()),
         };
-        let is_array = on_stack && !ours && shape.is_plain();
+        let is_array = place == Place::Local && shape.is_plain();
         let unset = if is_array {
             self.unset_part(address, bytes, element)
         } else {
             0
         };
-        let is_count = |&count: &u32| (2..=bytes.len() / element).contains(&(count as usize));
-        let may_go_on = !ours
-            && lead.stated.is_none()
-            && match element {
-                1 => {
-                    place != Place::Shared
-                        && self.length_beside(lead, bytes).is_none()
-                        && self.text_at(address).is_none()
-                        && !on_stack
-                        && bytes.iter().skip(certain).any(|&byte| byte != 0)
-                }
-                _ => is_array && unset == 0 && lead.lengths.iter().any(is_count),
-            };
+        let may_go_on = unset == 0 && self.may_go_on(lead, shape, place, bytes, certain);
         let bytes = bytes.get(..length).filter(|_| length.max(unset) > 0)?;
         let certain = certain.min(length);
-        let is_const = matches!(scalar.kind, Kind::Pointer { to_const: true, .. });
         let writable = match place {
-            _ if is_const || lead.direction == Direction::In => 0,
-            Place::Literal | Place::Constant => 0,
-            Place::Preset if lead.direction == Direction::Unknown => 0,
-            _ if ours || place == Place::Shared && shape.is_plain() => extent,
+            _ if !is_open(lead, place) => 0,
+            Place::Shared if shape.is_plain() => extent,
             // The C's own may be no bigger than it is declared to be.
             Place::Shared => length as u32,
-            Place::Own | Place::Preset => certain.max(unset) as u32,
+            _ => certain.max(unset) as u32,
         };
-        let is_blank = writable > 0
-            && self.is_blank(lead, place == Place::Own && !on_stack, &bytes[..certain]);
+        let is_blank =
+            writable > 0 && self.is_blank(lead, place == Place::Variable, &bytes[..certain]);
         let kept = record.keep(bytes);
         if is_blank {
             record.bytes[kept.start..][..certain].fill(0);
         }
         Some(Target {
-            argument: 0,
-            parent: None,
             address,
             shape: id,
             writable,
@@ -295,58 +156,92 @@ impl Original<'_> {
             },
             is_output: writable > 0 && lead.direction != Direction::Unknown,
             is_blank,
-            most: None,
             bytes: kept,
+            ..Target::default()
         })
     }
 
-    /// How many bytes a buffer or static object has from this address on.
-    fn extent(&self, address: u32, structured: bool, lengths: &[u32]) -> Option<(u32, Place)> {
+    /// Whether it looks like an array on the stack with its count beside it, or an untyped record.
+    fn may_go_on(
+        &self,
+        lead: &Lead,
+        shape: &Shape,
+        place: Place,
+        bytes: &[u8],
+        certain: usize,
+    ) -> bool {
+        let is_count =
+            |&count: &u32| (2..=bytes.len() / shape.vax_size as usize).contains(&(count as usize));
+        match (place, shape.vax_size) {
+            _ if lead.stated.is_some() => false,
+            (Place::Local, 2..) => shape.is_plain() && lead.lengths.iter().any(is_count),
+            (Place::Local | Place::Shared, _) | (_, 2..) => false,
+            _ => {
+                self.length_beside(lead, bytes).is_none()
+                    && self.text_at(lead.address).is_none()
+                    && bytes.iter().skip(certain).any(|&byte| byte != 0)
+            }
+        }
+    }
+
+    /// How many bytes the object has from this address on.
+    fn extent(&self, lead: &Lead, structured: bool) -> Option<(u32, Place)> {
+        let address = lead.address;
+        let live = self.machine.registers()[usize::from(SP)]..self.space.stack_top;
+        if live.contains(&address) && self.space.stack().contains(&address) {
+            return Some((self.locals_from(address), Place::Local));
+        }
         let pointer = self.space.pointer(address)?;
-        if let Region::Buffer(index) = pointer.0 {
+        if let Some(index) = pointer.buffer() {
             let range = self
                 .watch
                 .buffers
-                .get(usize::from(index))
+                .get(index)
                 .filter(|range| range.contains(&address))?;
             return Some((range.end - address, Place::Shared));
         }
-        let statics = &self.contract.statics;
-        let mapping = statics
+        let (statics, code) = (&self.contract.statics, &self.contract.code);
+        let Some(mapping) = statics
             .containing(pointer)
-            .map(|index| &statics.mappings[index]);
-        let is_code = pointer.location().is_some_and(|at| {
-            let first = self.contract.code.steps_between(at, at.offset + 2);
-            mapping.is_none() && !first.is_empty()
-        });
-        // Bytes are only known to lie in the same order within one mapping.
-        let end = match mapping {
-            // One of our own objects can be a whole psect, which no external is meant to have.
-            Some(mapping) if self.contract.ours() => {
-                let label = pointer
-                    .location()
-                    .map_or(0, |at| self.contract.code.labelled(at).1.end as i32);
-
-                let block = rms_block(self.bytes(address, 2)).unwrap_or(likely(lengths) as usize);
-                label.max(pointer.1 + block as i32).min(mapping.end().1)
-            }
-            Some(mapping) if !structured => mapping.end().1,
-            None if self.contract.ours() || is_code => return None,
-            _ => self.contract.object_around(pointer).end,
+            .map(|index| &statics.mappings[index])
+        else {
+            return self
+                .unpaired_extent(pointer)
+                .filter(|_| !self.contract.ours());
         };
-        let place = match mapping {
-            Some(mapping) if mapping.writable => Place::Shared,
-            Some(_) => Place::Constant,
-            None => match pointer.location() {
-                Some(at) if !self.contract.code.assembly.module.psects[at.psect].is_writable() => {
-                    Place::Literal
-                }
-                Some(at) if self.contract.code.starts_blank(at) => Place::Own,
-                Some(_) => Place::Preset,
-                None => Place::Literal,
-            },
+        let end = if self.contract.ours() {
+            // One of our own objects can be a whole psect, which no external is meant to have.
+            let label = pointer
+                .location()
+                .map_or(0, |at| code.labelled(at).1.end as i32);
+            let block = rms_block(self.bytes(address, 2)).unwrap_or(likely(&lead.lengths) as usize);
+            label.max(pointer.1 + block as i32).min(mapping.end().1)
+        } else if structured {
+            mapping.object.end
+        } else {
+            // Bytes are only known to lie in the same order within one mapping.
+            mapping.end().1
+        };
+        let place = if mapping.writable {
+            Place::Shared
+        } else {
+            Place::Constant
         };
         Some((u32::try_from(end - pointer.1).ok()?, place))
+    }
+
+    fn unpaired_extent(&self, pointer: Pointer) -> Option<(u32, Place)> {
+        let code = &self.contract.code;
+        // A procedure's instructions start after its mask.
+        let at = pointer
+            .location()
+            .filter(|at| code.steps_between(*at, at.offset + 2).is_empty())?;
+        let place = match code.assembly.module.psects[at.psect].is_writable() {
+            false => Place::Literal,
+            true if code.starts_blank(at) => Place::Variable,
+            true => Place::Preset,
+        };
+        Some((code.labelled(at).1.end.checked_sub(at.offset)?, place))
     }
 
     /// How much of the stack at an address is there for an external to fill, though the C's type

@@ -3,6 +3,7 @@
 mod call;
 mod extent;
 mod fault;
+mod lead;
 mod load;
 mod outputs;
 mod record;

@@ -2,7 +2,7 @@
 
 use vaxeq_translate::arguments::{Direction, Mechanism, Passing};
 
-use super::extent::{ITEM_SIZE, Lead};
+use super::lead::{ITEM_SIZE, Lead};
 use super::{Fault, Original, Passed, Seen, Target, Touch, bits_of};
 use crate::behaviour::contract::External;
 use crate::behaviour::trial::{Occasion, Trial};
@@ -123,7 +123,7 @@ impl Original<'_> {
     /// Whether an output holds nothing that the original means to pass in. For a known one that is zeros,
     /// or what any stub left. For another it is what that same external left in an earlier call of the
     /// routine, in a variable for which the C may have a local.
-    pub(super) fn is_blank(&self, lead: &Lead, is_own: bool, bytes: &[u8]) -> bool {
+    pub(super) fn is_blank(&self, lead: &Lead, is_variable: bool, bytes: &[u8]) -> bool {
         let set = (lead.address..).zip(bytes).filter(|(_, byte)| **byte != 0);
         let mut fills = set
             .map(|(address, byte)| self.filled.get(&address).filter(|fill| fill.byte == *byte))
@@ -133,7 +133,9 @@ impl Original<'_> {
         match lead.direction {
             Direction::Out => fills.all(|fill| fill.is_some()),
             Direction::Unknown => {
-                is_own && fills.peek().is_some() && fills.all(|fill| fill.is_some_and(is_stale))
+                is_variable
+                    && fills.peek().is_some()
+                    && fills.all(|fill| fill.is_some_and(is_stale))
             }
             Direction::In | Direction::Both => false,
         }

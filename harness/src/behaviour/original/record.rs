@@ -113,7 +113,7 @@ pub struct Passed {
 }
 
 /// Memory that is compared in place of its address. Most is given to an external routine.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Target {
     pub argument: u8,
     /// The target of the same group that holds its address, and the offset there.

@@ -6,7 +6,7 @@ use std::ops::Range;
 use smallvec::SmallVec;
 use vaxeq_vax::asm::StatementKind;
 
-use super::extent::Lead;
+use super::lead::Lead;
 use super::{Original, Passed, Record, Stored, Target, bits_of, outputs};
 use crate::behaviour::contract::{Interface, Kind, Scalar, Shape};
 use crate::behaviour::trial::{Pointer, Region, Trial};
