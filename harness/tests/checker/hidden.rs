@@ -215,3 +215,10 @@ fn an_entry_that_is_queued_twice_is_set_aside() {
         struct q *get(void) { struct q *e = head.f; if (e == &head) return 0; e->b->f = e->f; e->f->b = e->b; return e; }";
     caught(source, c, "head.f;", "head.b;");
 }
+
+#[test]
+fn the_unread_half_of_a_costly_count_is_varied() {
+    let source = ".ENTRY F,^M<R2>\n MOVZWL 4(AP),R2\n CLRL R0\n BRB 3$\n1$: MOVL R2,R1\n2$: ADDL2 R1,R0\n SOBGEQ R1,2$\n3$: SOBGEQ R2,1$\n RET";
+    let c = "unsigned f(unsigned count) { unsigned n = count & 0xFFFF; return (n - 1) * n * (n + 1ull) / 6; }";
+    caught(source, c, "count & 0xFFFF", "count");
+}

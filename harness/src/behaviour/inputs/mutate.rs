@@ -61,7 +61,14 @@ impl Explorer<'_> {
         let Value::Number(old) = input.value else {
             return;
         };
+        let is_low_part = input.size < 4
+            && matches!(input.site, Site::Argument { offset, .. } if offset % 4 == 0);
         match input.sort {
+            // The rest of the longword must not matter, even where large numbers make the run too long.
+            Sort::Integer if is_low_part && self.values.one_in(8) => {
+                let rest = Value::Number(self.values.number(0, 2));
+                input.site.plus(input.size).set(trial, 4 - input.size, rest);
+            }
             Sort::Integer if input.size <= 4 => {
                 let new = match input.site {
                     Site::Patch {
@@ -109,7 +116,10 @@ impl Explorer<'_> {
                 return site.set(trial, size, Value::Number(number % 300));
             }
             if narrowed && !self.values.one_in(4) {
-                number = self.values.length_edge();
+                number = match self.values.one_in(4) {
+                    true => number & !0xFFFF | self.values.small(),
+                    false => self.values.length_edge(),
+                };
             }
             self.risked.push(site.role());
         }
