@@ -124,7 +124,7 @@ STEP:   MOVL    #APP_NORMAL,R0
 
 #[test]
 fn tests_that_lie_behind_a_checksum_are_reached() {
-    passes(
+    let project = project(
         ".ENTRY  VALID,^M<R2,R3>
         MOVL    4(AP),R1
         MOVL    R1,R2
@@ -141,6 +141,10 @@ fn tests_that_lie_behind_a_checksum_are_reached() {
         BBC     #13,50(R2),20$
         INCL    R0
 20$:    RET",
+    );
+    assert_eq!(
+        project.check(&["--trials", "30000"]).verdict,
+        Verdict::Equivalent
     );
 }
 
@@ -359,4 +363,41 @@ LIMIT:  .LONG   5
         MOVL    LIMIT,R0
         RET";
     passes(source);
+}
+
+#[test]
+fn a_local_that_the_c_does_not_clear_is_noticed() {
+    let source = ".ENTRY  ZERO,^M<>
+        SUBL2   #8,SP
+        CLRL    -4(FP)
+        PUSHAL  -4(FP)
+        CALLS   #1,G^LOOK
+        RET";
+    differs_once_edited(source, "VAX_LONG(FP - 4) = 0;", "VAX_WORD(FP - 4) = 0;");
+}
+
+#[test]
+fn frames_left_in_a_buffer_are_not_blamed_on_the_c() {
+    let source = ".ENTRY  SWAP,^M<>
+        BLBC    4(AP),10$
+        MOVL    8(AP),SP
+10$:    CALLS   #0,G^WORK
+        RET";
+    assert_ne!(project(source).check(&[]).verdict, Verdict::Differs);
+}
+
+#[test]
+fn a_list_of_one_argument_gets_any_value() {
+    let source = ".ENTRY  MOST,^M<>
+        CLRL    R0
+        MOVZBL  (AP)+,R1
+        BEQL    30$
+        ADDL2   #3,AP
+        MOVL    (AP),R0
+10$:    CMPL    (AP)+,R0
+        BLEQ    20$
+        MOVL    -4(AP),R0
+20$:    SOBGTR  R1,10$
+30$:    RET";
+    differs_once_edited(source, "r0 = VAX_LONG(AP);", "r0 = VAX_WORD(AP);");
 }

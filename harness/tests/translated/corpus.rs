@@ -17,7 +17,7 @@ const BUILDS: [(&str, &[&str]); 4] = [
     ("-O1", &["--sanitize"]),
 ];
 /// It may leave a line or two unreached. `vaxeq check corpus` does the full search, in one build.
-const SHORT_SEARCH: [&str; 4] = ["--trials", "2000", "--min-coverage", "90"];
+const SHORT_SEARCH: [&str; 4] = ["--trials", "5000", "--min-coverage", "90"];
 const STRICT: &str = "-std=c11 -Wall -Wextra -Werror";
 
 /// Between them these use each file of the run-time, and both forms of routine.

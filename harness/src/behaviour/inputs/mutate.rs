@@ -29,6 +29,7 @@ impl Explorer<'_> {
         let changes = [1, 1, 1, 2, 2, 2, 3, 6][self.values.rng.usize(..8)];
         for _ in 0..changes {
             let Some(input) = self.values.pick(&entry.survey.inputs) else {
+                self.change_count(trial);
                 break;
             };
             match self.values.rng.u8(..64) {
@@ -261,9 +262,15 @@ impl Explorer<'_> {
                 trial.last_call(),
                 self.values.rng.usize(..=interface.arguments() + more),
             );
-            trial.calls[last]
-                .arguments
-                .resize_with(count, || Value::Number(self.values.small()));
+            let is_wide = self.values.rng.bool();
+            let new = || {
+                Value::Number(if is_wide {
+                    self.values.number(0, 4)
+                } else {
+                    self.values.small()
+                })
+            };
+            trial.calls[last].arguments.resize_with(count, new);
         }
     }
 }

@@ -39,7 +39,6 @@ pub fn trace(
             .patches
             .iter()
             .any(|patch| matches!(patch.to, Source::Static(_))),
-        overlap: trial.overlap,
         wrapped: 0,
         queued: Vec::new(),
         strays: Vec::new(),
@@ -60,8 +59,6 @@ struct Tracer<'a> {
     returns: Vec<Range<u32>>,
     compared: FxHashSet<u32>,
     sets_statics: bool,
-    /// Two pointers of the trial share a buffer.
-    overlap: bool,
     /// The registers whose value comes from arithmetic that overflowed.
     wrapped: u16,
     /// The entries that have been put in a queue, and are still in it.
@@ -164,7 +161,7 @@ impl Tracer<'_> {
                 }
                 Seen::Read(touch) | Seen::Write(touch)
                     if touch.pc == pc
-                        && (self.wraps(step) || self.pushes_onto_data(step, touch)) =>
+                        && (self.wraps(step) || self.pushes_onto_buffer(step, touch)) =>
                 {
                     self.note_stray(step, touch, false)
                 }
@@ -242,10 +239,10 @@ impl Tracer<'_> {
         self.wrapped = self.wrapped & !results | if wraps && is_long { results } else { 0 };
     }
 
-    /// A stack in a buffer that is also data lays return addresses, which are the C's own, over them.
-    fn pushes_onto_data(&self, step: &Step, touch: Touch) -> bool {
+    /// A stack in a buffer leaves frames and return addresses there, which are the C's own affair.
+    fn pushes_onto_buffer(&self, step: &Step, touch: Touch) -> bool {
         let top = self.registers[usize::from(SP)];
-        self.overlap && step.is_call() && self.space.slot(top).is_some() && touch.address < top
+        step.is_call() && self.space.slot(top).is_some() && touch.address < top
     }
 
     fn note_stray(&mut self, step: &Step, touch: Touch, into_data: bool) {

@@ -8,8 +8,8 @@ enum { IN_CODES = 13, IN_COUNT, IN_ARGUMENTS };
 /* Those of a return: R0 to R11, the change in SP, the condition codes, AP and FP. */
 enum { RESULTS = 16 };
 
-/* What an earlier trial left on the stack must not reach this one. */
-enum { CLEARED_STACK = 1024 };
+/* What an earlier trial left on the stack must not reach this one. Zeros would hide a missing store. */
+enum { SPOILED_STACK = 1024, STACK_JUNK = 0xA5 };
 
 static void unhandled(enum vax_exception exception)
 {
@@ -48,7 +48,7 @@ int vaxeq_handlers(uint64_t *out, int most)
 static void reset(void)
 {
     vax_reset();
-    memset(vax_ptr(vax.r[VAX_SP] - CLEARED_STACK), 0, CLEARED_STACK);
+    memset(vax_ptr(vax.r[VAX_SP] - SPOILED_STACK), STACK_JUNK, SPOILED_STACK);
 }
 
 static void set_inputs(const uint64_t *in)

@@ -41,10 +41,8 @@ impl Assessor<'_> {
                 Void::Depends(dependence) => {
                     format!("what the original does depends on {}", dependence.words())
                 }
-                Void::Strayed(pc) if self.is_queue(pc) => {
-                    format!("a queue is tangled{}", self.line_of(pc))
-                }
-                Void::Strayed(pc) => format!("an index leaves its table{}", self.line_of(pc)),
+
+                Void::Strayed(pc) => format!("{}{}", self.stray(pc), self.line_of(pc)),
                 Void::JunkDecided => "dead stack or part of an address decides a branch".into(),
                 Void::Unrepeated => "they differed among other trials, and not alone".into(),
                 Void::Unfit => "the C has no way to be given one of the inputs".into(),
@@ -156,11 +154,15 @@ impl Assessor<'_> {
         })
     }
 
-    fn is_queue(&self, pc: u32) -> bool {
+    fn stray(&self, pc: u32) -> &'static str {
         let code = &self.contract.code;
-        self.space
-            .step_at(code, pc)
-            .is_some_and(|step| code.steps[step].is_queue())
+        match self.space.step_at(code, pc).map(|step| &code.steps[step]) {
+            Some(step) if step.is_queue() => "a queue is tangled",
+            Some(step) if step.is_call() => {
+                "the stack lies in a buffer or an index leaves its table"
+            }
+            _ => "an index leaves its table",
+        }
     }
 
     fn unstubbed(&mut self, index: usize) -> String {
